@@ -1,0 +1,1 @@
+"""The bundled reference curves, one YAML file each."""

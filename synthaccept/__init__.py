@@ -1,0 +1,51 @@
+"""Force, check and verify the acceptance length in speculative-decoding benchmarks.
+
+The names in `__all__` are the public API. Each is imported on first use, to keep the commands quick to start.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from synthaccept.checking import check
+    from synthaccept.errors import Refusal
+    from synthaccept.evidence import verify
+    from synthaccept.injection import Outcome, inject, lookup, strip
+    from synthaccept.injector import Injector
+    from synthaccept.model import Change, Drafting, Speculation, Switch, Worker
+    from synthaccept.pairing import pair
+
+__all__ = [
+    "Change",
+    "Drafting",
+    "Injector",
+    "Outcome",
+    "Refusal",
+    "Speculation",
+    "Switch",
+    "Worker",
+    "check",
+    "inject",
+    "lookup",
+    "pair",
+    "strip",
+    "verify",
+]
+
+_HOMES = {
+    "check": "checking",
+    "Refusal": "errors",
+    "verify": "evidence",
+    **dict.fromkeys(("Outcome", "inject", "lookup", "strip"), "injection"),
+    "Injector": "injector",
+    **dict.fromkeys(("Change", "Drafting", "Speculation", "Switch", "Worker"), "model"),
+    "pair": "pairing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'synthaccept' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"synthaccept.{_HOMES[name]}"), name)

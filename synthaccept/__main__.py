@@ -1,0 +1,3 @@
+from synthaccept.cli import main
+
+main(prog_name="synthaccept")

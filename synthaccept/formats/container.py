@@ -1,0 +1,227 @@
+"""One container of a Kubernetes manifest, read as a worker, and edits to its command and environment."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from synthaccept import registry
+from synthaccept.errors import Place, Refusal
+from synthaccept.formats import commandline
+from synthaccept.injector import Injector
+from synthaccept.model import DECODE, PREFILL, Change, Key, Shadowed, Worker, changed, section
+from synthaccept.text import shelltext
+from synthaccept.text.data import get, list_at, mapping_at
+from synthaccept.text.splice import Edited, Splice, without
+from synthaccept.text.yamltree import Path, Tree
+
+POD_REFERENCE = r"(?<!\$)\$\((\w+)\)"
+SHELL_REFERENCE = rf"{POD_REFERENCE}|\$\{{(\w+)\}}|\$(\w+)"
+SHELLS = ("sh", "bash", "dash", "zsh")
+
+Wish = tuple[Path, Any]
+"""A value to set at a path, or None to remove it. A path that ends in APPEND extends a list."""
+APPEND = "+"
+
+
+class Variable(NamedTuple):
+    value: Any
+    """None if the file does not hold it."""
+    entry: Path
+    """What to remove to unset it."""
+    home: Path | None
+    """Where to write a new value; None if that cannot be done."""
+
+
+class Container:
+    def __init__(self, tree: Tree, path: Path, config_maps: Mapping[str, Path]) -> None:
+        self.tree, self.path, self.config_maps = tree, path, config_maps
+        self.doubts: list[tuple[str, Place]] = []
+        self.variables: dict[str, list[Variable]] = {}
+        self.slots = [(*path, part, at) for part in ("command", "args") for at in range(len(self._list(part)))]
+        self.words = [str(get(tree.data, *slot)) for slot in self.slots]
+        self.script: list[shelltext.Word] = []
+        self.start = 0
+
+    def _list(self, *path: Any) -> list[Any]:
+        return list_at(self.tree.data, *self.path, *path)
+
+    def worker(self, framework: str | None) -> Worker | None:
+        """None unless it starts an engine's server."""
+        self._read_environment()
+        injector = self._find_command(framework)
+        if injector is None:
+            return None
+        self.flags = commandline.flags(self.words, self.start)
+        expanded = [flag._replace(value=self._expand(flag.value, flag.words[-1])) for flag in self.flags]
+        self.configured = commandline.configured(injector, expanded, self._mounted)
+        args = commandline.arguments(expanded, self.configured)
+        taken = {index for flag in self.flags for index in flag.words}
+        for index in range(self.start + 1, len(self.words)):
+            if index not in taken and "$" in self.words[index]:
+                self._doubt(f"{self.words[index]} may stand for further arguments", index)
+        self.models = commandline.models(args, [self._expand(word) for word in self.words[self.start :][:1]])
+        env = {name: found[-1].value for name, found in self.variables.items() if found[-1].value is not None}
+        owners = [mapping_at(self.tree.data, *self.path[:length]) for length in range(len(self.path))]
+        kinds = [owner.get(field) for owner in owners for field in ("subComponentType", "componentType", "type")]
+        role = next((kind for kind in kinds if kind in (PREFILL, DECODE)), commandline.role(args))
+        image = get(self.tree.data, *self.path, "image")
+        image = image if isinstance(image, str) else None
+        return Worker("", role, injector.name, args, env, self._locate, image, shadowed=self._shadowed)
+
+    def _find_command(self, framework: str | None) -> Injector | None:
+        option = next((at for at, word in enumerate(self.words[:-1]) if re.fullmatch(r"-[a-z]*c", word)), None)
+        if option and any(os.path.basename(word) in SHELLS for word in self.words[:option]):
+            self.slots, scripts = self.slots[option + 1 :][:1], shelltext.commands(self.words[option + 1])
+            if len(self.words) > option + 2:
+                self._doubt("the words after the shell's script are not followed", 0)
+            servers = [words for words in scripts if commandline.recognise([word.text for word in words])]
+            if len(servers) > 1:
+                cause = f"the script starts {len(servers)} servers"
+                raise Refusal(cause, self.tree.locate(self.slots[0]), "start each through `synthaccept exec`")
+            self.script = (servers or scripts or [[]])[-1]
+            self.words = [word.text for word in self.script]
+            for word in (word for words in scripts for word in words):
+                if found := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", word.text, re.DOTALL):
+                    self._define(found[1], self._expand(found[2]), self.slots[0], None)
+        found_command = commandline.recognise(self.words)
+        if found_command:
+            injector, self.start = found_command
+            return injector
+        return registry.find(framework) if framework and self.words else None
+
+    def _define(self, name: Any, value: Any, entry: Path, home: Path | None) -> None:
+        self.variables.setdefault(str(name), []).append(Variable(value, entry, home))
+
+    def _read_environment(self) -> None:
+        for at, source in enumerate(self._list("envFrom")):
+            name = get(source, "configMapRef", "name")
+            home = self.config_maps.get(str(name))
+            if name and not home:
+                self.doubts.append((f"the ConfigMap {name} is not in this file", self._at("envFrom", at)))
+            for key, value in mapping_at(self.tree.data, *home).items() if home else ():
+                self._define(f"{get(source, 'prefix') or ''}{key}", value, (*(home or ()), key), (*(home or ()), key))
+        # A DynamoGraphDeployment also gives variables to all its services, and to each.
+        lists = [(*self.path[:length], field) for length in range(len(self.path) + 1) for field in ("envs", "env")]
+        for entry in ((*path, at) for path in lists for at in range(len(list_at(self.tree.data, *path)))):
+            item = get(self.tree.data, *entry)
+            home = None if get(item, "valueFrom") else (*entry, "value")
+            reference = mapping_at(item, "valueFrom", "configMapKeyRef")
+            if str(reference.get("name")) in self.config_maps:
+                home = (*self.config_maps[str(reference["name"])], str(reference.get("key")))
+            value = get(self.tree.data, *home) if home else None
+            if value is None and get(item, "name") in list(registry.variables()):
+                self.doubts.append((f"the value of {item['name']} is not in this file", self.tree.locate(entry)))
+            self._define(get(item, "name"), value if reference else self._expand(value), entry, home)
+
+    def _at(self, *path: Any) -> Place:
+        return self.tree.locate((*self.path, *path))
+
+    def _word_place(self, index: int, *member: str) -> Place:
+        if not self.script:
+            return self.tree.locate((*self.slots[index], *member))
+        return self.tree.locate((*self.slots[0], *(member or [self.words[index].partition("=")[0]])))
+
+    def _doubt(self, message: str, index: int) -> None:
+        self.doubts.append((message, self._word_place(index)))
+
+    @property
+    def _reference(self) -> str:
+        return SHELL_REFERENCE if self.script else POD_REFERENCE
+
+    def _expand(self, text: Any, word: int | None = None) -> Any:
+        def value(found: re.Match[str]) -> str:
+            known = self.variables.get(found[found.lastindex or 0])
+            if known and known[-1].value is not None:
+                return str(known[-1].value)[:100_000]
+            if word is not None and re.search(r"spec|config|draft|mtp|method|-sc", "".join(self.words[word - 1 :][:2])):
+                self._doubt(f"{found[0]} is not defined in this file", word)
+            return found[0]
+
+        return re.sub(self._reference, value, text, count=100) if isinstance(text, str) else text
+
+    def _mounted(self, file: str) -> Any:
+        """The YAML of a file that a ConfigMap in this manifest provides."""
+        volumes = [
+            item for length in range(len(self.path)) for item in list_at(self.tree.data, *self.path[:length], "volumes")
+        ]
+        for mount in self._list("volumeMounts"):
+            folder = str(get(mount, "mountPath")).rstrip("/")
+            name = get(mount, "subPath") if file == folder else file.removeprefix(f"{folder}/")
+            for source in (get(item, "configMap") for item in volumes if get(item, "name") == get(mount, "name")):
+                key = next((get(item, "key") for item in list_at(source, "items") if get(item, "path") == name), name)
+                home = self.config_maps.get(str(get(source, "name")))
+                if home and isinstance(text := get(self.tree.data, *home, str(key)), str):
+                    return Tree(text, f"{self.tree.file}, {key}").data
+        self.doubts.append((f"the config file {file} is not in this manifest", self._at()))
+        return None
+
+    def _behind(self, name: str) -> Variable | None:
+        """The variable that is the whole value of a flag."""
+        found = re.fullmatch(self._reference, str(commandline.arguments(self.flags).get(name)))
+        return self.variables.get(found[found.lastindex or 0], [None])[-1] if found else None  # type: ignore[list-item]
+
+    def _locate(self, key: Key) -> Place:
+        variable = self._behind(key[1]) if key[0] == "args" and key[1:] else None
+        if key[0] == "env" and key[1] in self.variables:
+            variable = self.variables[key[1]][-1]
+        if variable:
+            return self.tree.locate((*(variable.home or variable.entry), *key[2:]))
+        own = [flag for flag in self.flags if flag.name in key[1:2]]
+        return self._word_place(own[-1].words[-1], *key[2:]) if own else self._at(*key[:1])
+
+    def _shadowed(self) -> Iterator[Shadowed]:
+        for name, found in self.variables.items():
+            for variable in found[:-1]:
+                yield Shadowed(("env", name), variable.value, self.tree.locate(variable.entry), "a later definition")
+        last = {flag.name: flag for flag in self.flags}
+        for flag in (flag for flag in self.flags if last[flag.name] is not flag):
+            yield Shadowed(
+                ("args", flag.name), self._expand(flag.value), self._word_place(flag.words[0]), "a later flag"
+            )
+
+    def wishes(self, changes: list[Change]) -> Iterator[Wish]:
+        direct = []
+        for name in dict.fromkeys(change.key[1] for change in section(changes, "args")):
+            own = [change for change in section(changes, "args") if change.key[1] == name]
+            variable = self._behind(name)
+            if variable and own[0].value is not None if not own[0].key[2:] else variable:
+                assert variable
+                home = self._home(name, variable)
+                value = changed({name: get(self.tree.data, *home)}, own)[name]
+                yield home, value if isinstance(value, str) else str(value)
+            else:
+                direct += own
+        if direct:
+            yield from self._word_wishes(commandline.edit(self.words, self.flags, self.configured, direct))
+        for (_, name), value, _ in section(changes, "env"):
+            if name not in self.variables and value is not None:
+                yield (*self.path, "env", APPEND), [{"name": name, "value": value}]
+            for variable in self.variables.get(name, []):
+                if value is None and variable.entry not in self.slots:
+                    yield variable.entry, None
+                else:
+                    yield self._home(name, variable), value
+
+    def _home(self, name: str, variable: Variable) -> Path:
+        if variable.home is None:
+            cause = f"{name} gets its value from a script, or from outside this file"
+            raise Refusal(cause, self.tree.locate(variable.entry), "set it under `env`, or use `synthaccept exec`")
+        return variable.home
+
+    def _word_wishes(self, edits: commandline.WordEdits) -> Iterator[Wish]:
+        if not self.script:
+            yield from ((self.slots[index], word) for index, word in edits.replaced.items())
+            if edits.appended:
+                yield (*self.slots[-1][:-1], APPEND), edits.appended
+            return
+        dropped = [index for index, word in edits.replaced.items() if word is None]
+        splices = without([(word.start, word.end) for word in self.script], dropped)
+        for index, word in edits.replaced.items():
+            splices += self.script[index].splices(word) if isinstance(word, Edited) else []
+        if edits.appended:
+            splices.append(Splice(self.script[-1].end, self.script[-1].end, f" {shlex.join(edits.appended)}"))
+        yield self.slots[0], Edited.of(get(self.tree.data, *self.slots[0]), splices)

@@ -1,0 +1,45 @@
+"""`hook`: injection as a launcher's environment asks for it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from synthaccept import injection
+from synthaccept.errors import Refusal
+from synthaccept.model import EVAL_ONLY, LENGTH, OPT_IN, RUN_EVAL
+from synthaccept.values import FALSE, TRUE, whole
+
+
+def flag(env: Mapping[str, str], name: str) -> bool:
+    value = env.get(name, "").strip().lower()
+    if value not in TRUE + FALSE:
+        raise Refusal(f"{name} is {env[name]!r}, which is neither true nor false", way_out="set it to true or false")
+    return value in TRUE
+
+
+def refuse_evaluation(env: Mapping[str, str]) -> None:
+    if flag(env, RUN_EVAL):
+        cause = f"{RUN_EVAL} is set, so the evaluation would use the forced server, whose answers are invalid"
+        raise Refusal(cause, way_out=f"run the evaluation as a job of its own, with {EVAL_ONLY}=true")
+
+
+def hook(target: str, framework: str | None, env: Mapping[str, str]) -> injection.Outcome | None:
+    """What the environment asks to be done to a recipe, not yet written. None if it asks for nothing."""
+    if flag(env, EVAL_ONLY):
+        return injection.strip(target, write=False)
+    if not flag(env, OPT_IN):
+        return None
+    refuse_evaluation(env)
+    given = {name: value.strip() for name, value in env.items() if value.strip()}
+    draft_length = whole(given.get("NUM_SPEC_TOKENS"))
+    if "NUM_SPEC_TOKENS" in given and (draft_length or 0) < 1:
+        raise Refusal(f"NUM_SPEC_TOKENS is {given['NUM_SPEC_TOKENS']!r}", way_out="set it to a whole number above 0")
+    return injection.inject(
+        target,
+        al=given.get(LENGTH),
+        framework=framework or given.get("FRAMEWORK"),
+        model=given.get("MODEL_PREFIX"),
+        thinking=given.get("THINKING_MODE", "on"),
+        draft_length=draft_length,
+        write=False,
+    )

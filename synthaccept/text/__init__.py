@@ -1,0 +1,1 @@
+"""Reading YAML, JSON and shell text with positions, and editing it by splices."""

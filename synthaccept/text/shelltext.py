@@ -1,0 +1,55 @@
+"""Splits a shell script into commands and words, with the positions that `shlex` does not give."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from synthaccept.text.splice import Edited, Splice
+
+PIECE = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\([^()]*\)|[^\s'"\\;&|<>()]"""
+TOKEN = rf"\\\n|#[^\n]*|(?P<redirect>\d*(?:&>|[<>])+&?[ \t]*(?:{PIECE})*)|(?P<stop>[;&|()\n])|(?P<word>(?:{PIECE})+)"
+
+
+class Word(NamedTuple):
+    text: str
+    """Without its quotes. Variables are not expanded."""
+    start: int
+    end: int
+    chars: list[tuple[int, int, str]]
+    """The span of each character, and the quote that it stands in."""
+
+    def splices(self, edited: Edited) -> list[Splice]:
+        solid = [char for char, text in zip(self.chars, self.text, strict=True) if not text.isspace()]
+        quote_at = {end: quote for _, end, quote in solid} | {start: quote for start, _, quote in solid}
+        return edited.carried([char[:2] for char in solid], lambda new, at: _escape(new, quote_at[at]))
+
+
+def commands(script: str) -> list[list[Word]]:
+    found: list[list[Word]] = [[]]
+    for token in re.finditer(TOKEN, script, re.DOTALL):
+        if token["stop"]:
+            found.append([])
+        elif token["word"]:
+            found[-1].append(_word(script, *token.span()))
+    return [words for words in found if words]
+
+
+def _word(script: str, start: int, end: int) -> Word:
+    chars, quote, at = [], "", start
+    while at < end:
+        char, width = script[at], 1
+        if char == "\\" and (not quote or (quote == '"' and script[at + 1] in '"\\$`\n')):
+            width = 2
+        if char in "'\"" and quote in ("", char):
+            quote = "" if quote else char
+        elif script[at : at + width] != "\\\n":
+            chars.append((at, at + width, quote))
+        at += width
+    return Word("".join(script[stop - 1] for _, stop, _ in chars), start, end, chars)
+
+
+def _escape(text: str, quote: str) -> str:
+    if quote == "'":
+        return text.replace("'", "'\\''")
+    return re.sub(r'["\\$`]' if quote else r"[^\w.:/=-]", r"\\\g<0>", text)

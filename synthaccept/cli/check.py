@@ -1,0 +1,66 @@
+"""check and pair."""
+
+from __future__ import annotations
+
+import gc
+
+import click
+
+from synthaccept import checking, pairing
+from synthaccept.cli import common
+
+
+@click.command("check")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(exists=True))
+@click.option("--format", "style", type=click.Choice(["text", "json", "github", "sarif"]), default="text")
+@click.option("--fix", is_flag=True, help="Mend what has one right answer.")
+@common.reference
+@click.option("-v", "--verbose", is_flag=True, help="List every warning, and all that cannot be told.")
+@common.as_json
+def check_command(
+    paths: tuple[str, ...], style: str, fix: bool, reference: str | None, verbose: bool, as_json: bool
+) -> None:
+    """Find wrong acceptance settings in configs. Exits 1 on an error.
+
+    \b
+    Examples:
+      synthaccept check configs
+      synthaccept check . --format github
+    """
+    gc.disable()  # every tree stays alive to the end, so collections would only walk them again and again
+    try:
+        result = checking.check(paths, reference=reference, fix=fix)
+    finally:
+        gc.enable()
+    common.say(f"fixed {path}" for path in result.fixed)
+    if as_json or style in ("json", "sarif"):
+        common.print_json(result.as_sarif() if style == "sarif" else result.as_json())
+    else:
+        for line in result.as_github() if style == "github" else result.as_text(verbose):
+            click.echo(line)
+    if result.failed:
+        raise SystemExit(1)
+
+
+@click.command("pair")
+@click.argument("master", type=click.Path())
+@click.argument("key")
+@common.al
+@click.option("--pr-link", metavar="URL", default="XXX", help="For the changelog. Default: XXX, its placeholder.")
+@common.diff
+def pair_command(master: str, key: str, al: str | None, pr_link: str, diff: bool) -> None:
+    """Force a master config's key, and write its -nosynthetic twin.
+
+    \b
+    Example:
+      synthaccept pair configs/nvidia-master.yaml dsv4-fp4-gb200-dynamo-vllm-mtp2 --diff
+    """
+    outcome = pairing.pair(master, key, al=al, pr_link=pr_link, write=not diff)
+    common.say(outcome.messages)
+    if diff:
+        common.emit(outcome.diff())
+    else:
+        common.say(
+            f"{path}: {'unchanged' if text == outcome.before[path] else 'written'}"
+            for path, text in outcome.after.items()
+        )

@@ -1,0 +1,130 @@
+"""Rules about whether a switch, or an opt-in, acts where it should and nowhere else."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+
+from synthaccept import registry
+from synthaccept.errors import Refusal
+from synthaccept.forcing import speculation
+from synthaccept.formats import master
+from synthaccept.model import LENGTH, OPT_IN, RUN_EVAL, Shadowed
+from synthaccept.rules.subjects import Claim, Hit, Job, MasterCell, Results, Site, Unknown, rule
+from synthaccept.values import FALSE, TRUE, is_true
+
+INVALID = "a forced server's answers are invalid"
+
+
+@rule("incomplete-switch", Site)
+def half_switch(site: Site) -> Results:
+    worker, switch = site.worker, site.switch
+    if switch and switch.fault and (worker.generates or site.injector.checks_range) and not site.variant.partial:
+        yield Hit(site.place, switch.fault)
+    for name in sorted(registry.variables() & worker.env.keys()):
+        if not isinstance(worker.env[name], str):
+            yield Hit(
+                worker.locate(("env", name)), f"{name} is a bare value, but an environment takes strings; quote it"
+            )
+
+
+@rule("incomplete-switch", Job)
+def wrong_worker(job: Job) -> Results:
+    real = [site for site in job.sites if site.worker.generates and site.speculation and not site.switch]
+    for site in real:
+        for name in sorted(registry.variables() & site.worker.env.keys() - set(site.injector.variables))[:1]:
+            message = f"{name} is another engine's switch, so this {site.injector.title} worker runs real"
+            yield Hit(site.worker.locate(("env", name)), message)
+    for site in job.sites if real else ():
+        if site.switch and not site.worker.generates:
+            yield Hit(
+                site.place, f"the switch is on {site.worker.name}, but {real[0].worker.name} runs real", mild=True
+            )
+
+
+@rule("incomplete-switch", MasterCell)
+def half_opt_in(subject: MasterCell) -> Results:
+    opt_in = subject.cell.value(OPT_IN)
+    if opt_in and opt_in.lower() not in TRUE + FALSE:
+        yield Hit(subject.place(OPT_IN), f"{OPT_IN} is {opt_in}, which is neither true nor false")
+    elif subject.cell.value(LENGTH) and not subject.cell.opted_in:
+        yield Hit(subject.place(LENGTH), f"{LENGTH} does nothing without {OPT_IN}=true, so the cell runs real")
+    for item in subject.cell.items:
+        if item.name not in (OPT_IN, LENGTH) and re.match(r"synth\w*accept", item.name, re.IGNORECASE):
+            message = f"{item.name!r} is not read; write {OPT_IN}=true and {LENGTH}=VALUE, with no spaces"
+            yield Hit(subject.tree.locate(item.path), message)
+
+
+@rule("nothing-to-force", Job)
+def idle_switch(job: Job) -> Results:
+    if not any(site.speculation and site.worker.generates for site in job.sites):
+        for site in job.sites:
+            if site.switch and not site.variant.partial:
+                name = site.variant.name or "this recipe"
+                yield Hit(site.place, f"no generating worker of {name} speculates; turn that on, or remove the switch")
+
+
+@rule("nothing-to-force", MasterCell)
+def idle_opt_in(subject: MasterCell) -> Results:
+    cell, launch = subject.cell, subject.launch
+    if launch:
+        workers = (worker for variant in launch.variants for worker in variant.workers if worker.generates)
+        if cell.opted_in and not any(map(speculation, workers)):
+            yield Hit(subject.place(OPT_IN), f"no worker speculates in {launch.recipe.tree.file}; remove the opt-in")
+    elif cell.opted_in and not cell.speculative:
+        yield Hit(subject.place(OPT_IN), "the cell has no spec-decoding; set that, or remove the opt-in")
+    elif cell.item(master.RECIPE):
+        yield Unknown(subject.place(master.RECIPE), "the cell's recipe is not checked in")
+    elif "srt-recipe" in cell.content:
+        yield Unknown(subject.place(), "the cell names its recipe with srt-recipe, which is not followed")
+    elif cell.speculative:
+        yield Unknown(subject.place(), "the cell is launched by a script, not from a recipe")
+
+
+@rule("shadowed-switch", Site)
+def shadowed(site: Site) -> Results:
+    worker, injector = site.worker, site.injector
+    live = {key[:2] for key in site.switch.keys} if site.switch else set()
+    # What `strip` would remove, but is not in force, is overridden by the engine's own rules of precedence.
+    overridden = {change.key[:2]: change.key for change in reversed(injector.strip(worker, {}))}
+    dead = [
+        Shadowed(key, getattr(worker, key[0])[key[1]], worker.locate(full), "another spelling")
+        for key, full in overridden.items()
+        if key not in live
+    ]
+    for key, value, place, by in (*dead, *worker.shadowed()) if worker.generates else ():
+        alone = worker._replace(args={}, env={})._replace(**{key[0]: {key[1]: value}})
+        with contextlib.suppress(Refusal):
+            lost = injector.switch(alone)
+            now = site.switch.length if site.switch else None
+            differs = lost and (lost.length != now if lost.length else getattr(worker, key[0]).get(key[1]) != value)
+            if differs:
+                outcome = f"the worker runs at {now}" if now else "the worker runs real"
+                yield Hit(place, f"this switch is overridden by {by}, and {outcome}; keep one setting")
+
+
+@rule("shadowed-switch", MasterCell)
+def shadowed_setting(subject: MasterCell) -> Results:
+    for item in subject.cell.items:
+        if item.name in (OPT_IN, LENGTH) and item.value != (last := subject.cell.value(item.name)) and item.value:
+            yield Hit(subject.tree.locate(item.path), f"a later {item.name}={last or ''} overrides this one; keep one")
+
+
+@rule("forced-accuracy", Claim)
+def accuracy_benchmark(claim: Claim) -> Results:
+    if accuracy := claim.site.variant.accuracy:
+        yield Hit(claim.place, f"{accuracy[0]} ({accuracy[1]}), and {INVALID}; run it real")
+
+
+@rule("forced-accuracy", MasterCell)
+def evaluation_recipe(subject: MasterCell) -> Results:
+    for place in subject.evaluation.switches() if subject.evaluation else ():
+        yield Hit(place, f"{subject.place(master.EVAL_RECIPE)} evaluates with this recipe, and {INVALID}; strip it")
+    if subject.cell.opted_in and is_true(subject.cell.value(RUN_EVAL)):
+        yield Hit(subject.place(RUN_EVAL), f"the evaluation would use the same server, and {INVALID}; run it apart")
+
+
+@rule("baked-in", Site)
+def baked_in(site: Site) -> Results:
+    if site.switch:
+        yield Hit(site.place, "a switch is written into the file; strip it, and inject at launch")

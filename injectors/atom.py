@@ -72,7 +72,7 @@ class Atom(Injector):
             return [Change(worker.key(TOKENS), draft_length)]
         return worker.without("method", TOKENS, "draft-model", "dspark-config")
 
-    metric_prefixes = ("atom:mtp_",)
+    metric_prefixes, metric_detail_labels = ("atom:mtp_",), ("accepted_tokens",)
     log_markers = (b"[MTP Stats Interval]", FORCED)
     evidence_advice = "scrape /metrics, or run for over 1,000 steps so that it logs a line"
 

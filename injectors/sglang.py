@@ -127,6 +127,7 @@ class Sglang(Injector):
         return [Change(worker.key(flag), draft_length + sizes[flag]) for flag in flags or [WINDOW]]
 
     metric_prefixes = ("sglang:spec_accept_length",)
+    metric_detail_labels = ("tp_rank", "pp_rank", "moe_ep_rank")
     metrics_are_intervals = True
     log_markers = (b"accept len: ", b"decode_log_interval=")
     evidence_advice = "keep the log at level info, or scrape /metrics often with --enable-metrics"

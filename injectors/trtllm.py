@@ -107,7 +107,7 @@ class Trtllm(Injector):
         names = [name for name in (LENGTH, LAYERS) if name in config] or [LENGTH]
         return [Change((*key, name), draft_length) for name in names]
 
-    metric_prefixes = (SERIES,)
+    metric_prefixes, metric_detail_labels = (SERIES,), ("token_position",)
     metrics_path = "/prometheus/metrics"
     log_markers = (f"{FORCED_TOKENS} must be a valid".encode(),)
     evidence_advice = (

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from types import MappingProxyType
 from typing import Any
 
 from synthaccept.counts import Counts, Sample, by_index, total
@@ -170,12 +171,20 @@ class Vllm(Injector):
         flags = [name for names in _spellings(worker).values() for name in names]
         return [Change(("args", name), None) for name in flags] + worker.without(*SHORTHANDS)
 
-    metric_prefixes = (SERIES,)
+    metric_prefixes, metric_detail_labels = (SERIES,), ("position",)
     log_markers = (b"SpecDecoding metrics",)
     evidence_advice = "scrape /metrics, or leave out --disable-log-stats and run one API server"
-    bench_command = ("vllm", "bench", "serve")
+    bench_command = (
+        *("vllm", "bench", "serve", "--host={host}", "--port={port}", "--model={model}", "--served-model-name={served}"),
+        *("--dataset-name=random", "--random-input-len={isl}", "--random-output-len={osl}", "--ignore-eos"),
+        *("--num-prompts={prompts}", "--max-concurrency={concurrency}"),
+        *("--save-result", "--result-dir={folder}", "--result-filename={result}"),
+    )
+    quiet_env = MappingProxyType({"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"})
 
     def read_metrics(self, samples: Sequence[Sample], draft_length: int | None) -> Counts | None:
+        if not any(sample.name == f"{SERIES}accepted_tokens_total" for sample in samples):
+            return None
         return Counts(
             total(samples, f"{SERIES}drafts_total"),
             total(samples, f"{SERIES}accepted_tokens_total"),

@@ -67,6 +67,8 @@ class Injector:
     # Reading back what the engine did.
 
     metric_prefixes: tuple[str, ...] = ()
+    metric_detail_labels: tuple[str, ...] = ()
+    """Labels that divide or repeat one rank's counts. All others tell ranks apart."""
     metrics_are_intervals = False
     """Its metrics cover the last interval, and not the server's life."""
     metrics_path = "/metrics"
@@ -75,7 +77,9 @@ class Injector:
     evidence_advice = ""
     """The settings that make it leave evidence."""
     bench_command: tuple[str, ...] = ()
-    """Its load generator, if that can load any OpenAI-compatible server."""
+    """Its load generator, if that can load any OpenAI-compatible server. The local launcher fills in the fields."""
+    quiet_env: Mapping[str, str] = {}
+    """Variables that turn its usage statistics off."""
 
     def read_metrics(self, samples: Sequence[Sample], draft_length: int | None) -> Counts | None:
         return None

@@ -1,0 +1,30 @@
+"""`verify`: what a server really did, from its metrics, logs and results."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from synthaccept import values
+from synthaccept.errors import Refusal
+from synthaccept.evidence import sources, verdicts
+from synthaccept.evidence.verdicts import Verdict
+from synthaccept.injection import Number, Target
+
+
+def verify(
+    evidence: Target | Iterable[Target],
+    *,
+    al: Number | None = None,
+    real: bool = False,
+    since: Target | None = None,
+    tolerance: float = 0.1,
+    draft_length: int | None = None,
+) -> Verdict:
+    """Judge whether the engine ran forced to `al`, or with `real` at its own acceptance."""
+    if real == (al is not None):
+        raise Refusal("give either an acceptance length or real", way_out="use one of --al and --real")
+    length = None if al is None else float(values.acceptance_length(al))
+    names = [evidence] if isinstance(evidence, str | os.PathLike) else evidence
+    readings = sources.read(map(os.fspath, names), os.fspath(since) if since else None, draft_length)
+    return verdicts.judge(readings, length, tolerance)

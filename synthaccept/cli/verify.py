@@ -1,0 +1,39 @@
+"""verify."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from synthaccept import evidence
+from synthaccept.cli import common
+from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED, VERIFIED
+
+
+@click.command("verify")
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...", type=click.Path())
+@click.option("--al", metavar="X", help="The length that it should have been forced to.")
+@click.option("--real", is_flag=True, help="It should not have been forced.")
+@click.option("--since", type=click.Path(), help="An earlier scrape, whose counts are left out.")
+@click.option("--tolerance", type=click.FloatRange(0, min_open=True), default=0.1, help="The widest half-width that verifies.")
+@click.option("--draft-length", type=click.IntRange(1), help="k, for counters that have no number of steps.")
+@common.as_json
+def verify_command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Read what a server really did. Exits 0 if verified, 1 on a mismatch, 3 if unverified.
+
+    A SOURCE is a metrics file or URL (10 s to answer), a server log, a benchmark result or a job folder.
+
+    \b
+    Examples:
+      synthaccept verify outputs/1001 --al 2.27
+      synthaccept verify http://127.0.0.1:8000/metrics --real --since before.txt
+    """
+    if options["real"] == (options["al"] is not None):
+        raise click.UsageError("give one of --al and --real")
+    verdict = evidence.verify(sources, **options)
+    if as_json:
+        common.print_json(verdict._asdict())
+    else:
+        click.echo(verdict)
+    raise SystemExit({VERIFIED: 0, MISMATCH: 1, UNVERIFIED: 3}[verdict.verdict])

@@ -1,0 +1,65 @@
+"""Counts and launch commands from a log, read in chunks of whole lines."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import IO, Any
+
+from synthaccept import registry
+from synthaccept.counts import Counts
+from synthaccept.errors import Refusal
+from synthaccept.evidence.reading import LAUNCH, LOG, Reading
+from synthaccept.formats.command import Command
+from synthaccept.injector import Injector
+from synthaccept.model import PREFILL
+
+CHUNK = 1 << 20
+COLOUR = rb"\x1b\[[0-9;]*m"
+LAUNCH_LINE = rb"\| INFO +\| (?:Starting (\w+) worker (\d+)|Env: ([^\r\n]*)|Command: ([^\r\n]*)(?=[\r\n]))"
+"""What srtctl, and the local launcher, log for each worker."""
+
+
+def read(file: IO[bytes], name: str) -> Iterator[Reading]:
+    totals: dict[Injector, Counts] = {}
+    memory: dict[str, Any] = {}
+    for lines in _chunks(file):
+        if b"\x1b" in lines:
+            lines = re.sub(COLOUR, b"", lines)
+        # One log is one engine's, so once that is known the others' markers need no search.
+        for injector in [each for each in totals if totals[each].drafts] or registry.every():
+            if any(marker in lines for marker in injector.log_markers):
+                totals[injector] = totals.get(injector, Counts()).plus(injector.read_log(lines, memory) or Counts())
+        if b"| INFO" in lines:
+            yield from _launches(lines, name, memory)
+    yield from (Reading(name, LOG, injector, counts) for injector, counts in totals.items())
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    rest = b""
+    while chunk := file.read(CHUNK):
+        end = chunk.rfind(b"\n") + 1 or len(chunk)  # a line longer than a chunk is no engine's statistics
+        yield rest + chunk[:end]
+        rest = chunk[end:]
+    yield rest
+
+
+def _launches(lines: bytes, name: str, memory: dict[str, Any]) -> Iterator[Reading]:
+    for found in re.finditer(LAUNCH_LINE, lines):
+        role, index, env, words = (part and part.decode(errors="replace") for part in found.groups())
+        if role:
+            memory["worker"] = role, f"{name} ({role} worker {index})"
+        elif env is not None:
+            memory["env"] = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", env or ""))
+        else:
+            (role, label), variables = memory.pop("worker", ("", name)), memory.pop("env", None)
+            try:
+                worker = Command(shlex.split(words or ""), variables or {}, load=lambda _: None).worker
+                injector = registry.find(worker.engine)
+                switch = injector.switch(worker)
+            except (Refusal, ValueError):
+                continue  # the frontend, or the benchmark
+            if PREFILL not in (role, worker.role) and (variables is not None or not injector.variables):
+                asked = float(switch.length) if switch and switch.length else None
+                yield Reading(label, LAUNCH, injector, Counts(forced=asked is not None), asked=asked)

@@ -1,0 +1,98 @@
+"""Counts from Prometheus text: one scrape, or a run of them with restarts between."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from synthaccept import registry
+from synthaccept.counts import Counts, Sample
+from synthaccept.evidence.reading import METRICS, Reading
+from synthaccept.injector import Injector
+from synthaccept.model import PREFILL
+
+STARTED = "process_start_time_seconds"
+Rank = tuple[Injector, tuple[tuple[str, str], ...]]
+
+
+class State(NamedTuple):
+    counts: Counts
+    started: float | None
+    """When the counters were made, if the server says."""
+
+
+def prefixes() -> tuple[str, ...]:
+    return (STARTED, *(prefix for injector in registry.every() for prefix in injector.metric_prefixes))
+
+
+def scrapes(lines: Iterable[str], draft_length: int | None) -> Iterator[dict[Rank, State]]:
+    """A series that comes again starts the next scrape, as in a file that was appended to."""
+    wanted, samples = prefixes(), dict[str, Sample]()
+    has_point = False
+    for line in lines:
+        if not line.startswith(wanted):
+            continue
+        if has_point and not line.endswith("\n") and "." not in line.rpartition(" ")[2]:
+            break  # the file was cut inside this value
+        has_point = "." in line.rpartition(" ")[2]
+        try:
+            ((name, labels, value, *_),) = next(iter(text_string_to_metric_families(line.strip()))).samples
+        except (ValueError, IndexError, StopIteration):
+            continue
+        series = f"{name}{sorted(labels.items())}"
+        if series in samples:
+            yield _by_rank(samples.values(), draft_length)
+            samples = {}
+        if math.isfinite(value) and 0 <= value < 1e18:
+            samples[series] = Sample(name, labels, value)
+    yield _by_rank(samples.values(), draft_length)
+
+
+def _by_rank(samples: Iterable[Sample], draft_length: int | None) -> dict[Rank, State]:
+    groups: dict[Rank, list[Sample]] = {}
+    process = None
+    for sample in samples:
+        process = sample.value if sample.name == STARTED else process
+        for injector in registry.every():
+            if sample.name.startswith(injector.metric_prefixes) and PREFILL not in sample.labels.values():
+                labels = (item for item in sample.labels.items() if item[0] not in injector.metric_detail_labels)
+                groups.setdefault((injector, tuple(sorted(labels))), []).append(sample)
+    states = {}
+    for rank, group in groups.items():
+        counts = rank[0].read_metrics(group, draft_length) or Counts()
+        if not math.isclose(sum(counts.positions), counts.accepted, rel_tol=0.01):  # some series were cut off
+            counts = counts._replace(positions=())
+        states[rank] = State(counts, min((s.value for s in group if s.name.endswith("_created")), default=process))
+    return states
+
+
+class Server:
+    """Adds up what one server did over its scrapes, after an optional earlier one."""
+
+    def __init__(self, name: str, since: dict[Rank, State] | None = None) -> None:
+        self.name = name
+        self._last = dict(since or {})
+        self._totals: dict[Rank, Counts] = {}
+
+    def add(self, scrape: dict[Rank, State]) -> None:
+        for rank, now in scrape.items():
+            last, gained = self._last.get(rank), now.counts
+            if last and rank[0].metrics_are_intervals:
+                gained = Counts() if last.counts == now.counts else now.counts  # it may be the same interval
+            elif last and last.started == now.started:
+                step = now.counts.plus(last.counts, -1)
+                if step.drafts >= 0 and step.accepted >= 0:  # or else the counters were reset
+                    gained = step
+            self._totals[rank] = self._totals.get(rank, Counts()).plus(gained)
+            self._last[rank] = now
+
+    def readings(self) -> Iterator[Reading]:
+        for rank, counts in self._totals.items():
+            injector, labels = rank
+            telling = ",".join(f"{key}={value}" for key, value in labels if not key.startswith("model"))
+            name = f"{self.name} {{{telling}}}" if len(self._totals) > 1 else self.name
+            started = self._last[rank].started
+            yield Reading(name, METRICS, injector, counts, started and (rank, started))

@@ -1,0 +1,21 @@
+"""One piece of evidence about one worker or rank."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from synthaccept.counts import Counts
+from synthaccept.injector import Injector
+
+METRICS, LOG, RESULT, LAUNCH = "metrics", "log", "result", "launch"
+
+
+class Reading(NamedTuple):
+    name: str
+    kind: str
+    injector: Injector | None
+    counts: Counts
+    identity: object = None
+    """Readings that share one are of the same counters at different times."""
+    asked: float | None = None
+    """The length in a launch's switch."""

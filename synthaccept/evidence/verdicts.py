@@ -1,0 +1,110 @@
+"""From readings to a verdict. Every reading is tested; the mean is pooled with nothing counted twice."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from synthaccept import registry
+from synthaccept.counts import Counts
+from synthaccept.evidence import statistics
+from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, RESULT, Reading
+
+VERIFIED, MISMATCH, UNVERIFIED = "verified", "mismatch", "unverified"
+WORKER_ALPHA = 1e-6
+"""Shared by all the single readings, so that their tests add next to nothing to the pooled one's 0.1%."""
+
+
+class Verdict(NamedTuple):
+    verdict: str
+    acceptance_length: float | None
+    half_width: float | None
+    drafts: int
+    draws: int
+    expected: float | None
+    reasons: list[str]
+    per_position: list[float]
+    workers: list[dict[str, Any]]
+
+    def __str__(self) -> str:
+        wanted = "real acceptance" if self.expected is None else f"{self.expected:g}"
+        measured = "no drafts were counted"
+        if self.acceptance_length is not None:
+            spread = "(spread not reported)" if self.half_width is None else f"± {self.half_width:.3f} (99.9%)"
+            draws = f" in {self.draws:,} independent draws" if self.draws != self.drafts else ""
+            measured = f"acceptance length {self.acceptance_length:.3f} {spread} over {self.drafts:,} drafts{draws}"
+        return "\n  ".join([f"{self.verdict}: {measured}; expected {wanted}", *self.reasons])
+
+
+def judge(readings: Sequence[Reading], length: float | None, tolerance: float) -> Verdict:
+    counted = [reading for reading in readings if reading.counts.drafts > 0]
+    kinds = [_distinct([each for each in counted if each.kind == kind]) for kind in (METRICS, LOG, RESULT)]
+    parts = max(kinds, key=lambda kind: round(_pool(kind).draws))
+    pooled = _pool(parts)
+    width = None
+    if parts:
+        width = statistics.real_half_width(pooled) if length is None else statistics.half_width(pooled, length)
+    if length is None:
+        faults = list(_signs_of_forcing(readings, counted, pooled))
+        launches = [reading for reading in readings if reading.kind == LAUNCH]
+        sure = bool(launches) or bool(parts and statistics.looks_forced(pooled) is False)
+        doubt = "the counts cannot tell real from forced; give the job's folder, whose log shows the launch"
+    else:
+        faults = list(_departures(readings, counted, pooled, length))
+        sure = width is not None and width <= tolerance
+        doubt = f"too few draws for a tolerance of {tolerance:g}; run more requests"
+    verdict = MISMATCH if faults else VERIFIED if sure else UNVERIFIED
+    reasons = faults if faults or sure else [doubt] if parts else list(_advice(readings))
+    if verdict == VERIFIED:
+        reasons += [f"no drafts from {each.name}" for each in readings if not each.counts.drafts and each.kind != LAUNCH]
+    workers = [{"name": name, "acceptance_length": c.mean, "drafts": round(c.drafts)} for name, _, _, c, *_ in parts]
+    rates = [count / pooled.drafts for count in pooled.positions]
+    mean = pooled.mean if parts else None
+    return Verdict(verdict, mean, width, round(pooled.drafts), round(pooled.draws), length, reasons, rates, workers)
+
+
+def _distinct(readings: Sequence[Reading]) -> list[Reading]:
+    """Of several scrapes of the same counters, the latest holds all the others."""
+    ordered = sorted(readings, key=lambda reading: reading.counts.drafts)
+    latest = {reading.identity or id(reading): reading for reading in ordered}
+    return sorted(latest.values(), key=lambda reading: reading.name)
+
+
+def _pool(readings: Sequence[Reading]) -> Counts:
+    return functools.reduce(Counts.plus, (reading.counts for reading in readings), Counts())
+
+
+def _rates(counts: Counts) -> str:
+    return ", ".join(f"{count / counts.drafts:.3f}" for count in counts.positions)
+
+
+def _departures(readings: Sequence[Reading], counted: Sequence[Reading], pooled: Counts, length: float) -> Iterator[str]:
+    tests = [("all workers", pooled, statistics.ALPHA)] if counted else []
+    singles = [(reading.name, reading.counts, WORKER_ALPHA / len(counted)) for reading in counted]
+    for name, counts, alpha in [(counted[0].name, *tests[0][1:])] if len(counted) == 1 else singles + tests:
+        if not statistics.mean_fits(counts, length, alpha):
+            yield f"{name}: the mean is {counts.mean:.3f} over {counts.drafts:,.0f} drafts"
+        elif not statistics.shape_fits(counts, length, WORKER_ALPHA):
+            yield f"{name}: the rates by position are {_rates(counts)}, which forcing does not give"
+    shown_forced = bool(counted) and statistics.looks_forced(pooled)
+    for reading in readings:
+        if reading.asked is not None and reading.asked != length:
+            yield f"{reading.name}: it was launched with a switch for {reading.asked:g}"
+        elif reading.counts.forced is False and not shown_forced:
+            yield f"{reading.name}: {'it was launched with no switch' if reading.kind == LAUNCH else 'it ignored the switch'}"
+
+
+def _signs_of_forcing(readings: Sequence[Reading], counted: Sequence[Reading], pooled: Counts) -> Iterator[str]:
+    singles = [(each.name, each.counts) for each in counted if statistics.looks_forced(each.counts)]
+    for name, counts in singles or [("all workers", pooled)] * bool(counted and statistics.looks_forced(pooled)):
+        yield f"{name}: the rates by position are {_rates(counts)}, the shape of a forced run"
+    for reading in readings:
+        if reading.counts.forced:
+            yield f"{reading.name}: it was launched with the switch on"
+
+
+def _advice(readings: Sequence[Reading]) -> Iterator[str]:
+    known = dict.fromkeys(reading.injector for reading in readings if reading.injector)
+    for injector in known or [injector for injector in registry.every() if injector.metric_prefixes]:
+        yield f"for evidence from {injector.title}: {injector.evidence_advice}; then send it requests"

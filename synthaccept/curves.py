@@ -42,11 +42,17 @@ class Cell(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def bare_name(name: str) -> str:
-    """A model's name without its organisation, folder and precision."""
+def checkpoint_name(name: str) -> str:
+    """A model's name without its organisation and folder."""
     name = name.strip().lower().removeprefix("hf:").rstrip("/")
     cached = re.search(r"models--[^/]+?--([^/]+)(?:/snapshots/[^/]+)?$", name)  # Hugging Face's cache layout
-    return re.sub(PRECISION, "", (cached[1] if cached else name.rpartition("/")[2])[-200:])
+    return (cached[1] if cached else name.rpartition("/")[2])[-200:]
+
+
+@functools.lru_cache(maxsize=1024)
+def bare_name(name: str) -> str:
+    """Without its precision, too."""
+    return re.sub(PRECISION, "", checkpoint_name(name))
 
 
 def every_cell(curves: Sequence[Curve]) -> Iterator[Cell]:

@@ -66,6 +66,9 @@ class Recipe(Document):
         schema = {"schema": self.tree.data["schema"]} if "schema" in self.tree.data else {}
         return schema | job | {"name": "_".join(name)}
 
+    def locate(self, variant: Variant, path: Path) -> Place:
+        return self._locate(self._origin[variant.name][0], path)
+
     def _matches(self, variant: Variant, selector: str) -> bool:
         layer, _ = self._origin[variant.name]
         if "*" in selector or "?" in selector:

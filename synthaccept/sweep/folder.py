@@ -1,0 +1,144 @@
+"""The run folder, which is a sweep's only state. docs/formats.md describes it."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from synthaccept import files
+from synthaccept.errors import Place, Refusal
+
+FORMAT = 1
+SYNTHETIC, BASELINE, OFF = "synthetic", "nosynthetic", "off"
+PLANNED, SUBMITTING, QUEUED, RUNNING = "planned", "submitting", "queued", "running"
+DONE, FAILED, CANCELLED = "done", "failed", "cancelled"
+ACTIVE = (SUBMITTING, QUEUED, RUNNING)
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    name: str
+    """Ends in the hash of the job's content."""
+    arm: str
+    acceptance_length: float | None
+    source: str | None
+    """Where the acceptance length came from."""
+    draft_length: int | None
+    repeat: int
+    topology: str
+    """The same for all jobs made from one variant or command."""
+    prefill_gpus: int | None
+    decode_gpus: int | None
+    model: str | None
+    engine: str
+    drafting: dict[str, str | None]
+    thinking: str
+    isl: int | None
+    osl: int | None
+    concurrencies: list[int]
+    file: str
+    """The name of its recipe, or of its command, in its own folder."""
+
+    @property
+    def gpus(self) -> int | None:
+        return self.prefill_gpus and self.prefill_gpus + (self.decode_gpus or 0)
+
+
+@dataclasses.dataclass
+class State:
+    status: str = PLANNED
+    attempt: int = 0
+    slurm_id: str | None = None
+    reason: str | None = None
+    verdict: dict[str, Any] | None = None
+
+    @property
+    def good(self) -> bool:
+        return self.status == DONE and (self.verdict or {}).get("verdict") != "mismatch"
+
+
+class Folder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).absolute()
+        self.index = self.path / "run.json"
+        self.stop_file = self.path / "cancel"
+
+    def settings(self) -> dict[str, Any]:
+        if not self.index.is_file():
+            raise Refusal("this is not a run folder", Place(str(self.path)), "make one with `synthaccept sweep plan`")
+        content = self._load(self.index, dict)
+        if content.get("format") != FORMAT or not isinstance(content.get("jobs"), list):
+            cause = f"the run folder has format {content.get('format')}, and this release reads format {FORMAT}"
+            raise Refusal(cause, Place(str(self.index)), "upgrade synthaccept")
+        settings: dict[str, Any] = content
+        return settings
+
+    def jobs(self, which: str = "jobs") -> list[Job]:
+        """The current plan's jobs, or those `retired` by later plans."""
+        return [self._load(self.path / "jobs" / str(name) / "job.json", Job) for name in self.settings().get(which, [])]
+
+    def home(self, job: Job) -> Path:
+        return self.path / "jobs" / job.name
+
+    def attempt(self, job: Job, state: State) -> Path:
+        return self.home(job) / f"attempt-{state.attempt}"
+
+    def output(self, job: Job, state: State) -> Path:
+        """The job folder of the latest attempt, as `verify` and `report` read it."""
+        return self.attempt(job, state) / (state.slurm_id or "")
+
+    def state(self, job: Job) -> State:
+        path = self.home(job) / "state.json"
+        state: State = self._load(path, State) if path.exists() else State()
+        return state
+
+    def save(self, job: Job, state: State) -> None:
+        files.write({str(self.home(job) / "state.json"): as_text(dataclasses.asdict(state))})
+
+    def row(self, job: Job, state: State) -> dict[str, Any]:
+        described = dataclasses.asdict(job) | {"gpus": job.gpus, "recipe": str(self.home(job) / job.file)}
+        verdict = state.verdict or {}
+        return described | {
+            "status": state.status,
+            "slurm_job_id": state.slurm_id,
+            "reason": state.reason,
+            "verdict": verdict.get("verdict"),
+            "realised_acceptance_length": verdict.get("acceptance_length"),
+            "output": str(self.output(job, state)) if state.attempt else None,
+        }
+
+    @contextlib.contextmanager
+    def locked(self, wait: float = 2) -> Iterator[None]:
+        """The system lets go when the process ends, however it ends."""
+        lock = filelock.FileLock(self.path / "run.lock")
+        try:
+            lock.acquire(timeout=wait)
+        except filelock.Timeout as error:
+            way_out = "wait for it, or end it with `synthaccept sweep cancel`"
+            raise Busy("another synthaccept is running on this folder", Place(str(self.path)), way_out) from error
+        except NotImplementedError as error:
+            raise Refusal("this file system has no locks", Place(str(self.path)), "put the folder elsewhere") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _load(self, path: Path, kind: Any) -> Any:
+        try:
+            return kind(**json.loads(files.read(str(path)).removeprefix("\ufeff")))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise Refusal(f"the run folder is damaged: {error}", Place(str(path)), "restore the file") from error
+
+
+class Busy(Refusal):
+    pass
+
+
+def as_text(content: object) -> str:
+    return json.dumps(content, indent=1) + "\n"

@@ -1,0 +1,144 @@
+"""Reads a plan file, or a master key, into the sources and axes of a sweep."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from synthaccept import injection, schemas, values
+from synthaccept.errors import Place, Refusal
+from synthaccept.forcing import Decision, Request
+from synthaccept.formats import master
+from synthaccept.formats.recipe import Recipe
+from synthaccept.model import LENGTH, Variant
+from synthaccept.repository import Repository
+from synthaccept.sweep.templates import RecipeTemplate, ServerTemplate, Template, with_values
+from synthaccept.text.data import get, list_at, mapping_at
+from synthaccept.text.yamlstyle import flow
+from synthaccept.text.yamltree import Tree
+
+REFERENCE = "reference"
+
+
+class Source(NamedTuple):
+    template: Template
+    """Already stripped."""
+    request: Request
+    """Its length is a master cell's own, if there is one."""
+    models: tuple[str, ...] = ()
+    """What a master entry calls the model."""
+
+
+class Plan(NamedTuple):
+    sources: list[Source]
+    lengths: list[Decimal | None] | None
+    """None for each source's own; an item of None for the reference value."""
+    draft_lengths: list[int | None]
+    repeats: int
+    metrics: bool
+    srtctl_args: list[str]
+    skipped: list[str]
+
+
+def read(target: str, overrides: Mapping[str, Any]) -> Plan:
+    repository, (path, selector) = Repository(), injection.split(target)
+    tree = repository.tree(path)
+    content: dict[str, Any] = tree.data
+    if master.is_master(tree.data):
+        content = {"master": f"{os.path.basename(path)}:{selector or ''}"}
+    elif repository.document(path):
+        content = {"recipes": [os.path.basename(path) + (f":{selector}" if selector else "")]}
+    else:
+        schemas.require("plan", tree)
+
+    def beside(name: str) -> str:
+        return os.path.normpath(os.path.join(os.path.dirname(path), name))
+
+    config = repository.settings(path)
+    request = injection.request(
+        None,
+        None,
+        content.get("model"),
+        content.get("thinking", config.thinking),
+        beside(content["reference"]) if "reference" in content else None,
+        content.get("force", False),
+    )
+    request = request if "reference" in content else request._replace(curves=config.curves)
+    skipped: list[str] = []
+    changes = mapping_at(content, "set") | dict(overrides)
+    try:
+        if "server" in content:
+            local = with_values({key: content[key] for key in ("server", "benchmark")}, changes)
+            schemas.require("plan", Tree(flow(local), f"{path}, after --set"))
+            server = ServerTemplate(content.get("name", "server"), local)
+            sources = [Source(_stripped(server, Decision()), request)]
+        elif "master" in content:
+            sources = list(_cells(repository, *injection.split(beside(content["master"])), request, skipped))
+        else:
+            targets = (injection.split(beside(name)) for name in content["recipes"])
+            sources = [Source(template, request) for file, part in targets for template in _recipe(repository, file, part)]
+        listed = [None if str(item).lower() == REFERENCE else item for item in list_at(content, "acceptance_lengths")]
+        lengths = [item if item is None else values.acceptance_length(item) for item in listed]
+        sources = [
+            source._replace(template=source.template.changed(changes)) if isinstance(source.template, RecipeTemplate) else source
+            for source in sources
+        ]
+    except Refusal as refusal:
+        raise refusal.at(Place(path)) from refusal
+    return Plan(
+        sources,
+        lengths if "acceptance_lengths" in content else None,
+        list(dict.fromkeys(map(int, list_at(content, "draft_lengths")))) or [None],
+        int(content.get("repeats", 1)),
+        bool(content.get("metrics")),
+        [str(word) for word in list_at(content, "srtctl_args")],
+        skipped,
+    )
+
+
+def _stripped(template: Template, decision: Decision) -> Template:
+    decision.strip(template.variant)
+    return template.after(decision.changes)
+
+
+def _recipe(repository: Repository, path: str, selector: str | None) -> Iterator[Template]:
+    recipe = repository.document(path)
+    if not isinstance(recipe, Recipe):
+        raise Refusal("this is not an srt-slurm recipe", Place(path, 1, 1), "a sweep launches recipes, or a server command")
+    variants = recipe.launched(selector)
+    if not variants:
+        raise Refusal("srtctl would launch nothing from this file", Place(path, 1, 1), "add the selector :base")
+    return (_template(recipe, variant) for variant in variants)
+
+
+def _template(recipe: Recipe, variant: Variant) -> Template:
+    records = {w.name: found for w in variant.workers if (found := recipe.records.get(variant.label(w)))}
+    template = RecipeTemplate(recipe.complete(variant), functools.partial(recipe.locate, variant))
+    return _stripped(template, Decision(records))
+
+
+def _cells(repository: Repository, path: str, key: str | None, request: Request, skipped: list[str]) -> Iterator[Source]:
+    tree: Tree = repository.tree(path)
+    if not key:
+        raise Refusal("a master config needs a key", Place(path), "write it as FILE:KEY")
+    master.entry(tree, key)
+    for cell in master.cells(tree.data, key):
+        place, item = tree.locate(cell.path), cell.item(master.RECIPE)
+        if not cell.speculative and not cell.opted_in:
+            skipped.append(f"{place}: the cell has no spec-decoding")
+            continue
+        found = repository.find(tree, item)
+        if not found:
+            cause = f"cannot find the cell's recipe, {item.value}" if item else f"the cell has no {master.RECIPE}"
+            raise Refusal(cause, place, "check the recipe in, or write a plan file that names it or a server command")
+        own = cell.value(LENGTH) if cell.opted_in else None
+        wish = request._replace(
+            length=values.acceptance_length(own) if own else None,
+            thinking=cell.thinking(request.thinking),
+            framework=get(tree.data, key, "framework"),
+        )
+        models = master.models(tree, cell, Variant("", ()))
+        yield from (Source(template, wish, models) for template in _recipe(repository, *found))

@@ -1,0 +1,175 @@
+"""Turns a plan into jobs, each with its own complete recipe, and writes them to a run folder."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from synthaccept import files
+from synthaccept.errors import Impossible, Place, Refusal
+from synthaccept.forcing import Decision, injector_of, speculation
+from synthaccept.formats.document import MAX_VARIANTS
+from synthaccept.model import Change, Speculation, Worker
+from synthaccept.sweep import planfile, templates
+from synthaccept.sweep.folder import BASELINE, FORMAT, OFF, SYNTHETIC, Folder, Job, as_text
+from synthaccept.sweep.planfile import Plan, Source
+from synthaccept.sweep.templates import ServerTemplate, Template
+from synthaccept.text import data
+from synthaccept.text.data import get
+from synthaccept.values import plain, whole
+
+
+class Planned(NamedTuple):
+    jobs: list[Job]
+    skipped: list[str]
+    messages: list[str]
+
+
+def plan(target: str, folder: Folder, overrides: Mapping[str, Any]) -> Planned:
+    planner = _Planner(planfile.read(target, overrides))
+    jobs = [job for job, _ in planner.jobs.values()]
+    if not any(job.arm == SYNTHETIC for job in jobs) and (planner.plan.lengths != [] or not jobs):
+        reasons = "\n  ".join(planner.skipped[:10])
+        raise Refusal("the plan has no job that can be forced", Place(target), reasons or "give a draft length above 0")
+    with files.refusing("write", folder.path):
+        folder.path.mkdir(parents=True, exist_ok=True)
+        with folder.locked():
+            earlier = folder.settings() if folder.index.exists() else {}
+            for job, text in planner.jobs.values():
+                # No atomic write is needed: nothing reads these until the index names them.
+                if job.name not in earlier.get("jobs", []) + earlier.get("retired", []):
+                    folder.home(job).mkdir(parents=True, exist_ok=True)
+                    (folder.home(job) / job.file).write_text(text, encoding="utf-8")
+                    (folder.home(job) / "job.json").write_text(as_text(dataclasses.asdict(job)), encoding="utf-8")
+            retired = [name for name in earlier.get("retired", []) + earlier.get("jobs", []) if name not in planner.jobs]
+            index = {"format": FORMAT, "srtctl_args": planner.plan.srtctl_args, "jobs": list(planner.jobs)}
+            files.write({str(folder.index): as_text(index | {"retired": retired})})
+    return Planned(jobs, planner.skipped, list(dict.fromkeys(planner.messages)))
+
+
+def _leader(template: Template) -> tuple[Worker, Speculation] | None:
+    found = ((worker, speculation(worker)) for worker in template.variant.workers if worker.generates)
+    return next(((worker, each) for worker, each in found if each), None)
+
+
+class _Planner:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.skipped = plan, list(plan.skipped)
+        self.messages: list[str] = []
+        self.jobs: dict[str, tuple[Job, str]] = {}
+        arms = 1 + (1 if plan.lengths is None else len(plan.lengths))
+        count = len(plan.sources) * plan.repeats * sum(1 if k == 0 else arms for k in plan.draft_lengths)
+        if count > MAX_VARIANTS:
+            raise Refusal(f"the plan has {count:,} jobs, above the limit of {MAX_VARIANTS:,}", way_out="split it")
+        names: dict[str, dict[str, None]] = {}
+        for source in plan.sources:
+            if not _leader(source.template):
+                self.skipped.append(f"{source.template.name}: no generating worker speculates")
+                continue
+            # Recipes are often copied with their name, and the report must not match points across them.
+            namesakes = names.setdefault(source.template.name, {})
+            content = digest(source.template.content)
+            namesakes[content] = None
+            number = list(namesakes).index(content)
+            self._source(source, source.template.name + (f"-{number + 1}" if number else ""))
+
+    def _source(self, source: Source, topology: str) -> None:
+        template, lead = source.template, _leader(source.template)
+        assert lead
+        for worker in template.variant.workers:
+            if injector_of(worker).switch(worker):
+                raise Refusal("the plan sets a switch itself", worker.locate(("args",)), "use acceptance_lengths")
+        if self.plan.metrics or isinstance(template, ServerTemplate):
+            exposed = {w.name: injector_of(w).expose_metrics(w) for w in template.variant.workers if w.generates}
+            template = template.after(exposed).scraped()
+        elif not injector_of(lead[0]).logs_acceptance(lead[0]) and not any(
+            get(template.content, "observability", key) for key in ("enabled", "scrape_metrics")
+        ):
+            advice = f"put `metrics: true` in a plan file ({injector_of(lead[0]).title}: {injector_of(lead[0]).evidence_advice})"
+            self.messages.append(f"warning: {topology}: its logs may give verify no evidence; {advice}")
+        for k in self.plan.draft_lengths:
+            real = template if k is None else _with_draft_length(template, k)
+            self._add(source, topology, real, OFF if k == 0 else BASELINE, Decision())
+            own = source.request.length if k in (None, lead[1].draft_length) else None
+            for length in () if k == 0 else [own] if self.plan.lengths is None else self.plan.lengths:
+                try:
+                    self._add(source, topology, *self._forced(source, real, length))
+                except Impossible as refusal:
+                    self.skipped.append(f"{topology}: {refusal.cause}")
+
+    def _forced(self, source: Source, real: Template, length: Decimal | None) -> tuple[Template, str, Decision]:
+        decision = Decision()
+        variant = real.variant._replace(models=(*real.variant.models, *source.models))
+        decision.force(variant, source.request._replace(length=length))
+        forced = real.after(decision.changes)
+        decision.confirm([real.variant], [forced.variant])
+        undo = Decision(decision.forced)
+        undo.strip(forced.variant)
+        for path in data.differences(data.lean(forced.after(undo.changes).content), data.lean(real.content)):
+            if not isinstance(forced, ServerTemplate):  # a flag that comes back goes last
+                raise Refusal(f"the arms of {real.name} would differ in {data.dotted(path)}, and not in acceptance alone")
+        # Other lengths than the reference are the point of that axis.
+        self.messages += [line for line in decision.messages if not (self.plan.lengths and "the reference value" in line)]
+        return forced, SYNTHETIC, decision
+
+    def _add(self, source: Source, topology: str, template: Template, arm: str, decision: Decision) -> None:
+        lead, generating = _leader(template), next(w for w in source.template.variant.workers if w.generates)
+        forced = decision.forced.get(lead[0].name) if lead else None
+        k = lead[1].draft_length if lead else 0
+        label = f"al{plain(Decimal(str(forced.length)))}" if forced else arm
+        prefill, decode = template.gpus() or (None, None)
+        models = [source.request.model, *template.variant.models, *source.models]
+        for repeat in range(1, self.plan.repeats + 1):
+            parts = [re.sub(r"[^\w.-]+", "-", topology, flags=re.ASCII).strip(".-")[:100] or "job"]
+            parts += [f"k{k}"] * bool(k) + [label] + [f"r{repeat}"] * (repeat > 1)
+            name = "-".join([*parts, digest([template.content, repeat])])
+            job = Job(
+                name=name,
+                arm=arm,
+                acceptance_length=forced.length if forced else None,
+                source=forced.source if forced else None,
+                draft_length=k,
+                repeat=repeat,
+                topology=topology,
+                prefill_gpus=prefill,
+                decode_gpus=decode,
+                model=next(filter(None, models), None),
+                engine=generating.engine,
+                drafting=lead[1].drafting._asdict() if lead else {},
+                thinking=source.request.thinking,
+                isl=whole(get(template.content, "benchmark", "isl")),
+                osl=whole(get(template.content, "benchmark", "osl")),
+                concurrencies=templates.concurrencies(template),
+                file=template.file,
+            )
+            self.jobs.setdefault(name, (job, template.text(name, decision.forced)))
+
+
+def digest(content: object) -> str:
+    """The order of keys is not content."""
+    text = json.dumps(json.loads(json.dumps(content, default=str, skipkeys=True)), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def _with_draft_length(template: Template, k: int) -> Template:
+    """Prefill follows only if it had the generating worker's draft length; some recipes keep it short on purpose."""
+    lead = _leader(template)
+    assert lead
+    changes: dict[str, list[Change]] = {}
+    for worker, found in _speculating(template):
+        if not k or worker.generates or found.draft_length == lead[1].draft_length:
+            changes[worker.name] = injector_of(worker).draft(worker, k)
+    edited = template.after(changes)
+    now = _leader(edited)
+    if (now[1].draft_length if now else 0) != k:
+        raise Refusal(f"cannot set the draft length to {k}", lead[0].locate(lead[1].key), "write one recipe for each")
+    return edited
+
+
+def _speculating(template: Template) -> Iterator[tuple[Worker, Speculation]]:
+    return ((worker, found) for worker in template.variant.workers if (found := speculation(worker)))

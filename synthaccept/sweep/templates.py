@@ -1,0 +1,118 @@
+"""What jobs are made from: a complete recipe, or a server command. Edits give a new template."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import yaml
+
+from synthaccept.errors import Place, Refusal
+from synthaccept.formats import job as jobs
+from synthaccept.formats import record
+from synthaccept.formats.command import Command
+from synthaccept.model import Change, Variant
+from synthaccept.text import data
+from synthaccept.text.data import get, list_at
+from synthaccept.text.yamltree import Path
+from synthaccept.values import whole
+
+
+class Template(Protocol):
+    name: str
+    file: str
+    content: dict[str, Any]
+    variant: Variant
+
+    def after(self, changes: Mapping[str, list[Change]]) -> Template: ...
+
+    def scraped(self) -> Template:
+        """With metrics gathered during the run."""
+
+    def gpus(self) -> tuple[int, int] | None: ...
+
+    def text(self, name: str, forced: dict[str, record.Forced]) -> str: ...
+
+
+def concurrencies(template: Template) -> list[int]:
+    listed = get(template.content, "benchmark", "concurrencies")
+    return [n for item in (listed if isinstance(listed, list) else str(listed).split("x")) if (n := whole(item))]
+
+
+def with_values(content: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    result: dict[str, Any] = data.copied(content)
+    for dotted, value in values.items():
+        path, rest = [], str(dotted)
+        while "." in rest and rest not in data.mapping_at(result, *path):  # a flag's own name may hold a dot
+            step, _, rest = rest.partition(".")
+            path.append(step)
+            if not isinstance(get(result, *path), dict | None):
+                raise Refusal(f"cannot set {dotted}: {'.'.join(path)} is not a mapping", way_out="set that as a whole")
+        if value is None:
+            data.drop(result, (*path, rest))
+        else:
+            is_variable = bool(path) and path[-1].endswith(("env", "environment"))
+            data.put(result, (*path, rest), json.dumps(value) if is_variable and not isinstance(value, str) else value)
+    return result
+
+
+class _Dumper(yaml.CSafeDumper):
+    """srtctl reads YAML 1.1, so PyYAML must choose the quotes."""
+
+
+_Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_str(str(text)))
+
+
+class RecipeTemplate:
+    file = "recipe.yaml"
+
+    def __init__(self, content: jobs.Job, locate: Callable[[Path], Place]) -> None:
+        self.content, self._locate, self.name = content, locate, str(content.get("name"))
+        self.variant = jobs.variant("", content, locate)
+
+    def after(self, changes: Mapping[str, list[Change]]) -> RecipeTemplate:
+        return RecipeTemplate(jobs.applied(self.content, jobs.settings(self.content, changes)), self._locate)
+
+    def changed(self, values: Mapping[str, Any]) -> RecipeTemplate:
+        return RecipeTemplate(with_values(self.content, values), self._locate)
+
+    def scraped(self) -> RecipeTemplate:
+        return self.changed({"observability.scrape_metrics": True})  # `enabled` would turn on debug logs too
+
+    def gpus(self) -> tuple[int, int] | None:
+        return jobs.gpus(self.content)
+
+    def text(self, name: str, forced: dict[str, record.Forced]) -> str:
+        text = yaml.dump(self.content | {"name": name}, Dumper=_Dumper, sort_keys=False, width=1 << 20)
+        return record.write(text, forced, {})
+
+
+class ServerTemplate:
+    file = "command.json"
+
+    def __init__(self, name: str, content: dict[str, Any]) -> None:
+        server = content["server"]
+        try:
+            argv = shlex.split(server["command"]) if isinstance(server["command"], str) else list_at(server, "command")
+        except ValueError as error:
+            raise Refusal(f"cannot split the server's command: {error}", way_out="write it as a list") from error
+        env = {str(key): str(value) for key, value in data.mapping_at(server, "env").items()}
+        self._command = Command(argv, env, server.get("framework"))
+        self.name, self.variant = name, self._command.variant
+        self.content = content | {"server": server | {"command": self._command.argv, "env": env}}
+
+    def after(self, changes: Mapping[str, list[Change]]) -> ServerTemplate:
+        command = self._command.after(changes.get(self._command.worker.name, []))
+        server = self.content["server"] | {"command": command.argv, "env": command.env}
+        return ServerTemplate(self.name, self.content | {"server": server})
+
+    def scraped(self) -> ServerTemplate:
+        return self  # the local launcher always records metrics
+
+    def gpus(self) -> tuple[int, int] | None:
+        return int(self.content["server"]["gpus"]), 0
+
+    def text(self, name: str, forced: dict[str, record.Forced]) -> str:
+        return json.dumps(self.content, indent=1) + "\n"

@@ -1,0 +1,131 @@
+"""One Vega-Lite chart, for the page, SVG and PNG."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from synthaccept.report import tables
+from synthaccept.report.point import OK, Point, grouped
+
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c564b", "#6a3d9a", "#999933"]
+"""Okabe and Ito's colours come first, which readers with colour blindness can tell apart."""
+MOST_LABELS, MOST_MARKS = 40, 2000
+HOVER = {
+    "arm": "Arm",
+    "acceptance": "Acceptance",
+    "source": "AL source",
+    "realised": "Realised AL",
+    "verdict": "Verdict",
+    "topology": "Topology",
+    "gpus": "GPUs",
+    "concurrency": "Concurrency",
+    "x": "tok/s/user",
+    "y": "tok/s/GPU",
+    "spread": "Spread",
+}
+
+
+def specification(points: Sequence[Point], caption: str) -> dict[str, Any]:
+    good = [point for point in points if point.status == OK]
+    names = {arm: _legend_name(own) for arm, own in grouped(good, lambda point: point.arm).items()}
+    workloads = grouped(points, lambda point: point.workload).items()
+    panels = [_panel(workload, own, names, caption) for workload, own in workloads if any(p.status == OK for p in own)]
+    return {
+        "vconcat": panels or [_panel("No point could be drawn", points, names, caption)],
+        "resolve": {"legend": dict.fromkeys(("color", "shape"), "independent")},
+        "background": "white",
+        "padding": 12,
+        "config": {
+            "font": "Helvetica, Arial, sans-serif",
+            "view": {"stroke": None},
+            "axis": {
+                "gridColor": "#eceff1",
+                "labelFontSize": 12,
+                "titleFontSize": 13,
+                "titlePadding": 10,
+                "tickCount": 8,
+            },
+            "legend": {"labelFontSize": 12, "titleFontSize": 12, "labelLimit": 280},
+            "title": {"anchor": "start", "fontSize": 16, "subtitleColor": "#555", "subtitlePadding": 6, "offset": 14},
+        },
+    }
+
+
+def _legend_name(points: Sequence[Point]) -> str:
+    kinds = list(dict.fromkeys(point.acceptance for point in points))
+    kind = kinds[0] if len(kinds) == 1 else "forced" if any(point.forced for point in points) else "real"
+    return points[0].arm if kind in ("not stated", points[0].arm) else f"{points[0].arm} ({kind})"
+
+
+def _datum(point: Point, series: str) -> dict[str, Any]:
+    described, (x, y) = tables.described(point), point.xy
+    realised = point.realised_acceptance_length and f"{point.realised_acceptance_length:.3f}"
+    described |= {
+        "x": x,
+        "y": y,
+        "realised": realised and realised + (f" ± {point.half_width:.3f}" if point.half_width else ""),
+    }
+    ranges = (*(point.interactivity_range or (x, x)), *(point.tput_per_gpu_range or (y, y)))
+    extra = dict(zip(("x0", "x1", "y0", "y1"), ranges, strict=True)) if point.repeats > 1 else {}
+    shown = {key: "-" if described[key] is None else described[key] for key in HOVER}
+    return shown | extra | {"series": series, "forced": bool(point.forced), "frontier": point.on_frontier}
+
+
+def _panel(title: str, points: Sequence[Point], names: dict[str, str], caption: str) -> dict[str, Any]:
+    good = [point for point in points if point.status == OK]
+    dominated = [point for point in good if not point.on_frontier]
+    thinned = dominated[:: len(dominated) // MOST_MARKS + 1]
+    drawn = thinned + [point for point in good if point.on_frontier]
+    notes = [caption, tables.FORCED * any(point.forced for point in points)]
+    labelled = len(drawn) - len(thinned) <= MOST_LABELS
+    notes.append(
+        "Lines join each arm's frontier, dashed if forced. Faint points are dominated."
+        + " Numbers are concurrency." * labelled
+        + f" Drawn: {len(thinned):,} of {len(dominated):,} dominated points." * (len(thinned) < len(dominated))
+        + f" Failed, incomplete or mismatched, and not drawn: {len(points) - len(good)}." * (len(good) < len(points))
+    )
+
+    def axis(field: str, name: str) -> dict[str, Any]:
+        return {"field": field, "type": "quantitative", "title": name}
+
+    x, y = axis("x", "Interactivity (median tokens/s per user)"), axis("y", "Total throughput per GPU (tokens/s)")
+    on_frontier, repeated = [{"filter": "datum.frontier"}], [{"filter": "isValid(datum.x0)"}]
+    shapes = {"domain": ["verified", "unverified"], "range": ["circle", "triangle-up"]}
+    hover = [{"field": key, "title": name} | ({"format": ",.1f"} if key in "xy" else {}) for key, name in HOVER.items()]
+    layers: list[dict[str, Any]] = [
+        {
+            "transform": on_frontier,
+            "mark": {"type": "line", "strokeWidth": 2, "strokeDash": {"expr": "datum.forced ? [7, 4] : [1, 0]"}},
+        },
+        {"transform": repeated, "mark": "rule", "encoding": {"x": x | {"field": "x0"}, "x2": {"field": "x1"}}},
+        {"transform": repeated, "mark": "rule", "encoding": {"y": y | {"field": "y0"}, "y2": {"field": "y1"}}},
+        {
+            "mark": {"type": "point", "filled": True, "size": 90, "opacity": {"expr": "datum.frontier ? 1 : 0.3"}},
+            "encoding": {
+                "shape": {
+                    "field": "verdict",
+                    "title": "Acceptance",
+                    "scale": shapes,
+                    "legend": {"symbolFillColor": "#777", "symbolOpacity": 1},
+                },
+                "tooltip": hover,
+            },
+        },
+    ]
+    if labelled:
+        label = {"type": "text", "align": "left", "dx": 7, "dy": -9, "fontSize": 11}
+        layers.insert(0, {"transform": on_frontier, "mark": label, "encoding": {"text": {"field": "concurrency"}}})
+    palette = {"domain": list(names.values()), "range": COLOURS}
+    return {
+        "title": {"text": title, "subtitle": list(filter(None, notes))},
+        "width": 760,
+        "height": 420,
+        "data": {"values": [_datum(point, names[point.arm]) for point in drawn]},
+        "encoding": {
+            "x": x,
+            "y": y,
+            "color": {"field": "series", "title": "Arm", "scale": palette, "legend": {"symbolOpacity": 1}},
+        },
+        "layer": layers,
+    }

@@ -1,0 +1,224 @@
+"""Finds the results of run folders and of named arms, with what is known of their acceptance."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from synthaccept import evidence, files, injection
+from synthaccept.curves import checkpoint_name
+from synthaccept.errors import Place, Refusal
+from synthaccept.evidence import sources, statistics, verdicts
+from synthaccept.evidence.verdicts import MISMATCH, VERIFIED
+from synthaccept.forcing import injector_of, speculation
+from synthaccept.formats.recipe import Recipe
+from synthaccept.report import results
+from synthaccept.report.point import Point, grouped
+from synthaccept.report.results import Gpus
+from synthaccept.sweep import planfile
+from synthaccept.sweep.folder import BASELINE, DONE, OFF, SYNTHETIC, Folder, Job
+from synthaccept.sweep.planning import digest
+from synthaccept.text.data import get
+from synthaccept.values import whole
+
+NOT_RESULTS = r"\d+\.json|.*(_config|-rollup|resource_snapshot|fingerprint_\w+)\.json"
+"""What srtctl keeps beside them."""
+
+
+class Arm(NamedTuple):
+    """Results that were made elsewhere."""
+
+    name: str
+    path: str
+    gpus: Gpus | None = None
+    length: float | None = None
+
+    def point(self) -> Point:
+        """What the arm's name says: `nosynthetic`, `real`, `baseline`, `off`, `synthetic`, `forced`, or a length."""
+        words = set(re.findall(r"[a-z]+", self.name.lower()))
+        named = re.fullmatch(r"(?:(?:synthetic|forced|al)[-_@ ]?)?([1-9]\d?\.\d+)", self.name.lower())
+        length = self.length or (float(named[1]) if named else None)
+        if length:
+            return Point(self.name, True, acceptance_length=length, source="--arm")
+        if words & {BASELINE, "real", "baseline"} or words == {OFF} or {"no", SYNTHETIC} <= words:
+            return Point(self.name, False, draft_length=0 if words == {OFF} else None)
+        return Point(self.name, True if words & {SYNTHETIC, "forced"} else None)
+
+
+class Reader:
+    def __init__(self, run_folders: list[str], arms: Iterable[Arm]) -> None:
+        self.points: list[Point] = []
+        self.unread: list[str] = []
+        self._seen: set[tuple[str, Path]] = set()
+        for arm in arms:
+            self._arm(arm)
+        real = [point.arm for point in self.points if point.forced is False and point.draft_length != 0]
+        baseline = next(iter(real or [point.arm for point in self.points if point.draft_length != 0]), None)
+        for point in self.points:
+            point.baseline = baseline if point.arm != baseline and point.draft_length != 0 else None
+        for path in run_folders:
+            self._run(Folder(path), f"{path}: " if len(run_folders) > 1 else "")
+        _name_lengths(self.points)
+
+    def _run(self, folder: Folder, prefix: str) -> None:
+        jobs = folder.jobs()
+        names = _arm_names(jobs, prefix)
+        baselines = {(job.topology, job.draft_length): names[job.name] for job in jobs if job.arm == BASELINE}
+        for job in jobs:
+            state, forced = folder.state(job), job.arm == SYNTHETIC
+            known = Point(
+                names[job.name],
+                forced,
+                baselines.get((job.topology, job.draft_length)) if forced else None,
+                run=str(folder.path),
+                model=job.model and checkpoint_name(job.model),
+                isl=job.isl,
+                osl=job.osl,
+                topology=job.topology,
+                gpus=job.gpus,
+                draft_length=job.draft_length,
+                acceptance_length=job.acceptance_length,
+                source=job.source,
+            )
+            if state.status != DONE:
+                known.exclude(state.status, state.reason)
+            elif state.verdict:
+                _judged(known, state.verdict)
+            start, gpus = len(self.points), (job.prefill_gpus, job.decode_gpus or 0) if job.prefill_gpus else None
+            for file in _json_files(folder.output(job, state)) if state.attempt else ():
+                self._file(file, known, gpus, None)
+            found = {point.concurrency for point in self.points[start:]}
+            expected: Sequence[int | None] = job.concurrencies or list(found) or [None]
+            for concurrency in (each for each in expected if each not in found):
+                self.points.append(dataclasses.replace(known, concurrency=concurrency))
+                self.points[-1].exclude("missing", "the job left no result for it")
+
+    def _arm(self, arm: Arm) -> None:
+        path = Path(arm.path)
+        with files.refusing("read", path):
+            path.stat()
+        jobs: dict[Path, tuple[Point, Gpus | None]] = {}
+        found = _json_files(path) if path.is_dir() else [path]
+        for file in found:
+            home = next((parent.parent for parent in file.absolute().parents[:2] if parent.name == "logs"), file)
+            if home not in jobs:
+                jobs[home] = _job_folder(home, arm.point())
+            self._file(file, *jobs[home], arm.gpus)
+        if not found:
+            self.unread.append(f"{path}: it holds no JSON results")
+
+    def _file(self, path: Path, known: Point, gpus: Gpus | None, fallback: Gpus | None) -> None:
+        if (known.arm, path.resolve()) in self._seen:
+            return
+        self._seen.add((known.arm, path.resolve()))
+        try:
+            content = json.loads(path.read_bytes())
+        except (OSError, ValueError, RecursionError) as error:
+            self.unread.append(f"{path}: not whole JSON: {error}")
+            return
+        rows = content if isinstance(content, list) and content else [content]
+        known = dataclasses.replace(known, file=str(path))
+        for index, row in enumerate(rows):
+            try:
+                point = results.point(row, known, gpus, fallback)
+            except results.Foreign:
+                self.unread.append(f"{path}: {f'item {index} is ' * (rows is content)}not a benchmark result")
+                continue
+            if "tput_per_gpu" not in row:
+                _own_counts(point, row)
+            self.points.append(point)
+
+
+def _json_files(folder: Path) -> list[Path]:
+    found = (path for path in sorted(folder.rglob("*.json")) if not re.fullmatch(NOT_RESULTS, path.name))
+    return [path for path in found if not {"artifacts", "eval_results"} & set(path.relative_to(folder).parts)]
+
+
+def _arm_names(jobs: list[Job], prefix: str) -> dict[str, str]:
+    """An arm's name holds the axes that the sweep varies within a topology."""
+    speculative = grouped((job for job in jobs if job.arm != OFF), lambda job: job.topology).values()
+    forced = grouped(
+        (job for job in jobs if job.arm == SYNTHETIC), lambda job: (job.topology, job.draft_length)
+    ).values()
+    by_k = any(len({job.draft_length for job in group}) > 1 for group in speculative)
+    by_length = any(len({job.acceptance_length for job in group}) > 1 for group in forced)
+    return {
+        job.name: prefix
+        + job.arm
+        + (f" k={job.draft_length}" if by_k and job.arm != OFF else "")
+        + (f" AL={job.acceptance_length:g}" if by_length and job.acceptance_length else "")
+        for job in jobs
+    }
+
+
+def _judged(point: Point, verdict: Mapping[str, Any]) -> None:
+    point.verdict = verdict["verdict"]
+    point.realised_acceptance_length, point.half_width = verdict["acceptance_length"], verdict["half_width"]
+    if point.verdict == MISMATCH:
+        point.exclude(MISMATCH, "; ".join(verdict["reasons"]))
+
+
+def _own_counts(point: Point, row: object) -> None:
+    """Some load generators record the acceptance of their own requests, which is closer than the whole job's."""
+    readings = sources.result_readings(row, Path(point.file or "").name)
+    if not readings or not readings[0].counts.drafts:
+        return
+    counts = readings[0].counts
+    point.draft_length = point.draft_length or len(counts.positions) or None
+    if point.forced is None and (shape := statistics.looks_forced(counts)) is not None:
+        point.forced = shape
+    if point.acceptance_length or point.forced is False:
+        verdict = verdicts.judge(readings, point.acceptance_length, 0.1)._asdict()
+        _judged(point, verdict | ({"verdict": point.verdict} if verdict["verdict"] not in (MISMATCH, VERIFIED) else {}))
+    else:
+        point.realised_acceptance_length, point.half_width = counts.mean, statistics.real_half_width(counts)
+
+
+def _job_folder(folder: Path, known: Point) -> tuple[Point, Gpus | None]:
+    """What an srtctl job folder's recipe and logs say. An override job runs `config_<suffix>.yaml`."""
+    paths = [*folder.glob("config_*.yaml"), *folder.glob("config.yaml")]
+    if not paths:
+        return known, None
+    recipe = injection.parse(files.read(str(paths[0])), str(paths[0]))
+    if not isinstance(recipe, Recipe) or len(recipe.variants) != 1:
+        raise Refusal("cannot tell which job this folder ran", Place(str(paths[0])), "copy its result files elsewhere")
+    template = planfile.stripped_template(recipe, recipe.variants[0])
+    gpus, unnamed = template.gpus(), template.content | {"name": None}
+    known.topology = f"{'+'.join(map(str, filter(None, gpus or ())))} GPUs, recipe {digest(unnamed)[:6]}"
+    known.isl, known.osl = (whole(get(unnamed, "benchmark", length)) for length in ("isl", "osl"))
+    for worker in [worker for worker in recipe.variants[0].workers if worker.generates][:1]:
+        found, switch = speculation(worker), injector_of(worker).switch(worker)
+        known.draft_length = found.draft_length if found else 0
+        written = float(switch.length) if found and switch and switch.length else None
+        if known.forced not in (None, bool(written)) or known.acceptance_length not in (None, written):
+            ran = f"forced to {written:g}" if written else "not forced"
+            known.exclude(MISMATCH, f"the arm is named as {known.acceptance}, but its recipe is {ran}")
+        known.forced, known.acceptance_length = bool(written), written
+        known.source = "the job's recipe" if written else None
+    try:
+        verdict = evidence.verify(
+            folder, al=known.acceptance_length, real=not known.forced, draft_length=known.draft_length
+        )
+        _judged(known, verdict._asdict())
+    except Refusal as refusal:
+        known.reason = known.reason or refusal.cause
+    return known, gpus
+
+
+def _name_lengths(points: list[Point]) -> None:
+    """Lengths that only token totals gave vary from run to run, so they join a workload that is within 25%."""
+    shapes = dict.fromkeys((point.model, point.isl, point.osl) for point in points if point.scenario == "fixed")
+    for point in (point for point in points if point.scenario == "estimated"):
+        near = (
+            shape
+            for shape in shapes
+            if shape[0] == point.model
+            and all(a and b and 0.8 <= a / b <= 1.25 for a, b in zip(shape[1:], (point.isl, point.osl), strict=True))
+        )
+        shape = next(near, (point.model, point.isl, point.osl))
+        shapes[shape] = None
+        point.scenario, (_, point.isl, point.osl) = "fixed", shape

@@ -1,0 +1,112 @@
+"""One result, in each format, as a point: a load generator's own file, or a row that InferenceX processed."""
+
+from __future__ import annotations
+
+import copy
+import math
+import re
+from typing import Any
+
+from synthaccept.curves import checkpoint_name
+from synthaccept.errors import Place, Refusal
+from synthaccept.report.point import Point
+from synthaccept.text.data import get, mapping_at
+
+Gpus = tuple[int, int]
+LAYOUT = r"hw|hardware|framework|precision|num_\w+_gpu|(prefill_|decode_)?(tp|pp|ep|dp_attention|num_workers|dcp_size)"
+
+
+class Foreign(Exception):
+    """The JSON is no benchmark result."""
+
+
+def _positive(value: Any) -> float | None:
+    try:
+        return float(value) if 1e-12 < float(value) < math.inf else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _count(value: Any) -> int | None:
+    return round(_positive(value) or 0) or None
+
+
+def point(row: Any, known: Point, gpus: Gpus | None, fallback: Gpus | None) -> Point:
+    """`known` holds what the job or the user says of the result. The file's name beats `gpus`, then `fallback`."""
+    found = copy.copy(known)
+    if not isinstance(row, dict):
+        raise Foreign
+    model = row.get("model_id") or row.get("model")
+    found.model = found.model or (checkpoint_name(model) if isinstance(model, str) else None)
+    if "total_token_throughput" in row or {"completed", "num_prompts"} <= row.keys():
+        _raw(row, found, gpus or fallback)
+    elif "request_metrics" in row:
+        _agentic(row, found)
+    elif "tput_per_gpu" in mapping_at(row, "metrics") | row:
+        _processed(mapping_at(row, "metrics") | row, found)
+    else:
+        raise Foreign
+    if not all(found.xy):
+        found.exclude("incomplete", "it has no median interactivity, or no throughput")
+    return found
+
+
+def _raw(row: dict[str, Any], found: Point, gpus: Gpus | None) -> None:
+    path = found.file or ""
+    name = path.rpartition("/")[2]
+    if named := re.search(r"gpus_([1-9]\d*)(?:_ctx_([1-9]\d*)_gen_(\d+))?", name):
+        gpus = (int(named[2]), int(named[3])) if named[2] else (int(named[1]), 0)
+    if not gpus:
+        way_out = f"give it with --gpus {found.arm}=N, or =PREFILL+DECODE"
+        raise Refusal("the result does not say how many GPUs served it", Place(path), way_out)
+    in_name = re.search(r"concurrency_(\d+)", name)
+    found.concurrency = _count(row.get("max_concurrency")) or (int(in_name[1]) if in_name else None)
+    found.topology = found.topology or f"{gpus[0]}{f'+{gpus[1]}' * bool(gpus[1])} GPUs"
+    completed, sent = _count(row.get("completed")) or 0, _count(row.get("num_prompts"))
+    if lengths := re.findall(r"isl_(\d+)_osl_(\d+)", path):
+        found.isl, found.osl = map(int, lengths[-1])
+    elif not found.isl and completed:
+        found.scenario = "estimated"
+        found.isl, found.osl = (
+            _count((_positive(row.get(f"total_{part}_tokens")) or 0) / completed) for part in ("input", "output")
+        )
+    tpot = _positive(row.get("median_tpot_ms"))
+    found.interactivity, found.ttft_ms = tpot and 1000 / tpot, _positive(row.get("median_ttft_ms"))
+    found.divide(_positive(row.get("total_token_throughput")) or 0, _positive(row.get("output_throughput")) or 0, *gpus)
+    if sent and "completed" in row and completed < sent:
+        found.exclude("incomplete", f"only {completed} of {sent} requests completed")
+    if not _positive(row.get("total_output_tokens", row.get("output_throughput"))):
+        found.exclude("incomplete", "it generated no output tokens")
+
+
+def _described(row: dict[str, Any], found: Point) -> None:
+    layout = {key: value for key, value in sorted(row.items()) if re.fullmatch(LAYOUT, key)}
+    found.topology = " ".join(f"{key}={value}" for key, value in layout.items())
+    found.concurrency = _count(row.get("conc"))
+    found.isl, found.osl = _count(row.get("isl")), _count(row.get("osl"))
+    if row.get("is_multinode") is True:  # single-node rows repeat, and sometimes misstate, these
+        found.gpus = (_count(row.get("num_prefill_gpu")) or 0) + (_count(row.get("num_decode_gpu")) or 0) or None
+
+
+def _processed(row: dict[str, Any], found: Point) -> None:
+    _described(row, found)
+    found.interactivity = _positive(row.get("median_intvty"))
+    found.ttft_ms = 1000 * (_positive(row.get("median_ttft")) or 0) or None
+    found.tput_per_gpu, found.output_tput_per_gpu, found.input_tput_per_gpu = (
+        _positive(row.get(f"{part}tput_per_gpu")) for part in ("", "output_", "input_")
+    )
+    if "output_tput_per_gpu" in row and not found.output_tput_per_gpu:
+        found.exclude("incomplete", "it generated no output tokens")
+
+
+def _agentic(row: dict[str, Any], found: Point) -> None:
+    """All three rates are over all the GPUs here."""
+    _described(row, found)
+    found.scenario, found.isl, found.osl = str(row.get("scenario_type") or "agentic"), None, None
+    found.interactivity = _positive(get(row, "request_metrics", "latency", "intvty", "p50"))
+    rates = mapping_at(row, "request_metrics", "throughput", "per_gpu")
+    found.tput_per_gpu, found.output_tput_per_gpu, found.input_tput_per_gpu = (
+        _positive(rates.get(f"{part}_tput_tps")) for part in ("total", "output", "input")
+    )
+    if not found.output_tput_per_gpu:
+        found.exclude("incomplete", "it generated no output tokens")

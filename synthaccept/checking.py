@@ -13,7 +13,7 @@ from synthaccept.findings import Finding, Findings
 from synthaccept.forcing import injector_of
 from synthaccept.formats import master
 from synthaccept.formats.document import Document
-from synthaccept.injection import Target
+from synthaccept.injection import Target, listed
 from synthaccept.model import Change, Variant
 from synthaccept.repository import Repository
 from synthaccept.rules import subjects
@@ -26,15 +26,15 @@ Result = tuple[str, Hit | Unknown]
 
 def check(paths: Target | Iterable[Target], *, reference: Target | None = None, fix: bool = False) -> Findings:
     """Check files and folders. With `fix`, the findings are those that remain."""
-    names = list(_yaml_files([paths] if isinstance(paths, str | os.PathLike) else paths))
+    names = list(_yaml_files(listed(paths)))
     run = _Run(names, reference)
     mended = run.mended() if fix else {}
     files.write(mended, {path: files.read(path) for path in mended})
     return (_Run(names, reference) if mended else run).findings(list(mended))
 
 
-def _yaml_files(paths: Iterable[Target]) -> Iterator[str]:
-    for path in map(os.fspath, paths):
+def _yaml_files(paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
         if not os.path.isdir(path):
             yield path
         for folder, inner, names in os.walk(path):

@@ -90,6 +90,10 @@ def request(
     return Request(curvefiles.load(reference), length, model, values.thinking_mode(thinking), framework, force)
 
 
+def listed(targets: Target | Iterable[Target]) -> list[str]:
+    return [os.fspath(target) for target in ([targets] if isinstance(targets, str | os.PathLike) else targets)]
+
+
 def split(target: Target) -> tuple[str, str | None]:
     """A path and its selector, cut at the last colon as srtctl cuts them."""
     text = os.fspath(target)
@@ -116,7 +120,7 @@ def _edit(
     before: dict[str, str] = {}
     after: dict[str, str] = {}
     first_names: dict[str, str] = {}
-    for target in [targets] if isinstance(targets, str | os.PathLike) else targets:
+    for target in listed(targets):
         path, selector = split(target)
         path = first_names.setdefault(os.path.realpath(path), path)  # one file, named twice
         if path not in before:

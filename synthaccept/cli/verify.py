@@ -16,7 +16,9 @@ from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED, VERIFIED
 @click.option("--al", metavar="X", help="The length that it should have been forced to.")
 @click.option("--real", is_flag=True, help="It should not have been forced.")
 @click.option("--since", type=click.Path(), help="An earlier scrape, whose counts are left out.")
-@click.option("--tolerance", type=click.FloatRange(0, min_open=True), default=0.1, help="The widest half-width that verifies.")
+@click.option(
+    "--tolerance", type=click.FloatRange(0, min_open=True), default=0.1, help="The widest half-width that verifies."
+)
 @click.option("--draft-length", type=click.IntRange(1), help="k, for counters that have no number of steps.")
 @common.as_json
 def verify_command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:

@@ -9,7 +9,7 @@ from synthaccept import values
 from synthaccept.errors import Refusal
 from synthaccept.evidence import sources, verdicts
 from synthaccept.evidence.verdicts import Verdict
-from synthaccept.injection import Number, Target
+from synthaccept.injection import Number, Target, listed
 
 
 def verify(
@@ -25,6 +25,5 @@ def verify(
     if real == (al is not None):
         raise Refusal("give either an acceptance length or real", way_out="use one of --al and --real")
     length = None if al is None else float(values.acceptance_length(al))
-    names = [evidence] if isinstance(evidence, str | os.PathLike) else evidence
-    readings = sources.read(map(os.fspath, names), os.fspath(since) if since else None, draft_length)
+    readings = sources.read(listed(evidence), os.fspath(since) if since else None, draft_length)
     return verdicts.judge(readings, length, tolerance)

@@ -40,7 +40,7 @@ def read(sources: Iterable[str], since: str | None, draft_length: int | None) ->
         if re.match("https?://", name):
             readings += _scraped(io.BytesIO(fetch(name)), name, earlier, draft_length)
         else:
-            with files.refusing("read", name), open(name, "rb", buffering=1 << 16) as file:
+            with files.refusing("read", name), io.BufferedReader(io.FileIO(name), 1 << 16) as file:
                 readings += _file(file, name, earlier, draft_length)
     if since and any(reading.kind != METRICS for reading in readings):
         raise Refusal("--since applies to metrics only", way_out="leave out the logs, results and folders")
@@ -121,7 +121,12 @@ def _scraped_in_job(file: IO[bytes], name: str, draft_length: int | None) -> lis
                 for scrape in metrics.scrapes(record["text"].splitlines(keepends=True), draft_length):
                     server.add(scrape)
     workers, frontends = (
-        [reading for (is_frontend, _), server in servers.items() if is_frontend == side for reading in server.readings()]
+        [
+            reading
+            for (is_frontend, _), server in servers.items()
+            if is_frontend == side
+            for reading in server.readings()
+        ]
         for side in (False, True)
     )
     return workers or frontends

@@ -57,7 +57,9 @@ def judge(readings: Sequence[Reading], length: float | None, tolerance: float) -
     verdict = MISMATCH if faults else VERIFIED if sure else UNVERIFIED
     reasons = faults if faults or sure else [doubt] if parts else list(_advice(readings))
     if verdict == VERIFIED:
-        reasons += [f"no drafts from {each.name}" for each in readings if not each.counts.drafts and each.kind != LAUNCH]
+        reasons += [
+            f"no drafts from {each.name}" for each in readings if not each.counts.drafts and each.kind != LAUNCH
+        ]
     workers = [{"name": name, "acceptance_length": c.mean, "drafts": round(c.drafts)} for name, _, _, c, *_ in parts]
     rates = [count / pooled.drafts for count in pooled.positions]
     mean = pooled.mean if parts else None
@@ -79,7 +81,9 @@ def _rates(counts: Counts) -> str:
     return ", ".join(f"{count / counts.drafts:.3f}" for count in counts.positions)
 
 
-def _departures(readings: Sequence[Reading], counted: Sequence[Reading], pooled: Counts, length: float) -> Iterator[str]:
+def _departures(
+    readings: Sequence[Reading], counted: Sequence[Reading], pooled: Counts, length: float
+) -> Iterator[str]:
     tests = [("all workers", pooled, statistics.ALPHA)] if counted else []
     singles = [(reading.name, reading.counts, WORKER_ALPHA / len(counted)) for reading in counted]
     for name, counts, alpha in [(counted[0].name, *tests[0][1:])] if len(counted) == 1 else singles + tests:
@@ -92,7 +96,8 @@ def _departures(readings: Sequence[Reading], counted: Sequence[Reading], pooled:
         if reading.asked is not None and reading.asked != length:
             yield f"{reading.name}: it was launched with a switch for {reading.asked:g}"
         elif reading.counts.forced is False and not shown_forced:
-            yield f"{reading.name}: {'it was launched with no switch' if reading.kind == LAUNCH else 'it ignored the switch'}"
+            what = "was launched with no switch" if reading.kind == LAUNCH else "ignored the switch"
+            yield f"{reading.name}: it {what}"
 
 
 def _signs_of_forcing(readings: Sequence[Reading], counted: Sequence[Reading], pooled: Counts) -> Iterator[str]:

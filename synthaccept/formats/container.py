@@ -162,7 +162,7 @@ class Container:
     def _behind(self, name: str) -> Variable | None:
         """The variable that is the whole value of a flag."""
         found = re.fullmatch(self._reference, str(commandline.arguments(self.flags).get(name)))
-        return self.variables.get(found[found.lastindex or 0], [None])[-1] if found else None  # type: ignore[list-item]
+        return self.variables.get(found[found.lastindex or 0], [None])[-1] if found else None
 
     def _locate(self, key: Key) -> Place:
         variable = self._behind(key[1]) if key[0] == "args" and key[1:] else None
@@ -188,8 +188,7 @@ class Container:
         for name in dict.fromkeys(change.key[1] for change in section(changes, "args")):
             own = [change for change in section(changes, "args") if change.key[1] == name]
             variable = self._behind(name)
-            if variable and own[0].value is not None if not own[0].key[2:] else variable:
-                assert variable
+            if variable and (own[0].key[2:] or own[0].value is not None):  # removing a flag leaves its variable
                 home = self._home(name, variable)
                 value = changed({name: get(self.tree.data, *home)}, own)[name]
                 yield home, value if isinstance(value, str) else str(value)

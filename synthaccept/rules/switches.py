@@ -9,7 +9,7 @@ from synthaccept import registry
 from synthaccept.errors import Refusal
 from synthaccept.forcing import speculation
 from synthaccept.formats import master
-from synthaccept.model import LENGTH, OPT_IN, RUN_EVAL, Shadowed
+from synthaccept.model import LENGTH, OPT_IN, RUN_EVAL, Change, Shadowed
 from synthaccept.rules.subjects import Claim, Hit, Job, MasterCell, Results, Site, Unknown, rule
 from synthaccept.values import FALSE, TRUE, is_true
 
@@ -93,7 +93,7 @@ def shadowed(site: Site) -> Results:
         if key not in live
     ]
     for key, value, place, by in (*dead, *worker.shadowed()) if worker.generates else ():
-        alone = worker._replace(args={}, env={})._replace(**{key[0]: {key[1]: value}})
+        alone = worker._replace(args={}, env={}).after([Change(key, value)])
         with contextlib.suppress(Refusal):
             lost = injector.switch(alone)
             now = site.switch.length if site.switch else None

@@ -26,7 +26,9 @@ def curve(folder: Folder) -> tuple[str, list[str]]:
     kinds = {(job.model, job.thinking, job.isl, job.osl, *job.drafting.values()) for job, _ in measured}
     first = measured[0][0]
     if len(kinds) > 1 or not (first.model and first.drafting.get("method")):
-        cause = "a curve needs one named model, one way of drafting and one workload, and these real arms do not have that"
+        cause = (
+            "a curve needs one named model, one way of drafting and one workload, and these real arms do not have that"
+        )
         raise Refusal(cause, place, "sweep each into a folder of its own, with `model` in the plan")
     row, drafts = {}, {}
     for k in sorted({job.draft_length for job, _ in measured if job.draft_length}):

@@ -66,18 +66,28 @@ def run(command_file: Path, output: Path, inherited: Mapping[str, str], stopping
         wait_until(lambda: _listens(process.pid, port) and _served_model(url), start_seconds, "starting the server")
         model = _served_model(url) or ""
         try:  # a server can report itself healthy, and die at its first forced step
-            fetch(f"{url}/v1/completions", start_seconds, {"model": model, "prompt": "Hello", "max_tokens": 8, "temperature": 0})
+            fetch(
+                f"{url}/v1/completions",
+                start_seconds,
+                {"model": model, "prompt": "Hello", "max_tokens": 8, "temperature": 0},
+            )
         except Refusal as refusal:
-            raise Refusal(f"the server failed its first request (see {output / 'server.log'}): {refusal.cause}") from refusal
+            raise Refusal(
+                f"the server failed its first request (see {output / 'server.log'}): {refusal.cause}"
+            ) from refusal
         scrape("before")
         for concurrency in map(int, load["concurrencies"]):
             point = {"isl": load["isl"], "osl": load["osl"], "prompts": load.get("prompts", 10 * concurrency)}
             point |= {"host": HOST, "port": port, "concurrency": concurrency, "served": model, "folder": output}
             point |= {"model": next(iter(command.variant.models), model), "result": f"result-c{concurrency}.json"}
-            words = [word.format(**point) for word in client.bench_command] + [str(word) for word in load.get("args", [])]
+            words = [word.format(**point) for word in client.bench_command] + [
+                str(word) for word in load.get("args", [])
+            ]
             log = output / f"bench-c{concurrency}.log"
             with _group(words, env, log) as bench:
-                wait_until(lambda: bench.poll() is not None, int(load.get("seconds", 3600)), f"concurrency {concurrency}")
+                wait_until(
+                    lambda: bench.poll() is not None, int(load.get("seconds", 3600)), f"concurrency {concurrency}"
+                )
             scrape(f"after-c{concurrency}")
             if bench.returncode:
                 raise Refusal(f"the load generator ended with status {bench.returncode} (see {log})")
@@ -107,10 +117,17 @@ def _group(argv: Sequence[str], env: Mapping[str, str], log: Path) -> Iterator[s
     """A process group that ends with the block, or with this process even if that is killed."""
     try:
         with open(log, "wb") as file:
-            process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=file, stderr=file, env=env, start_new_session=True)
+            process = subprocess.Popen(
+                argv, stdin=subprocess.DEVNULL, stdout=file, stderr=file, env=env, start_new_session=True
+            )
     except OSError as error:
         raise Refusal(f"cannot start {argv[0]}: {error.strerror}") from error
-    watcher = ["sh", "-c", 'read -r _; kill -s KILL -- "-$0"', str(process.pid)]  # it acts when our end of the pipe closes
+    watcher = [
+        "sh",
+        "-c",
+        'read -r _; kill -s KILL -- "-$0"',
+        str(process.pid),
+    ]  # it acts when our end of the pipe closes
     with process, subprocess.Popen(watcher, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True):
         try:
             yield process

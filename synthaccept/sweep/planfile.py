@@ -79,11 +79,15 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
             sources = list(_cells(repository, *injection.split(beside(content["master"])), request, skipped))
         else:
             targets = (injection.split(beside(name)) for name in content["recipes"])
-            sources = [Source(template, request) for file, part in targets for template in _recipe(repository, file, part)]
+            sources = [
+                Source(template, request) for file, part in targets for template in _recipe(repository, file, part)
+            ]
         listed = [None if str(item).lower() == REFERENCE else item for item in list_at(content, "acceptance_lengths")]
         lengths = [item if item is None else values.acceptance_length(item) for item in listed]
         sources = [
-            source._replace(template=source.template.changed(changes)) if isinstance(source.template, RecipeTemplate) else source
+            source._replace(template=source.template.changed(changes))
+            if isinstance(source.template, RecipeTemplate)
+            else source
             for source in sources
         ]
     except Refusal as refusal:
@@ -107,20 +111,24 @@ def _stripped(template: Template, decision: Decision) -> Template:
 def _recipe(repository: Repository, path: str, selector: str | None) -> Iterator[Template]:
     recipe = repository.document(path)
     if not isinstance(recipe, Recipe):
-        raise Refusal("this is not an srt-slurm recipe", Place(path, 1, 1), "a sweep launches recipes, or a server command")
+        raise Refusal(
+            "this is not an srt-slurm recipe", Place(path, 1, 1), "a sweep launches recipes, or a server command"
+        )
     variants = recipe.launched(selector)
     if not variants:
         raise Refusal("srtctl would launch nothing from this file", Place(path, 1, 1), "add the selector :base")
-    return (_template(recipe, variant) for variant in variants)
+    return (stripped_template(recipe, variant) for variant in variants)
 
 
-def _template(recipe: Recipe, variant: Variant) -> Template:
+def stripped_template(recipe: Recipe, variant: Variant) -> Template:
     records = {w.name: found for w in variant.workers if (found := recipe.records.get(variant.label(w)))}
     template = RecipeTemplate(recipe.complete(variant), functools.partial(recipe.locate, variant))
     return _stripped(template, Decision(records))
 
 
-def _cells(repository: Repository, path: str, key: str | None, request: Request, skipped: list[str]) -> Iterator[Source]:
+def _cells(
+    repository: Repository, path: str, key: str | None, request: Request, skipped: list[str]
+) -> Iterator[Source]:
     tree: Tree = repository.tree(path)
     if not key:
         raise Refusal("a master config needs a key", Place(path), "write it as FILE:KEY")

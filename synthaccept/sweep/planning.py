@@ -46,7 +46,9 @@ def plan(target: str, folder: Folder, overrides: Mapping[str, Any]) -> Planned:
                     folder.home(job).mkdir(parents=True, exist_ok=True)
                     (folder.home(job) / job.file).write_text(text, encoding="utf-8")
                     (folder.home(job) / "job.json").write_text(as_text(dataclasses.asdict(job)), encoding="utf-8")
-            retired = [name for name in earlier.get("retired", []) + earlier.get("jobs", []) if name not in planner.jobs]
+            retired = [
+                name for name in earlier.get("retired", []) + earlier.get("jobs", []) if name not in planner.jobs
+            ]
             index = {"format": FORMAT, "srtctl_args": planner.plan.srtctl_args, "jobs": list(planner.jobs)}
             files.write({str(folder.index): as_text(index | {"retired": retired})})
     return Planned(jobs, planner.skipped, list(dict.fromkeys(planner.messages)))
@@ -90,7 +92,7 @@ class _Planner:
         elif not injector_of(lead[0]).logs_acceptance(lead[0]) and not any(
             get(template.content, "observability", key) for key in ("enabled", "scrape_metrics")
         ):
-            advice = f"put `metrics: true` in a plan file ({injector_of(lead[0]).title}: {injector_of(lead[0]).evidence_advice})"
+            advice = f"put `metrics: true` in a plan file; by hand, {injector_of(lead[0]).evidence_advice}"
             self.messages.append(f"warning: {topology}: its logs may give verify no evidence; {advice}")
         for k in self.plan.draft_lengths:
             real = template if k is None else _with_draft_length(template, k)
@@ -112,9 +114,13 @@ class _Planner:
         undo.strip(forced.variant)
         for path in data.differences(data.lean(forced.after(undo.changes).content), data.lean(real.content)):
             if not isinstance(forced, ServerTemplate):  # a flag that comes back goes last
-                raise Refusal(f"the arms of {real.name} would differ in {data.dotted(path)}, and not in acceptance alone")
+                raise Refusal(
+                    f"the arms of {real.name} would differ in {data.dotted(path)}, and not in acceptance alone"
+                )
         # Other lengths than the reference are the point of that axis.
-        self.messages += [line for line in decision.messages if not (self.plan.lengths and "the reference value" in line)]
+        self.messages += [
+            line for line in decision.messages if not (self.plan.lengths and "the reference value" in line)
+        ]
         return forced, SYNTHETIC, decision
 
     def _add(self, source: Source, topology: str, template: Template, arm: str, decision: Decision) -> None:

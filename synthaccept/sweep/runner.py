@@ -9,11 +9,23 @@ from collections.abc import Callable, Iterable
 
 from synthaccept import evidence, registry
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence.verdicts import MISMATCH, VERIFIED
+from synthaccept.evidence.verdicts import MISMATCH, VERIFIED, Verdict
 from synthaccept.model import EVAL_ONLY, LENGTH, OPT_IN, RUN_EVAL
 from synthaccept.sweep import local, slurm, srtctl
 from synthaccept.sweep.folder import (
-    ACTIVE, CANCELLED, DONE, FAILED, OFF, PLANNED, QUEUED, RUNNING, SUBMITTING, Busy, Folder, Job, State,
+    ACTIVE,
+    CANCELLED,
+    DONE,
+    FAILED,
+    OFF,
+    PLANNED,
+    QUEUED,
+    RUNNING,
+    SUBMITTING,
+    Busy,
+    Folder,
+    Job,
+    State,
 )
 from synthaccept.sweep.templates import ServerTemplate
 
@@ -69,7 +81,9 @@ class Runner:
                 if not wait or not (self._with(*ACTIVE) or self.counts()[PLANNED]):
                     return
                 if self._silent_since and time.monotonic() - self._silent_since > PATIENCE_SECONDS:
-                    raise Refusal("Slurm has not answered for an hour", way_out="its jobs are untouched; run this again")
+                    raise Refusal(
+                        "Slurm has not answered for an hour", way_out="its jobs are untouched; run this again"
+                    )
                 time.sleep(pause)
                 pause = min(poll_seconds, pause * 1.5)
                 self._poll()
@@ -94,14 +108,16 @@ class Runner:
     def _cancel(self, reason: str) -> None:
         queued = self._with(QUEUED, RUNNING)
         if not slurm.cancel([str(self.states[job.name].slurm_id) for job in queued]) or self._with(SUBMITTING):
-            raise Refusal("Slurm did not confirm, so jobs may still run", way_out="try `synthaccept sweep cancel` again")
+            raise Refusal(
+                "Slurm did not confirm, so jobs may still run", way_out="try `synthaccept sweep cancel` again"
+            )
         for job in queued + (self._with(PLANNED, among=self.jobs) if self.folder.stop_file.exists() else []):
             self._set(job, CANCELLED, reason)
 
     def _with(self, *statuses: str, among: Iterable[Job] | None = None) -> list[Job]:
         return [job for job in among or self._followed if self.states[job.name].status in statuses]
 
-    def _set(self, job: Job, status: str, reason: str | None = None, verdict: evidence.Verdict | None = None) -> None:
+    def _set(self, job: Job, status: str, reason: str | None = None, verdict: Verdict | None = None) -> None:
         state = self.states[job.name]
         state.status, state.reason, state.verdict = status, reason, verdict._asdict() if verdict else None
         self.folder.save(job, state)

@@ -37,7 +37,9 @@ def json_flag() -> list[str]:
         if not shutil.which(program):
             raise Refusal(f"{program} is not on PATH", way_out="run this on a login node, in srtctl's environment")
     try:
-        shown = subprocess.run(["srtctl", "apply", "--help"], capture_output=True, timeout=APPLY_SECONDS, stdin=subprocess.DEVNULL)
+        shown = subprocess.run(
+            ["srtctl", "apply", "--help"], capture_output=True, timeout=APPLY_SECONDS, stdin=subprocess.DEVNULL
+        )
     except subprocess.TimeoutExpired as error:
         raise Refusal(f"`srtctl apply --help` did not end in {APPLY_SECONDS} s") from error
     return ["--json"] * (b"--json" in shown.stdout)

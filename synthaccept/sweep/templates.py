@@ -44,7 +44,7 @@ def concurrencies(template: Template) -> list[int]:
 def with_values(content: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     result: dict[str, Any] = data.copied(content)
     for dotted, value in values.items():
-        path, rest = [], str(dotted)
+        path, rest = list[str](), str(dotted)
         while "." in rest and rest not in data.mapping_at(result, *path):  # a flag's own name may hold a dot
             step, _, rest = rest.partition(".")
             path.append(step)

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+ENGINE := .venv-engine
+
+.PHONY: demo test test-system test-engine lint benchmarks
+
+demo: .venv/installed
+	$(BIN)/synthaccept inject configs/recipes/disagg-gb200-low-latency-mtp2.yaml --framework dynamo-vllm --diff
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n auto $(PYTEST_ARGS)
+
+# A one-node Slurm (as root), Chromium, pre-commit and a built wheel.
+test-system: .venv/installed-dev
+	$(BIN)/pytest -q -m 'slurm or browser or install'
+
+# The real vLLM, on a CPU.
+test-engine: .venv/installed-dev $(ENGINE)/installed
+	$(BIN)/pytest -q -m engine
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	shellcheck -x .ci/run runners/*.sh tests/engine/*.sh
+
+benchmarks: .venv/installed-dev
+	$(BIN)/python benchmarks/run.py $(TREE)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[dev]'
+	touch $@
+
+$(ENGINE)/installed: tests/engine/install.sh
+	PYTHON=$(PYTHON) tests/engine/install.sh $(ENGINE)
+	touch $@

@@ -1,0 +1,42 @@
+# Two prefill workers feed one expert-parallel decode worker: 16 + 8 GPUs.
+# An example of the layout: it has not been tuned, or run on a GB200.
+name: dsv4-disagg-gb200-high-throughput-mtp2
+model:
+  path: deepseek-v4-pro
+  container: vllm/vllm-openai:v0.27.1
+  precision: fp4
+resources:
+  gpu_type: gb200
+  gpus_per_node: 4
+  prefill_nodes: 4
+  prefill_workers: 2
+  decode_nodes: 2
+  decode_workers: 1
+infra:
+  etcd_nats_dedicated_node: true
+frontend:
+  type: dynamo
+backend:
+  type: vllm
+  vllm_config:
+    prefill:
+      served-model-name: deepseek-ai/DeepSeek-V4-Pro
+      data-parallel-size: 8
+      enable-expert-parallel: true
+      max-model-len: 9472
+      max-num-seqs: 16
+      kv-cache-dtype: fp8
+      speculative-config: '{"method":"mtp","num_speculative_tokens":2}'
+    decode:
+      served-model-name: deepseek-ai/DeepSeek-V4-Pro
+      data-parallel-size: 8
+      enable-expert-parallel: true
+      max-model-len: 9472
+      max-num-seqs: 256
+      kv-cache-dtype: fp8
+      speculative-config: '{"method":"mtp","num_speculative_tokens":2}'
+benchmark:
+  type: sa-bench
+  isl: 8192
+  osl: 1024
+  concurrencies: "1024"

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Source this file, then call, before `srtctl apply`:
+#
+#     inject_synthetic_acceptance FILE[:SELECTOR] [FRAMEWORK]
+#
+# It runs $SYNTHACCEPT, or else this checkout's .venv/bin/synthaccept, or else the one on PATH.
+
+case ${BASH_SOURCE[0]} in
+    /*) _synthaccept_script=${BASH_SOURCE[0]} ;;
+    *) _synthaccept_script=$PWD/${BASH_SOURCE[0]} ;;
+esac
+
+inject_synthetic_acceptance() {
+    local value asked='' status=0 program=${_synthaccept_script%/*}/../.venv/bin/synthaccept
+    for value in "${SYNTHETIC_ACCEPTANCE:-}" "${EVAL_ONLY:-}"; do
+        case $value in
+            '' | 0 | [Ff][Aa][Ll][Ss][Ee] | [Nn][Oo] | [Oo][Ff][Ff]) ;;
+            *) asked=yes ;;
+        esac
+    done
+    if [ -z "$asked" ]; then
+        if [ -n "${SYNTHETIC_ACCEPTANCE_LENGTH:-}" ]; then
+            echo "warning: SYNTHETIC_ACCEPTANCE_LENGTH is set without SYNTHETIC_ACCEPTANCE=true, so nothing was injected" >&2
+        fi
+        return 0
+    fi
+    [ -x "$program" ] || program=synthaccept
+
+    # Passed by name, since a launcher may have set them without `export`.
+    SYNTHETIC_ACCEPTANCE=${SYNTHETIC_ACCEPTANCE:-} SYNTHETIC_ACCEPTANCE_LENGTH=${SYNTHETIC_ACCEPTANCE_LENGTH:-} \
+        MODEL_PREFIX=${MODEL_PREFIX:-} THINKING_MODE=${THINKING_MODE:-} FRAMEWORK=${FRAMEWORK:-} \
+        NUM_SPEC_TOKENS=${NUM_SPEC_TOKENS:-} EVAL_ONLY=${EVAL_ONLY:-} RUN_EVAL=${RUN_EVAL:-} \
+        "${SYNTHACCEPT:-$program}" hook -- "$@" || status=$?
+    if [ "$status" -ne 0 ]; then
+        echo "error: synthetic acceptance failed, so nothing is launched" >&2
+        case $- in *i*) return "$status" ;; esac # a terminal stays open
+        # In a pipeline or $(...), `exit` would end that subshell alone.
+        [ "$BASH_SUBSHELL" -eq 0 ] || kill -TERM $$
+        exit "$status"
+    fi
+}

@@ -36,9 +36,7 @@ def _length_member(worker: Worker, config: dict[str, Any]) -> tuple[str, int | N
     if str(config.get("decoding_type")).upper() != "MTP":
         return LENGTH, None if config.get("eagle_choices") else length
     # The layer count (1 by default) overwrote the length until rc15 or rc16; since then it is only a fallback.
-    if found and found < version("1.3.0rc15"):
-        return LAYERS, 1 if layers is None else layers
-    if length is None:
+    if length is None or (layers is not None and found and found < version("1.3.0rc15")):
         return LAYERS, layers
     return LENGTH, length if layers in (None, length) or (found and found >= version("1.3.0rc16")) else None
 
@@ -89,6 +87,10 @@ class Trtllm(Injector):
                 f"TensorRT-LLM {found} {'runs' if certain else 'may run'} real when given a fraction; use 1.3.0rc15"
             )
             limits.append(Limit("refuse" if certain else "warn", message, inferred=True))
+        is_mtp = str(config.get("decoding_type")).upper() == "MTP"
+        if found and found < version("1.3.0rc16") and is_mtp and LAYERS not in config and length > 2:
+            message = f"TensorRT-LLM {found} may draft one token whatever {LENGTH} says, which caps the length at 2"
+            limits.append(Limit("warn", f"{message}; set {LAYERS} too", key, inferred=True))
         if found and found < version("1.3.0rc19") and config.get("use_rejection_sampling"):
             message = f"TensorRT-LLM {found} emits invalid tokens when forced with use_rejection_sampling"
             limits.append(Limit("warn", message, key, inferred=True))

@@ -85,6 +85,7 @@ class Vllm(Injector):
         "-m vllm.entrypoints.cli.main serve",
         "-m dynamo.vllm",
     )
+    server_images = r"vllm/vllm-openai(?:-[a-z]+)?"
     config_flags = ("config",)
     checks_range = takes_json = True
 
@@ -153,7 +154,7 @@ class Vllm(Injector):
 
     def limits(self, worker: Worker, length: Decimal) -> list[Limit]:
         config, limits = _config(worker), []
-        found = release(worker.image, r"vllm/vllm-openai(?:-[a-z]+)?")
+        found = release(worker.image, self.server_images)
         if found and found < version("0.20.0"):
             limits.append(Limit("refuse", f"vLLM {found} has no {LENGTH}, which came in 0.20.0"))
         for name in ("enable_adaptive_verification", "num_speculative_tokens_per_batch_size"):

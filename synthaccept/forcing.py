@@ -195,7 +195,8 @@ class Decision:
                 right = ((switch.length, switch.fault) if switch else (None, None)) == (self.intent[label], None)
             else:
                 right = not found or switch == injector_of(worker).switch(worker)
-            if not right or _draft(found) != _draft(speculation(edited) if edited else None):
+            # A server behind a wrapper may have been known by its switch alone.
+            if not right or (edited and _draft(found) != _draft(speculation(edited))):
                 cause = f"the file cannot express this edit: {label} would not resolve as intended"
                 way_out = "give each worker settings of its own, or use a wider selector"
                 raise Refusal(cause, worker.locate(found.key if found else ("args",)), way_out)

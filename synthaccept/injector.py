@@ -28,6 +28,8 @@ class Injector:
     """Other names that `--framework` takes."""
     commands: tuple[str, ...] = ()
     """The words that start its server, such as `engine serve` or `-m engine.server`."""
+    server_images = ""
+    """A pattern for the images whose entry point is its server."""
     config_flags: tuple[str, ...] = ()
     """Flags that name a YAML file of further arguments."""
     variables: tuple[str, ...] = ()

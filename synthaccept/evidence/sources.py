@@ -13,7 +13,7 @@ import time
 import urllib.parse
 import urllib.request
 from collections.abc import Iterable, Iterator
-from typing import IO
+from typing import IO, Any
 
 from synthaccept import files, registry
 from synthaccept.counts import Counts
@@ -84,8 +84,10 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
 
 
 def _file(
-    file: io.BufferedReader, name: str, since: dict[metrics.Rank, metrics.State] | None, draft_length: int | None
+    file: io.BufferedReader[Any], name: str, since: dict[metrics.Rank, metrics.State] | None, draft_length: int | None
 ) -> Iterable[Reading]:
+    if name.endswith((".gz", ".zst", ".xz", ".zip")):
+        raise Refusal("the file is compressed", Place(name), "unpack it, or give it as <(zcat FILE)")
     head = file.peek().decode("utf-8-sig", errors="replace")
     if head.startswith("{") and '"endpoint_url"' in head:
         return _scraped_in_job(file, name, draft_length)

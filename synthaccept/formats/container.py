@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
@@ -52,10 +53,24 @@ class Container:
     def worker(self, framework: str | None) -> Worker | None:
         """None unless it starts an engine's server."""
         self._read_environment()
-        injector = self._find_command(framework)
-        if injector is None:
-            return None
+        injector = self._find_command()
         self.flags = commandline.flags(self.words, self.start)
+        if injector:
+            return self._as_worker_of(injector)
+        # Behind a wrapper, a server shows by its switch, or by speculating as the named framework does.
+        doubts = list(self.doubts)
+        for injector in registry.built_in() + ((registry.find(framework),) if framework else ()):
+            self.doubts = list(doubts)
+            with contextlib.suppress(Refusal):
+                worker = self._as_worker_of(injector)
+                if framework and registry.find(framework) is injector and injector.speculation(worker):
+                    return worker
+                if injector.switch(worker):
+                    self.doubts.append(("the container's command is not a known server", self._at()))
+                    return worker
+        return None
+
+    def _as_worker_of(self, injector: Injector) -> Worker:
         expanded = [flag._replace(value=self._expand(flag.value, flag.words[-1])) for flag in self.flags]
         self.configured = commandline.configured(injector, expanded, self._mounted)
         args = commandline.arguments(expanded, self.configured)
@@ -72,7 +87,7 @@ class Container:
         image = image if isinstance(image, str) else None
         return Worker("", role, injector.name, args, env, self._locate, image, shadowed=self._shadowed)
 
-    def _find_command(self, framework: str | None) -> Injector | None:
+    def _find_command(self) -> Injector | None:
         option = next((at for at, word in enumerate(self.words[:-1]) if re.fullmatch(r"-[a-z]*c", word)), None)
         if option and any(os.path.basename(word) in SHELLS for word in self.words[:option]):
             self.slots, scripts = self.slots[option + 1 :][:1], shelltext.commands(self.words[option + 1])
@@ -91,7 +106,9 @@ class Container:
         if found_command:
             injector, self.start = found_command
             return injector
-        return registry.find(framework) if framework and self.words else None
+        image = "" if self._list("command") else str(get(self.tree.data, *self.path, "image"))
+        known = (each for each in registry.built_in() if each.server_images)
+        return next((each for each in known if re.fullmatch(rf"(.*/)?{each.server_images}([:@].*)?", image)), None)
 
     def _define(self, name: Any, value: Any, entry: Path, home: Path | None) -> None:
         self.variables.setdefault(str(name), []).append(Variable(value, entry, home))

@@ -139,7 +139,8 @@ def settings(job: Job, changes: Mapping[str, list[Change]]) -> dict[Path, Change
     for role in roles(job):
         mine = changes.get(role.name, [])
         args, extra = mapping_at(job, *role.args), _extra_flags(job, role)
-        in_extra = [change for change in section(mine, "args") if any(flag.name == change.key[1] for flag in extra)]
+        spelled = {flag.name for flag in extra}
+        in_extra = [change for change in section(mine, "args") if change.key[1] in spelled or (extra and not args)]
         if in_extra:
             words = list_at(job, *role.extra)
             edits = commandline.edit([str(word) for word in words], extra, {}, in_extra)

@@ -8,11 +8,13 @@ from typing import Any
 from synthaccept.errors import Refusal
 from synthaccept.formats.container import APPEND, Container
 from synthaccept.formats.document import Changes, Document
-from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Variant
+from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Variant, Worker
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import get, list_at
 from synthaccept.text.yamltree import Path, Tree
 from synthaccept.values import is_true
+
+Server = tuple[Container, Worker]
 
 
 class Manifest(Document):
@@ -25,17 +27,15 @@ class Manifest(Document):
         for root in (root for root in roots if self._field(root, "kind") == "ConfigMap"):
             namespace = config_maps.setdefault(self._field(root, "metadata", "namespace"), {})
             namespace[self._field(root, "metadata", "name")] = (*root, "data")
-        workloads = []
+        found: list[tuple[str, list[Server]]] = []
         for root in roots:
             maps = config_maps.get("", {}) | config_maps.get(self._field(root, "metadata", "namespace"), {})
-            paths = _containers(get(tree.data, *root, "spec"), (*root, "spec"))
-            workloads.append((self._field(root, "metadata", "name"), [Container(tree, path, maps) for path in paths]))
-        found = [self._servers(name, containers, None) for name, containers in workloads]
-        if framework and not any(servers for _, servers in found):
-            found = [
-                self._servers(name, [Container(tree, c.path, c.config_maps) for c in cs], framework)
-                for name, cs in workloads
+            containers = [
+                Container(tree, path, maps) for path in _containers(get(tree.data, *root, "spec"), (*root, "spec"))
             ]
+            workers = ((container, container.worker(framework)) for container in containers)
+            servers = [(each, worker._replace(name=self._name(each.path))) for each, worker in workers if worker]
+            found.append((self._field(root, "metadata", "name"), servers))
         # Prefill often has a workload of its own, and then takes its acceptance length from the decode one.
         decoding = [servers for _, servers in found if any(worker.role == DECODE for _, worker in servers)]
         for name, servers in found:
@@ -47,10 +47,6 @@ class Manifest(Document):
     def _field(self, root: Path, *path: str) -> str:
         return str(get(self.tree.data, *root, *path) or "")
 
-    def _servers(self, name: str, containers: list[Container], framework: str | None) -> tuple[str, list[Any]]:
-        workers = ((container, container.worker(framework)) for container in containers)
-        return name, [(container, w._replace(name=self._name(container.path))) for container, w in workers if w]
-
     def _name(self, path: Path) -> str:
         """The service or component that a container belongs to, or else its own name."""
         for index, step in enumerate(path[:-1]):
@@ -58,7 +54,7 @@ class Manifest(Document):
                 return self._field(path[: index + 2], "name") or str(path[index + 1])
         return self._field(path, "name") or "main"
 
-    def _variant(self, name: str, servers: list[Any]) -> Variant:
+    def _variant(self, name: str, servers: list[Server]) -> Variant:
         variant = Variant(name, ())
         for container, worker in servers:
             while variant.label(worker) in self._containers:

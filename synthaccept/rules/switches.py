@@ -59,7 +59,7 @@ def half_opt_in(subject: MasterCell) -> Results:
 def idle_switch(job: Job) -> Results:
     if not any(site.speculation and site.worker.generates for site in job.sites):
         for site in job.sites:
-            if site.switch and not site.variant.partial:
+            if site.switch and not (site.variant.partial or site.variant.doubts):
                 name = site.variant.name or "this recipe"
                 yield Hit(site.place, f"no generating worker of {name} speculates; turn that on, or remove the switch")
 

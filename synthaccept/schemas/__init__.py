@@ -30,7 +30,8 @@ def problems(name: str, tree: Tree) -> Iterator[Refusal]:
         rule: Any = error.schema
         if error.validator == "additionalProperties" and "properties" in rule:
             path = (*path, next(key for key in get(tree.data, *path) if key not in rule["properties"]))
-        cause = f"{dotted(path) or f'the {name}'}: {error.message[-200:]}"
+        message = error.message if len(error.message) < 160 else f"{error.message[:80]} ... {error.message[-70:]}"
+        cause = f"{dotted(path) or f'the {name}'}: {message}"
         yield Refusal(cause, tree.locate(path), get(rule, "description") or f"see the {name} schema")
 
 

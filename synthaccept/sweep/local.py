@@ -32,9 +32,7 @@ def run(command_file: Path, output: Path, inherited: Mapping[str, str], stopping
     """A refusal is the reason that the job failed."""
     content = json.loads(command_file.read_text(encoding="utf-8"))
     server, load = content["server"], content["benchmark"]
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     command = Command(server["command"], server["env"], server.get("framework"))
     command = command.after([Change(("args", "host"), HOST), Change(("args", "port"), port)])
     injector = registry.find(command.worker.engine)
@@ -49,7 +47,7 @@ def run(command_file: Path, output: Path, inherited: Mapping[str, str], stopping
         with contextlib.suppress(Refusal):  # the log may still have evidence
             (output / f"metrics-{name}.txt").write_bytes(fetch(url + injector.metrics_path))
 
-    with _group(command.argv, env, output / "server.log") as process:
+    with process_group(command.argv, env, output / "server.log") as process:
 
         def wait_until(done: Callable[[], object], seconds: int, what: str) -> None:
             deadline = time.monotonic() + seconds
@@ -63,7 +61,7 @@ def run(command_file: Path, output: Path, inherited: Mapping[str, str], stopping
                 time.sleep(0.2)
 
         start_seconds = int(server.get("start_seconds", 1800))
-        wait_until(lambda: _listens(process.pid, port) and _served_model(url), start_seconds, "starting the server")
+        wait_until(lambda: listens(process.pid, port) and _served_model(url), start_seconds, "starting the server")
         model = _served_model(url) or ""
         try:  # a server can report itself healthy, and die at its first forced step
             fetch(
@@ -84,13 +82,19 @@ def run(command_file: Path, output: Path, inherited: Mapping[str, str], stopping
                 str(word) for word in load.get("args", [])
             ]
             log = output / f"bench-c{concurrency}.log"
-            with _group(words, env, log) as bench:
+            with process_group(words, env, log) as bench:
                 wait_until(
                     lambda: bench.poll() is not None, int(load.get("seconds", 3600)), f"concurrency {concurrency}"
                 )
             scrape(f"after-c{concurrency}")
             if bench.returncode:
                 raise Refusal(f"the load generator ended with status {bench.returncode} (see {log})")
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])
 
 
 def _served_model(url: str) -> str | None:
@@ -100,7 +104,7 @@ def _served_model(url: str) -> str | None:
         return None
 
 
-def _listens(session: int, port: int) -> bool:
+def listens(session: int, port: int) -> bool:
     """Whether the socket on this port belongs to our server. Another program could have taken the port."""
     rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:])
     sockets = {f"socket:[{row[9]}]" for row in rows if row[1].endswith(f":{port:04X}") and row[3] == "0A"}
@@ -113,7 +117,7 @@ def _listens(session: int, port: int) -> bool:
 
 
 @contextlib.contextmanager
-def _group(argv: Sequence[str], env: Mapping[str, str], log: Path) -> Iterator[subprocess.Popen[bytes]]:
+def process_group(argv: Sequence[str], env: Mapping[str, str], log: Path) -> Iterator[subprocess.Popen[bytes]]:
     """A process group that ends with the block, or with this process even if that is killed."""
     try:
         with open(log, "wb") as file:

@@ -114,10 +114,7 @@ def _recipe(repository: Repository, path: str, selector: str | None) -> Iterator
         raise Refusal(
             "this is not an srt-slurm recipe", Place(path, 1, 1), "a sweep launches recipes, or a server command"
         )
-    variants = recipe.launched(selector)
-    if not variants:
-        raise Refusal("srtctl would launch nothing from this file", Place(path, 1, 1), "add the selector :base")
-    return (stripped_template(recipe, variant) for variant in variants)
+    return (stripped_template(recipe, variant) for variant in recipe.launched(selector))
 
 
 def stripped_template(recipe: Recipe, variant: Variant) -> Template:

@@ -118,26 +118,34 @@ class _Round:
             self._use(source, user, wanted)
 
     def edits(self) -> list[list[Splice]]:
+        """All sharing is undone first, so that no edit lands in a node that a copy then hides."""
+        apart = [share for _, node, wanted, share in self.differing if share and not self._agreed(node, wanted)]
+        if apart:
+            return [self._unshare(share) for share in dict.fromkeys(apart)]
         edits = []
-        for path, node, wanted, share in self.differing:
+        for path, node, wanted, _ in self.differing:
             if node.kind == MAPPING and isinstance(wanted, dict):
-                edits += self._entries(path, node, wanted, share)
-            elif share and not all(_same(other, wanted) for _, other in self.users[node]):
-                edits.append(self._unshare(share))
+                edits += self._entries(path, node, wanted)
             elif node.kind == SEQUENCE and isinstance(wanted, list):
                 edits.append(self._items(node, wanted))
             else:
                 edits.append(self._replace(path, node, wanted))
         return edits
 
-    def _entries(self, path: Path, node: Node, wanted: dict[Any, Any], share: Share | None) -> list[list[Splice]]:
+    def _agreed(self, node: Node, wanted: Any) -> bool:
+        """Whether all the node's users want its new value, or a mapping's new entries."""
+        if node.kind != MAPPING or not isinstance(wanted, dict):
+            return all(_same(other, wanted) for _, other in self.users[node])
+        return all(
+            _same(data.mapping_at(other).get(key, ABSENT), wanted[key])
+            for key in wanted.keys() - node.value.keys()
+            for user, other in self.users[node]
+            if key not in user.value
+        )
+
+    def _entries(self, path: Path, node: Node, wanted: dict[Any, Any]) -> list[list[Splice]]:
         added = {key: value for key, value in wanted.items() if key not in node.value}
         if added:
-            others = ((key, user, other) for user, other in self.users[node] for key in added if key not in user.value)
-            if share and not all(
-                _same(data.mapping_at(other).get(key, ABSENT), added[key]) for key, _, other in others
-            ):
-                return [self._unshare(share)]
             for key, value in added.items():
                 if isinstance(value, dict) or (isinstance(value, list) and value and isinstance(value[0], dict)):
                     self.marks[ADDED, (*path, key)] = ""
@@ -215,7 +223,8 @@ def _tidy(tree: Tree, marks: Marks) -> Iterator[list[Splice]]:
     made = set(_apart([edit for _, edit in undone]))
     for mark, edit in undone:
         if edit[0] in made:
-            del marks[mark]
+            if mark[0] != ADDED:  # what it now inherits may have been added too
+                del marks[mark]
             yield edit
 
 

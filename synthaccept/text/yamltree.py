@@ -112,12 +112,18 @@ class Tree:
     def _invalid(self, problem: object, offset: int) -> Refusal:
         return Refusal(f"not valid YAML: {problem}", self.place(offset), "mend the syntax there")
 
+    def _above(self, limit: str, offset: int) -> Refusal:
+        return Refusal(f"the file is above the limit of {limit}", self.place(offset), "split it")
+
     def _parse(self) -> list[Node]:
         try:
             return self._build(iter(yaml.CSafeLoader(self.text).get_event, None))
         except yaml.MarkedYAMLError as error:
             problem = " ".join(filter(None, (error.problem, error.context)))
-            raise self._invalid(problem, error.problem_mark.index if error.problem_mark else 0) from error
+            offset = error.problem_mark.index if error.problem_mark else 0
+            if "nesting depth" in problem:  # newer libyaml meets its own limit while looking ahead
+                raise self._above(f"nesting {MAX_DEPTH} deep", offset) from error
+            raise self._invalid(problem, offset) from error
         except yaml.reader.ReaderError as error:
             raise self._invalid(
                 error.reason, len(self.text.encode()[: error.position].decode(errors="ignore"))
@@ -158,7 +164,7 @@ class Tree:
                 children.append(Node(ALIAS, event.start_mark.index, event.end_mark.index, None, target.value, [target]))
             if count > MAX_NODES or deepest > MAX_DEPTH:
                 limit = f"{MAX_NODES:,} nodes after aliases" if count > MAX_NODES else f"nesting {MAX_DEPTH} deep"
-                raise Refusal(f"the file is above the limit of {limit}", self.place(event.start_mark.index), "split it")
+                raise self._above(limit, event.start_mark.index)
         return children
 
     def _scalar(self, event: Any) -> Node:

@@ -1,0 +1,100 @@
+import json
+from pathlib import Path
+
+import pytest
+from support import KEY, ROOT, SGLANG_LENGTH, SHARED, job, lengths, load, master, needs_shared, opted, save, sglang, trtllm, vllm
+
+from synthaccept import strip
+from synthaccept.formats.job import gpus
+
+
+@pytest.mark.parametrize(
+    "target",
+    [ROOT / "configs/plans/gb200-pair.yaml", pytest.param(f"{SHARED}/data/inferencex/configs/nvidia-master.yaml:{KEY}", marks=needs_shared)],
+)
+def test_the_gb200_pair(run, target):
+    result = run("sweep", "plan", target, "-o", "run", "--json")
+    jobs = json.loads(result.stdout)["jobs"]
+    arms = [("nosynthetic", None), ("synthetic", 2.27)]
+    assert [(each["gpus"], each["arm"], each["acceptance_length"]) for each in jobs] == [(n, *arm) for n in (8, 40, 16, 24) for arm in arms]
+    assert len({load(each["recipe"])["name"] for each in jobs}) == 8 and result.stderr.count("no evidence") == 2
+    for real, forced in zip(jobs[::2], jobs[1::2], strict=True):
+        assert set(lengths(forced["recipe"]).values()) == {2.27}
+        strip(forced["recipe"])
+        assert load(forced["recipe"]) | {"name": ""} == load(real["recipe"]) | {"name": ""}
+
+
+def test_the_grid_shares_baselines_and_lists_what_is_impossible(run):
+    planned = json.loads(run("sweep", "plan", ROOT / "configs/plans/gb200-grid.yaml", "-o", "run", "--json").stdout)
+    assert [(each["draft_length"], each["acceptance_length"]) for each in planned["jobs"]] == [
+        (0, None), (1, None), (1, 1.79), (1, 1.5), (2, None), (2, 2.27), (2, 1.5), (2, 2.5), (3, None), (3, 2.49), (3, 1.5), (3, 2.5),
+    ]  # fmt: skip
+    assert ["2.5 is above 2" in reason for reason in planned["skipped"]] == [True]
+    assert planned["jobs"][0]["arm"] == "off" and "speculative" not in Path(planned["jobs"][0]["recipe"]).read_text()
+
+
+def test_a_forced_source_is_stripped_for_its_baseline_and_never_edited(run, plan):
+    real = job(args=vllm(rejection_sample_method="block"), prefill=vllm(1))
+    run("inject", save(real), "--al", "1.5")
+    before = Path("recipe.yaml").read_bytes()
+    baseline, forced = plan(recipes=["recipe.yaml"], draft_lengths=["2"])
+    assert load(baseline["recipe"]) == real | {"name": baseline["name"]}
+    assert lengths(forced["recipe"]) == {"decode": 2.27, "prefill": None} and Path("recipe.yaml").read_bytes() == before
+
+
+def test_variants_and_sweeps_become_complete_recipes(plan):
+    base = job("sglang", sglang(), {SGLANG_LENGTH: "3"}, extra=None)
+    save({"base": base, "override_a": {"benchmark": {"isl": 8}}, "zip_override_z": {"name": ["x", "y"]}}, "a.yaml")
+    save(job(args={"speculative-config": '{"method":"mtp","num_speculative_tokens":{k}}'}, sweep={"k": [1, 3]}), "b.yaml")
+    jobs = plan(recipes=["a.yaml", "b.yaml"], repeats=2)[2::4]
+    assert [(each["topology"], each["acceptance_length"]) for each in jobs] == [("job_a", 2.27), ("x", 2.27), ("y", 2.27), ("job_k1", 1.79), ("job_k3", 2.49)]
+    assert ["extra" in load(each["recipe"]) for each in jobs[:2]] == [True, False]  # srtctl drops base's nulls from a zip item
+
+
+def test_set_and_metrics_reach_both_arms(run):
+    save(job("sglang", sglang()))
+    save({"recipes": ["recipe.yaml"], "metrics": True, "set": {"benchmark.osl": 9, "benchmark.isl": None}}, "plan.yaml")
+    sets = ["--set", "backend.decode_environment.N=1", "--set", 'backend.sglang_config.decode.x={"a": 1}']
+    for each in json.loads(run("sweep", "plan", "plan.yaml", "-o", "run", "--json", *sets).stdout)["jobs"]:
+        recipe = load(each["recipe"])
+        assert recipe["observability"] == {"scrape_metrics": True} and (each["isl"], each["osl"]) == (None, 9)
+        assert recipe["backend"]["sglang_config"]["decode"] == sglang() | {"x": '{"a": 1}', "enable-metrics": True}
+        assert recipe["backend"]["decode_environment"]["N"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ({"recipes": ["recipe.yaml"], "acceptance_lengths": [9]}, [], "no job that can be forced"),
+        ({"recipes": ["recipe.yaml"], "acceptance_lengths": ["nan"]}, [], "not a finite number"),
+        ({"recipes": ["recipe.yaml"], "draft_lengths": [9]}, [], "no cell for 9"),
+        ({"recipes": ["recipe.yaml"], "repeats": 5001}, [], "limit of 10,000"),
+        ({"recipes": ["recipe.yaml"], "repeat": 2}, [], "'repeat' was unexpected"),
+        ({"recipes": ["plan.yaml"]}, [], "not an srt-slurm recipe"),
+        (job(args={"tp": 1}), [], "no generating worker speculates"),
+        (job("trtllm", trtllm(), benchmark={"type": "mmlu"}), [], "answers are invalid"),
+        (job(), ["--set", "name.x=1"], "name is not a mapping"),
+        (job("sglang", sglang()), ["--set", f"environment.{SGLANG_LENGTH}=2"], "sets a switch itself"),
+        (master(opted()), [], "FILE:KEY"),
+        ({"master": f"master.yaml:{KEY}"}, [], "cannot find the cell's recipe, absent.yaml"),
+        ({"server": {"command": "vllm serve", "gpus": 1}, "benchmark": {"isl": 1, "osl": 1, "concurrencies": [1]}}, ["--set", "benchmark.isl=x"], "benchmark.isl"),
+    ],
+)  # fmt: skip
+def test_refusals_make_no_folder(run, content, options, message):
+    save(job()), save(master(opted(), opted(recipe="absent.yaml")), "master.yaml")
+    assert message in run("sweep", "plan", save(content, "plan.yaml"), "-o", "run", *options, status=1).stderr
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "counts"),
+    [
+        ({"resources": {"agg_nodes": 2, "agg_workers": 1, "gpus_per_agg": 2}}, (8, 0)),
+        ({"resources": {"gpus_per_node": 8, "prefill_nodes": 1, "prefill_workers": 1, "gpus_per_prefill": 2, "decode_nodes": 0, "decode_workers": 3}}, (2, 6)),
+        ({"roles": {"agg": {"nodes": 1, "gpus": 2}}}, (2, 0)),
+        ({"roles": {"prefill": {"nodes": 2, "workers": 1}, "decode": {"nodes": "colocate", "workers": 4, "gpus": 1}}}, (8, 4)),
+        ({"resources": {}}, None),
+    ],
+)  # fmt: skip
+def test_gpus_are_counted_as_srtctl_does(content, counts):
+    assert gpus(content) == counts

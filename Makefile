@@ -30,6 +30,7 @@ benchmarks: .venv/installed-dev
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -e .
+	$(BIN)/python -m compileall -q synthaccept injectors
 	touch $@
 
 .venv/installed-dev: .venv/installed

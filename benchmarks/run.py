@@ -4,6 +4,7 @@ Prints each speed target as a ratio to its floor, and the growth at ten times th
 `check` runs on the tree that is given, or else on copies of this project's configs.
 """
 
+import compileall
 import json
 import os
 import shutil
@@ -43,7 +44,10 @@ def measure(*command, runs=3, before=lambda: None):
 def show(name, value, floor, most, unit="s"):
     ratio = value / floor
     missed.extend([name] * (ratio > most))
-    print(f"{name:46} {value:8.3f} {unit:2} / {floor:8.3f} = {ratio:5.2f}  (at most {most}){'  MISSED' * (ratio > most)}", flush=True)
+    print(
+        f"{name:46} {value:8.3f} {unit:2} / {floor:8.3f} = {ratio:5.2f}  (at most {most}){'  MISSED' * (ratio > most)}",
+        flush=True,
+    )
 
 
 def inject():
@@ -53,7 +57,9 @@ def inject():
     show("inject / importing yaml and click", seconds, floor, 1.5)
 
     def variants(count):
-        layer = '{backend: {vllm_config: {decode: {speculative-config: \'{"method":"mtp","num_speculative_tokens":3}\'}}}}'
+        layer = (
+            '{backend: {vllm_config: {decode: {speculative-config: \'{"method":"mtp","num_speculative_tokens":3}\'}}}}'
+        )
         text = f"base: {json.dumps(job())}\n" + "".join(f"override_{index}: {layer}\n" for index in range(count))
         return measure(PROGRAM, "inject", "many.yaml", runs=1, before=lambda: save(text, "many.yaml"))[0]
 
@@ -65,8 +71,18 @@ def check(tree):
         for index in range(copies):
             shutil.copytree(ROOT / "configs", f"tree{copies}/{index}")
     tree = tree or "tree50"
-    show("check / loading the YAML", measure(PROGRAM, "check", tree)[0], measure(sys.executable, "-c", LOAD_YAML, tree)[0], 2)
-    show("check, 6,000 files / 600", measure(PROGRAM, "check", "tree500", runs=1)[0], measure(PROGRAM, "check", "tree50")[0], LINEAR)
+    show(
+        "check / loading the YAML",
+        measure(PROGRAM, "check", tree)[0],
+        measure(sys.executable, "-c", LOAD_YAML, tree)[0],
+        2,
+    )
+    show(
+        "check, 6,000 files / 600",
+        measure(PROGRAM, "check", "tree500", runs=1)[0],
+        measure(PROGRAM, "check", "tree50")[0],
+        LINEAR,
+    )
 
 
 def verify():
@@ -88,7 +104,14 @@ def verify():
 
 def plan():
     def jobs(count):
-        save({"recipes": [str(ROOT / "configs/recipes/disagg-gb200-low-latency-mtp2.yaml")], "repeats": 1, "acceptance_lengths": [1 + (n + 1) / count for n in range(count - 1)]}, "plan.yaml")
+        save(
+            {
+                "recipes": [str(ROOT / "configs/recipes/disagg-gb200-low-latency-mtp2.yaml")],
+                "repeats": 1,
+                "acceptance_lengths": [1 + (n + 1) / count for n in range(count - 1)],
+            },
+            "plan.yaml",
+        )
         return measure(PROGRAM, "sweep", "plan", "plan.yaml", "-o", f"run{count}", runs=1)[0]
 
     show("sweep plan, 1,000 jobs / 10 s", usual := jobs(1000), 10, 1)
@@ -111,6 +134,8 @@ def report():
 
 tree = os.path.abspath(sys.argv[1]) if sys.argv[1:] else None
 with tempfile.TemporaryDirectory() as scratch:
+    for package in ("synthaccept", "injectors"):
+        compileall.compile_dir(ROOT / package, quiet=1)  # as pip does on installing
     os.chdir(scratch)
     os.mkdir(".git")
     inject(), check(tree), verify(), plan(), report()

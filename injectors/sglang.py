@@ -10,7 +10,7 @@ from typing import Any
 
 from synthaccept.counts import Counts, Sample
 from synthaccept.errors import Refusal
-from synthaccept.injector import Injector, release, valued, version
+from synthaccept.injector import Injector, Release, release, valued, version
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
 from synthaccept.values import is_true, plain, whole
 
@@ -53,7 +53,7 @@ def _variable(worker: Worker, name: str) -> str:
     return OLD_NAMES[name] if OLD_NAMES[name] in worker.env else name
 
 
-def _release(worker: Worker) -> Any:
+def _release(worker: Worker) -> Release | None:
     return release(worker.image, r"lmsysorg/sglang(?:-[a-z]+)?")
 
 
@@ -141,8 +141,8 @@ class Sglang(Injector):
             memory["steps"] = int(steps)
         steps = memory.get("steps", INTERVAL)
         drafts = tokens = squares = 0.0
-        # The first `accept len` of a line; a later one is for blocks. One draw serves the whole batch.
-        pattern = rb"#running-req: (\d{1,9}),[^\n]{0,400}?accept len: (\d{1,4}\.\d{1,9}),"
+        # Not the `block accept len` that can follow. One draw serves the whole batch.
+        pattern = rb"#running-req: (\d{1,9}),.{0,600}, accept len: (\d{1,4}\.\d{1,9}),"
         for (batch, length), times in Counter(re.findall(pattern, lines)).items():
             if float(length) >= 1:
                 weight = int(batch) * steps * times

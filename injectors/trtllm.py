@@ -8,7 +8,7 @@ from typing import Any
 
 from synthaccept.counts import Counts, Sample, by_index, total
 from synthaccept.errors import Impossible
-from synthaccept.injector import Injector, mapping, release, valued, version
+from synthaccept.injector import Injector, Release, mapping, release, valued, version
 from synthaccept.model import Change, Drafting, Key, Limit, Speculation, Switch, Worker
 from synthaccept.values import plain, whole
 
@@ -27,7 +27,7 @@ def _config(worker: Worker) -> tuple[Key, dict[str, Any]]:
     return key, {name: value for name, value in config.items() if value is not None}
 
 
-def _release(worker: Worker) -> Any:
+def _release(worker: Worker) -> Release | None:
     return release(worker.image, "nvidia/tensorrt-llm/release")
 
 

@@ -50,7 +50,7 @@ def _invalid(refusal: Refusal, path: str, rule: str = "invalid-config") -> Resul
 class _Run:
     def __init__(self, paths: list[str], reference: Target | None) -> None:
         self.repository = Repository(reference)
-        self.paths = {os.path.realpath(path): path for path in paths}
+        self.paths = {self.repository.real(path): path for path in paths}
         self.recipes: set[str] = set()
         results: list[Result] = []
         trees = []
@@ -80,7 +80,7 @@ class _Run:
 
     def _file(self, tree: Tree) -> Iterator[Result]:
         if document := self.repository.document(tree.file):
-            self.recipes.add(os.path.realpath(tree.file))
+            self.recipes.add(self.repository.real(tree.file))
             yield from (_invalid(fault, tree.file) for fault in document.faults)
             for variant in document.variants:
                 yield from self._guarded(self._variant(document, variant), tree)
@@ -123,7 +123,7 @@ class _Run:
 
     def _uses_checked_recipe(self, tree: Tree, cell: master.Cell) -> bool:
         found = (self.repository.find(tree, cell.item(name)) for name in (master.RECIPE, master.EVAL_RECIPE))
-        return any(os.path.realpath(recipe[0]) in self.recipes for recipe in found if recipe)
+        return any(self.repository.real(recipe[0]) in self.recipes for recipe in found if recipe)
 
     def _cell(self, tree: Tree, cell: master.Cell) -> Iterator[Result]:
         try:

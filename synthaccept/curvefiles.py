@@ -43,7 +43,7 @@ def load(reference: str | os.PathLike[str] | None = None) -> tuple[Curve, ...]:
 def bundled() -> tuple[Curve, ...]:
     """The tests hold these against the schema, whose library is slow to import."""
     (folder, *_) = importlib.import_module("synthaccept.reference").__path__
-    return tuple(_own(_stem(file), yaml.load(files.read(file), yaml.CSafeLoader)) for file in _listing(folder))
+    return tuple(_own(_stem(file), yaml.load(files.read(file), yaml.CBaseLoader)) for file in _listing(folder))
 
 
 def is_own(content: Any) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -13,8 +14,6 @@ from synthaccept.model import Change, Key, Limit, Speculation, Switch, Worker
 from synthaccept.values import number
 
 if TYPE_CHECKING:
-    from packaging.version import Version
-
     from synthaccept.counts import Counts, Sample
 
 
@@ -100,17 +99,23 @@ class Injector:
         return []
 
 
-def release(image: str | None, repository: str) -> Version | None:
+class Release(tuple[float, ...]):
+    """Major, minor, patch and release candidate. Importing `packaging` would take a tenth of an inject's time."""
+
+    def __str__(self) -> str:
+        return "{}.{}.{}".format(*self) + ("" if self[3] == math.inf else f"rc{self[3]}")
+
+
+def version(text: str) -> Release:
+    final, _, candidate = text.partition("rc")
+    return Release([*map(int, final.split(".")), int(candidate) if candidate else math.inf])
+
+
+def release(image: str | None, repository: str) -> Release | None:
     """The release in the tag of an official image. Nightlies, forks and aliases have none."""
-    tag = r"v?(\d{1,4}\.\d{1,4}\.\d{1,4}(?:rc\d{1,4})?(?:\.post\d{1,4})?)(?:-(?!.*(?:dev|nightly)).*)?"
+    tag = r"v?(\d{1,4}\.\d{1,4}\.\d{1,4}(?:rc\d{1,4})?)(?:\.post\d+)?(?:-(?!.*(?:dev|nightly)).*)?"
     found = re.fullmatch(rf"(?:.*[/#])?(?:{repository}):{tag}", (image or "").partition("@sha256")[0])
     return version(found[1]) if found else None
-
-
-def version(text: str) -> Version:
-    from packaging.version import Version
-
-    return Version(text)
 
 
 def mapping(worker: Worker, name: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import glob
 import os
 from collections.abc import Iterable, Iterator
@@ -36,13 +37,14 @@ class Launch(NamedTuple):
 class Repository:
     def __init__(self, reference: str | os.PathLike[str] | None = None) -> None:
         self._reference = reference
+        self.real = functools.cache(os.path.realpath)
         self._trees: dict[str, Tree] = {}
         self._documents: dict[Tree, Document | None] = {}
         self._settings_files: dict[str, str | None] = {}
         self._settings: dict[str | None, settings.Settings] = {}
 
     def tree(self, path: str) -> Tree:
-        if (real := os.path.realpath(path)) not in self._trees:
+        if (real := self.real(path)) not in self._trees:
             self._trees[real] = Tree(files.read(path), path)
         return self._trees[real]
 
@@ -81,7 +83,7 @@ class Repository:
         for folder in sorted(os.path.join(parent, name) for parent in parents for name in MASTER_FOLDERS):
             for path in sorted(glob.glob(os.path.join(glob.escape(folder), "*.y*ml"))):
                 try:
-                    unread = os.path.realpath(path) not in self._trees and os.path.isfile(path)
+                    unread = self.real(path) not in self._trees and os.path.isfile(path)
                     if unread and "search-space" in files.read(path):
                         yield self.tree(os.path.relpath(path))
                 except Refusal:

@@ -59,7 +59,9 @@ def running():
         wait_for((home / "munge.socket").exists)
         start(home / "bin/slurmctld", "-D")
         start(home / "bin/slurmd", "-D", "-N", "localhost")
-        wait_for(lambda: subprocess.run([home / "bin/sinfo", "-h", "-o", "%T"], capture_output=True).stdout == b"idle\n")
+        wait_for(
+            lambda: subprocess.run([home / "bin/sinfo", "-h", "-o", "%T"], capture_output=True).stdout == b"idle\n"
+        )
         yield home
 
 

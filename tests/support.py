@@ -43,7 +43,13 @@ def job(engine="vllm", args=None, env=None, prefill=None, model="deepseek-v4-pro
     return {
         "name": "job",
         "model": {"path": model, "container": image, "precision": "fp4"},
-        "resources": {"gpu_type": "gb200", "prefill_nodes": 1, "prefill_workers": 1, "decode_nodes": 2, "decode_workers": 1},
+        "resources": {
+            "gpu_type": "gb200",
+            "prefill_nodes": 1,
+            "prefill_workers": 1,
+            "decode_nodes": 2,
+            "decode_workers": 1,
+        },
         "backend": backend,
         "benchmark": {"type": "sa-bench", "isl": 1024, "osl": 256, "concurrencies": "4x8"},
     } | top
@@ -52,7 +58,12 @@ def job(engine="vllm", args=None, env=None, prefill=None, model="deepseek-v4-pro
 def master(*cells, key=KEY, **fields):
     """Each cell is given as its list of settings."""
     space = [
-        {"spec-decoding": "mtp", "conc-list": [4], "prefill": {"tp": 8, "additional-settings": list(cell)}, "decode": {"tp": 8}}
+        {
+            "spec-decoding": "mtp",
+            "conc-list": [4],
+            "prefill": {"tp": 8, "additional-settings": list(cell)},
+            "decode": {"tp": 8},
+        }
         for cell in cells
     ]
     scenarios = {"fixed-seq-len": [{"isl": 1024, "osl": 256, "search-space": space}]}

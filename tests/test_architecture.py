@@ -24,7 +24,10 @@ LAYERS = [
     "__init__ __main__",
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer.split()}
-CORE = {path: path.relative_to(ROOT / "synthaccept").parts[0].removesuffix(".py") for path in ROOT.glob("synthaccept/**/*.py")}
+CORE = {
+    path: path.relative_to(ROOT / "synthaccept").parts[0].removesuffix(".py")
+    for path in ROOT.glob("synthaccept/**/*.py")
+}
 
 
 def imports(path):
@@ -35,12 +38,23 @@ def imports(path):
 
 
 def test_imports_run_downwards():
-    upward = [(path.name, name) for path, own in CORE.items() for name in imports(path) if name != own and HEIGHT[name] > HEIGHT[own]]
+    upward = [
+        (path.name, name)
+        for path, own in CORE.items()
+        for name in imports(path)
+        if name != own and HEIGHT[name] > HEIGHT[own]
+    ]
     assert len(CORE) > 50 and upward == []
 
 
 def test_injectors_know_no_format():
-    assert {name for path in ROOT.glob("injectors/*.py") for name in imports(path)} == {"counts", "errors", "injector", "model", "values"}
+    assert {name for path in ROOT.glob("injectors/*.py") for name in imports(path)} == {
+        "counts",
+        "errors",
+        "injector",
+        "model",
+        "values",
+    }
 
 
 def test_only_the_help_texts_name_an_engine():

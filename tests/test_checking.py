@@ -27,12 +27,17 @@ def test_machine_formats_keep_users_text_as_text(run):
     path = save(WRONG, "a,b:c%\n::error::x.yaml")
     save(job("mocker"))
     first, notice = run("check", ".", "--format", "github", status=1).stdout.splitlines()
-    assert first.startswith("::error file=a%2Cb%3Ac%25%0A%3A%3Aerror%3A%3Ax.yaml,line=16,col=") and notice.startswith("::notice")
+    assert first.startswith("::error file=a%2Cb%3Ac%25%0A%3A%3Aerror%3A%3Ax.yaml,line=16,col=") and notice.startswith(
+        "::notice"
+    )
     (finding,) = json.loads(run("check", path, "--format", "json", status=1).stdout)["findings"]
     assert list(finding) == ["rule", "severity", "file", "line", "column", "message"]
     assert path.read_text().splitlines()[15][finding["column"] - 1 :].startswith("synthetic_acceptance_length")
     (result,) = json.loads(run("check", path, "--format", "sarif", status=1).stdout)["runs"][0]["results"]
-    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "a%2Cb%3Ac%25%0A%3A%3Aerror%3A%3Ax.yaml"
+    assert (
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+        == "a%2Cb%3Ac%25%0A%3A%3Aerror%3A%3Ax.yaml"
+    )
 
 
 def test_many_warnings_are_shortened_and_do_not_fail(run):
@@ -52,7 +57,10 @@ def test_a_changed_recipe_is_checked_against_the_cells_that_use_it(folder):
     save({"recipe_folders": ["mine"]}, ".synthaccept.yaml")
     path = save({"base": job(), "override_a": {"backend": {"vllm_config": {"decode": vllm(3)}}}}, f"{folder}/r.yaml")
     save(job()), save("search-space: [", "configs/broken.yaml")
-    save(master(opted(recipe="recipes/r.yaml:base"), opted(recipe="recipes/r.yaml:override_a"), opted(9)), "configs/m.yaml")
+    save(
+        master(opted(recipe="recipes/r.yaml:base"), opted(recipe="recipes/r.yaml:override_a"), opted(9)),
+        "configs/m.yaml",
+    )
     (finding,) = check(path).findings
     assert finding.file == "configs/m.yaml" and "the right one is 2.49" in finding.message
 
@@ -69,7 +77,11 @@ def test_fix_mends_values_in_recipes_and_masters(run):
 
 
 @pytest.mark.parametrize(
-    "content", [job(args=vllm(al=2.61)), job(args=vllm(4, 3, method="dspark", draft_sample_method="probabilistic"), model="kimik3")]
+    "content",
+    [
+        job(args=vllm(al=2.61)),
+        job(args=vllm(4, 3, method="dspark", draft_sample_method="probabilistic"), model="kimik3"),
+    ],
 )
 def test_fix_leaves_what_has_two_answers(run, content):
     run("check", save(content), "--fix", status=1)

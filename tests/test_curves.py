@@ -28,13 +28,17 @@ def test_published_cells(model, k, traits, length):
 @needs_shared
 @pytest.mark.parametrize("folder", ["curves-current", "inferencex/golden_al_distribution"])
 def test_both_inferencex_layouts(folder):
-    assert [lookup(model, k, reference=SHARED / "data" / folder, **traits) for model, k, traits, _ in CELLS] == [cell[3] for cell in CELLS]
+    assert [lookup(model, k, reference=SHARED / "data" / folder, **traits) for model, k, traits, _ in CELLS] == [
+        cell[3] for cell in CELLS
+    ]
 
 
 @needs_shared
 def test_the_bundled_figures_are_inferencexs():
     def figures(curves):
-        return sorted((curve.model, sorted((mode, sorted(row.items())) for mode, row in curve.cells.items())) for curve in curves)
+        return sorted(
+            (curve.model, sorted((mode, sorted(row.items())) for mode, row in curve.cells.items())) for curve in curves
+        )
 
     assert figures(curvefiles.bundled()) == figures(curvefiles.load(SHARED / "data/curves-current"))
 

@@ -67,7 +67,10 @@ def test_config_files_are_read_and_not_edited(run):
     assert json.loads(printed)["argv"][2:] == ["--speculative-config", FORCED]
     assert load("vllm.yaml")["speculative-config"] == json.loads(REAL)
     save({"speculative-config.rejection_sample_method": "synthetic"}, "vllm.yaml")
-    assert "remove it from that file" in run("exec", "--real", "--", "vllm", "serve", "--config=vllm.yaml", status=1).stderr
+    assert (
+        "remove it from that file"
+        in run("exec", "--real", "--", "vllm", "serve", "--config=vllm.yaml", status=1).stderr
+    )
 
 
 def test_print_shows_what_is_removed(run):
@@ -109,7 +112,10 @@ class Toy(Injector):
 @pytest.mark.install
 def test_an_injector_from_another_package():
     save(TOY, "toy/toy.py")
-    save('[project]\nname = "toy"\nversion = "1"\n[project.entry-points."synthaccept.injectors"]\ntoy = "toy:Toy"\n', "toy/pyproject.toml")
+    save(
+        '[project]\nname = "toy"\nversion = "1"\n[project.entry-points."synthaccept.injectors"]\ntoy = "toy:Toy"\n',
+        "toy/pyproject.toml",
+    )
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", "site", "./toy"], check=True)
     env = os.environ | {"PYTHONPATH": "site"}
     subprocess.run([PROGRAM, "inject", save(job("toy", {"drafts": 2}))], env=env, check=True)

@@ -2,7 +2,21 @@ import json
 import shutil
 
 import pytest
-from support import CASES, ROOT, SGLANG_LENGTH, SHARED, TRT_TOKENS, job, lengths, load, needs_shared, save, sglang, trtllm, vllm
+from support import (
+    CASES,
+    ROOT,
+    SGLANG_LENGTH,
+    SHARED,
+    TRT_TOKENS,
+    job,
+    lengths,
+    load,
+    needs_shared,
+    save,
+    sglang,
+    trtllm,
+    vllm,
+)
 
 import synthaccept
 
@@ -16,7 +30,10 @@ EXPECTED = {
     "trtllm-flow-env": {"aggregated": 2.49},
     "vllm-duplicate-key": {"aggregated": 2.49},
     "vllm-short-prefill": {"prefill": None, "decode": 2.78},
-    **{f"vllm-{form}": {"aggregated": 2.27} for form in ("bare-flow", "block-scalar", "dotted", "double-quoted", "windows")},
+    **{
+        f"vllm-{form}": {"aggregated": 2.27}
+        for form in ("bare-flow", "block-scalar", "dotted", "double-quoted", "windows")
+    },
 }
 KIMI = {"method": "dspark", "model": "Inferact/Kimi-K3-DSpark", "draft_sample_method": "probabilistic"}
 TRT_IMAGE = "nvcr.io#nvidia/tensorrt-llm/release:"
@@ -39,14 +56,24 @@ def test_the_real_gb200_recipe(run):
 
 
 def test_schema_2_variants_and_json(run):
-    changes = json.loads(run("inject", ROOT / "configs/recipes/sglang-gb200-variants.yaml", "-o", "x.yaml", "--json").stdout)
+    changes = json.loads(
+        run("inject", ROOT / "configs/recipes/sglang-gb200-variants.yaml", "-o", "x.yaml", "--json").stdout
+    )
     assert [(each["variant"], each["draft_length"], each["acceptance_length"]) for each in changes["changes"]] == [
         ("base", 2, 2.27),
         ("override_busy", 2, 2.27),
         ("zip_override_drafts[0]", 1, 1.79),
         ("zip_override_drafts[1]", 3, 2.49),
     ]
-    assert set(changes["changes"][0]) == {"file", "variant", "role", "engine", "draft_length", "acceptance_length", "source"}
+    assert set(changes["changes"][0]) == {
+        "file",
+        "variant",
+        "role",
+        "engine",
+        "draft_length",
+        "acceptance_length",
+        "source",
+    }
     assert load("x.yaml")["zip_override_drafts"]["roles"]["agg"]["env"] == {SGLANG_LENGTH: ["1.79", "2.49"]}
 
 
@@ -90,7 +117,11 @@ REFUSALS = {
     "unknown k": (job(args=vllm(None)), [], "the draft length is not stated"),
     "missing cell": (job(args=vllm(9)), [], "has no cell for 9 draft tokens"),
     "missing mode": (job(model="glm5.2"), ["--thinking", "off"], "no cell for 2 draft tokens with thinking off"),
-    "swept k": (swept(K_PLACEHOLDER, k=[1, 2]), [], "give one value with --al, or expand the file with `synthaccept sweep plan`"),
+    "swept k": (
+        swept(K_PLACEHOLDER, k=[1, 2]),
+        [],
+        "give one value with --al, or expand the file with `synthaccept sweep plan`",
+    ),
     "swept JSON": (swept("{c}", c=[vllm()["speculative-config"]]), [], "write the JSON out in place"),
     "broken JSON": (job(args={"speculative-config": "{'method': 'mtp'}"}), [], "cannot be read as a JSON object"),
     "uneven zip": (zipped(job(), a=[1, 2], b=[1, 2, 3]), [], "cannot be zipped"),
@@ -179,7 +210,14 @@ def test_a_new_override_inherits_the_record_but_a_renamed_one_is_refused(run):
 
 @pytest.mark.parametrize(
     ("selector", "forced"),
-    [("base", [0]), ("override_a", [1]), ("*_a", [1]), ("zip_override_z", [2, 3]), ("zip_override_z[1]", [3]), ("*", [1, 2, 3])],
+    [
+        ("base", [0]),
+        ("override_a", [1]),
+        ("*_a", [1]),
+        ("zip_override_z", [2, 3]),
+        ("zip_override_z[1]", [3]),
+        ("*", [1, 2, 3]),
+    ],
 )
 def test_selectors(run, selector, forced):
     save(zipped(job(), tp=[1, 2]) | {"override_a": {"name": "a"}})
@@ -188,7 +226,9 @@ def test_selectors(run, selector, forced):
 
 
 def test_a_selector_that_matches_nothing(run):
-    assert "it has base, zip_override_z[0]" in run("inject", f"{save(zipped(job(), tp=[1]))}:override_b", status=1).stderr
+    assert (
+        "it has base, zip_override_z[0]" in run("inject", f"{save(zipped(job(), tp=[1]))}:override_b", status=1).stderr
+    )
     assert "it has no variants" in run("inject", f"{save(job())}:base", status=1).stderr
 
 
@@ -207,7 +247,9 @@ def test_a_zip_item_cannot_be_real_against_a_forced_base(run):
 
 def test_a_zip_item_that_cannot_take_the_token_mode(run):
     run("inject", save(zipped(job("sglang", sglang()), **{"speculative-eagle-topk": [1, 4]})))
-    assert load()["zip_override_z"]["backend"]["decode_environment"] == {"SGLANG_SIMULATE_ACC_TOKEN_MODE": ["real-draft-token", "fixed"]}
+    assert load()["zip_override_z"]["backend"]["decode_environment"] == {
+        "SGLANG_SIMULATE_ACC_TOKEN_MODE": ["real-draft-token", "fixed"]
+    }
 
 
 def test_a_zip_of_lengths_keeps_its_items_when_stripped(run):

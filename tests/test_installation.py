@@ -17,7 +17,9 @@ GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
 def repository(tmp_path_factory):
     """The working tree, committed to a repository of its own."""
     copy = tmp_path_factory.mktemp("source") / "synthaccept"
-    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".git", ".venv*", "*cache*", "*.egg-info", "build", "runs"))
+    shutil.copytree(
+        ROOT, copy, ignore=shutil.ignore_patterns(".git", ".venv*", "*cache*", "*.egg-info", "build", "runs")
+    )
     for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
         subprocess.run([*GIT, *words], cwd=copy, check=True)
     return copy
@@ -33,7 +35,10 @@ def test_it_works_outside_the_checkout(repository, source):
     subprocess.run(["env/bin/pip", "install", "-q", requirement], check=True)
     subprocess.run(["env/bin/synthaccept", "inject", save(job())], check=True)
     assert lengths() == {"decode": 2.27}
-    subprocess.run(["env/bin/synthaccept", "sweep", "plan", save({"recipes": ["recipe.yaml"]}, "plan.yaml"), "-o", "run"], check=True)
+    subprocess.run(
+        ["env/bin/synthaccept", "sweep", "plan", save({"recipes": ["recipe.yaml"]}, "plan.yaml"), "-o", "run"],
+        check=True,
+    )
     assert list(Path("env").rglob("page.html.jinja"))
 
 
@@ -46,7 +51,10 @@ def test_pre_commit_blocks_a_wrong_length(repository):
         return done.returncode, "al-not-reference" in done.stdout + done.stderr
 
     revision = subprocess.check_output([*GIT, "rev-parse", "HEAD"], cwd=repository, text=True).strip()
-    save({"repos": [{"repo": str(repository), "rev": revision, "hooks": [{"id": "synthaccept"}]}]}, ".pre-commit-config.yaml")
+    save(
+        {"repos": [{"repo": str(repository), "rev": revision, "hooks": [{"id": "synthaccept"}]}]},
+        ".pre-commit-config.yaml",
+    )
     subprocess.run([*GIT, "init", "-q"], check=True)
     subprocess.run([sys.executable, "-m", "pre_commit", "install"], env=env, check=True)
     save(job()), save(master(opted(2.49)), "configs/master.yaml")

@@ -55,13 +55,18 @@ def bash(script, **env):
 def test_a_careless_launcher_stops_at_a_failed_injection(call, length, launched):
     save(job())
     hook = call.format("inject_synthetic_acceptance recipe.yaml dynamo-vllm")
-    status = bash(f"{SOURCE}\nSYNTHETIC_ACCEPTANCE=true SYNTHETIC_ACCEPTANCE_LENGTH={length}\n{hook}\nsrtctl apply -f recipe.yaml")
+    status = bash(
+        f"{SOURCE}\nSYNTHETIC_ACCEPTANCE=true SYNTHETIC_ACCEPTANCE_LENGTH={length}\n{hook}\nsrtctl apply -f recipe.yaml"
+    )
     assert (status == 0, Path("submitted.yaml").exists()) == (launched, launched)
     assert lengths() == {"decode": 2.5 if launched else None}
 
 
 def test_the_shell_function_starts_no_process_when_idle():
-    assert bash(f"set -eu; PATH=/none; {SOURCE}; inject_synthetic_acceptance x y", SYNTHACCEPT="/none", EVAL_ONLY="FALSE") == 0
+    assert (
+        bash(f"set -eu; PATH=/none; {SOURCE}; inject_synthetic_acceptance x y", SYNTHACCEPT="/none", EVAL_ONLY="FALSE")
+        == 0
+    )
     assert bash(f"{SOURCE}; inject_synthetic_acceptance x y; true", SYNTHACCEPT="/none", **ON) == 127
 
 
@@ -73,5 +78,7 @@ def test_the_gb200_launcher_submits_a_copy():
 
 
 def test_the_python_entry():
-    assert bash(f"'{sys.executable}' '{ROOT}/runners/inject_synthetic_acceptance.py' {save(job())} dynamo-vllm", **ON) == 0
+    assert (
+        bash(f"'{sys.executable}' '{ROOT}/runners/inject_synthetic_acceptance.py' {save(job())} dynamo-vllm", **ON) == 0
+    )
     assert lengths() == {"decode": 2.27}

@@ -30,7 +30,10 @@ def test_the_bytes_that_pair_writes(run, newline):
     assert "+key-nosynthetic:" in run("pair", path, "key", "--diff").stdout
     for _ in range(2):
         run("pair", path, "key", "--pr-link", "https://example.org/pull/1")
-    forced = TEXT.replace("- 'CONFIG", "- 'SYNTHETIC_ACCEPTANCE=true'\n          - 'SYNTHETIC_ACCEPTANCE_LENGTH=2.27'\n          - 'CONFIG")
+    forced = TEXT.replace(
+        "- 'CONFIG",
+        "- 'SYNTHETIC_ACCEPTANCE=true'\n          - 'SYNTHETIC_ACCEPTANCE_LENGTH=2.27'\n          - 'CONFIG",
+    )
     twin = "\nkey-nosynthetic:" + TEXT.partition("key:")[2].replace("&shape ", "")
     assert path.read_bytes().decode() == (forced + twin + "\n# next\nlast: *shape").replace("\n", newline)
     assert Path("perf-changelog.yaml").read_text() == LOG + (
@@ -42,7 +45,9 @@ def test_the_bytes_that_pair_writes(run, newline):
 
 def test_a_stale_value_and_twin_are_refreshed(run):
     save(job()), save("", "perf-changelog.yaml")
-    run("pair", save(master(opted(2.49)) | master(PLAIN, key=TWIN, image="old"), "m.yaml"), KEY, "--pr-link", "a: b\n#c")
+    run(
+        "pair", save(master(opted(2.49)) | master(PLAIN, key=TWIN, image="old"), "m.yaml"), KEY, "--pr-link", "a: b\n#c"
+    )
     assert load("m.yaml") == master(opted()) | master(PLAIN, key=TWIN)
     assert load("perf-changelog.yaml")[0]["pr-link"] == "a: b\n#c"
 
@@ -84,7 +89,9 @@ def test_the_real_pair_is_rebuilt(run):
     Path("benchmarks").symlink_to(real / "benchmarks")
     shutil.copyfile(real / "perf-changelog.yaml", "perf-changelog.yaml")
     text = (real / "configs/nvidia-master.yaml").read_text()
-    both, entry = (text[text.index(f"\n{KEY}:") : text.index(end)] for end in ("\ndsv4-fp4-gb200-dynamo-sglang:", f"\n{TWIN}:"))
+    both, entry = (
+        text[text.index(f"\n{KEY}:") : text.index(end)] for end in ("\ndsv4-fp4-gb200-dynamo-sglang:", f"\n{TWIN}:")
+    )
     path = save(re.sub(r' +- "SYNTHETIC.*\n', "", entry), "configs/master.yaml")
     run("pair", path, KEY)
     assert load(path) == load(save(both))

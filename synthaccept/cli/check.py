@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import gc
-
 import click
 
 from synthaccept import checking, pairing
@@ -27,11 +25,7 @@ def check_command(
       synthaccept check configs
       synthaccept check . --format github
     """
-    gc.disable()  # every tree stays alive to the end, so collections would only walk them again and again
-    try:
-        result = checking.check(paths, reference=reference, fix=fix)
-    finally:
-        gc.enable()
+    result = checking.check(paths, reference=reference, fix=fix)
     common.say(f"fixed {path}" for path in result.fixed)
     if as_json or style in ("json", "sarif"):
         common.print_json(result.as_sarif() if style == "sarif" else result.as_json())

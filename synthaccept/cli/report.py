@@ -45,8 +45,9 @@ def report_command(
         raise click.UsageError("give a run folder, or --arm NAME=PATH")
     if set(suffixes.values()) - set(output.SUFFIXES):
         raise click.UsageError(f"-o takes a name that ends in one of {', '.join(output.SUFFIXES)}")
+    renderer = output.Renderer(suffixes.values(), caption, bool(project))
     result = report.build(run_dirs, _arms(arms, gpus, lengths), [float(values.acceptance_length(x)) for x in project])
-    files.write({path: output.render(result, suffix, caption, bool(project)) for path, suffix in suffixes.items()})
+    files.write({path: renderer.render(result, suffix) for path, suffix in suffixes.items()})
     if as_json:
         common.print_json(result.as_json())
     for table in tables.tables(result, bool(project)) if not as_json and not paths else ():

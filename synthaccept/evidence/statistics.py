@@ -5,6 +5,7 @@ A step emits floor(AL) + 1 tokens with probability f = AL - floor(AL), else floo
 
 from __future__ import annotations
 
+import functools
 import math
 from statistics import NormalDist
 
@@ -19,6 +20,7 @@ PRINTED = 0.001
 """How far a logged rate can be from the true one."""
 
 
+@functools.cache
 def z_score(alpha: float) -> float:
     return NormalDist().inv_cdf(1 - alpha / 2)
 
@@ -76,7 +78,7 @@ def looks_forced(counts: Counts) -> bool | None:
         return False
     # A real run of this mean, if each draft is accepted with the same chance, has this many steps of other lengths.
     low, high = 0.0, 1.0
-    for _ in range(30):
+    for _ in range(16):
         chance = (low + high) / 2
         too_low = sum(chance**position for position in range(k + 1)) < counts.mean
         low, high = (chance, high) if too_low else (low, chance)

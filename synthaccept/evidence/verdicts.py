@@ -91,11 +91,10 @@ def _departures(
             yield f"{name}: the mean is {counts.mean:.3f} over {counts.drafts:,.0f} drafts"
         elif not statistics.shape_fits(counts, length, WORKER_ALPHA):
             yield f"{name}: the rates by position are {_rates(counts)}, which forcing does not give"
-    shown_forced = bool(counted) and statistics.looks_forced(pooled)
     for reading in readings:
         if reading.asked is not None and reading.asked != length:
             yield f"{reading.name}: it was launched with a switch for {reading.asked:g}"
-        elif reading.counts.forced is False and not shown_forced:
+        elif reading.counts.forced is False and not (counted and statistics.looks_forced(pooled)):
             what = "was launched with no switch" if reading.kind == LAUNCH else "ignored the switch"
             yield f"{reading.name}: it {what}"
 

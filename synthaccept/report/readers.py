@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -53,7 +54,7 @@ class Reader:
     def __init__(self, run_folders: list[str], arms: Iterable[Arm]) -> None:
         self.points: list[Point] = []
         self.unread: list[str] = []
-        self._seen: set[tuple[str, Path]] = set()
+        self._seen: set[tuple[str, int, int]] = set()
         for arm in arms:
             self._arm(arm)
         real = [point.arm for point in self.points if point.forced is False and point.draft_length != 0]
@@ -101,27 +102,28 @@ class Reader:
         path = Path(arm.path)
         with files.refusing("read", path):
             path.stat()
-        jobs: dict[Path, tuple[Point, Gpus | None]] = {}
         found = _json_files(path) if path.is_dir() else [path]
-        for file in found:
-            home = next((parent.parent for parent in file.absolute().parents[:2] if parent.name == "logs"), file)
-            if home not in jobs:
-                jobs[home] = _job_folder(home, arm.point())
-            self._file(file, *jobs[home], arm.gpus)
+        for folder, inside in grouped(found, os.path.dirname).items():
+            above = (Path(folder).absolute() / "file").parents[:2]
+            home = next((parent.parent for parent in above if parent.name == "logs"), None)
+            known, gpus = _job_folder(home, arm.point()) if home else (arm.point(), None)
+            for file in inside:
+                self._file(file, known, gpus, arm.gpus)
         if not found:
             self.unread.append(f"{path}: it holds no JSON results")
 
     def _file(self, path: Path, known: Point, gpus: Gpus | None, fallback: Gpus | None) -> None:
-        if (known.arm, path.resolve()) in self._seen:
-            return
-        self._seen.add((known.arm, path.resolve()))
         try:
+            status = path.stat()
+            if (identity := (known.arm, status.st_dev, status.st_ino)) in self._seen:
+                return  # named twice, which is no repeat
+            self._seen.add(identity)
             content = json.loads(path.read_bytes())
         except (OSError, ValueError, RecursionError) as error:
             self.unread.append(f"{path}: not whole JSON: {error}")
             return
         rows = content if isinstance(content, list) and content else [content]
-        known = dataclasses.replace(known, file=str(path))
+        known = Point(**vars(known) | {"file": str(path)})
         for index, row in enumerate(rows):
             try:
                 point = results.point(row, known, gpus, fallback)
@@ -134,8 +136,12 @@ class Reader:
 
 
 def _json_files(folder: Path) -> list[Path]:
-    found = (path for path in sorted(folder.rglob("*.json")) if not re.fullmatch(NOT_RESULTS, path.name))
-    return [path for path in found if not {"artifacts", "eval_results"} & set(path.relative_to(folder).parts)]
+    found = []
+    for parent, inner, names in os.walk(folder):
+        inner[:] = sorted(set(inner) - {"artifacts", "eval_results"})
+        results = (name for name in sorted(names) if name.lower().endswith(".json"))
+        found += [Path(parent, name) for name in results if not re.fullmatch(NOT_RESULTS, name)]
+    return found
 
 
 def _arm_names(jobs: list[Job], prefix: str) -> dict[str, str]:
@@ -164,7 +170,7 @@ def _judged(point: Point, verdict: Mapping[str, Any]) -> None:
 
 def _own_counts(point: Point, row: object) -> None:
     """Some load generators record the acceptance of their own requests, which is closer than the whole job's."""
-    readings = sources.result_readings(row, Path(point.file or "").name)
+    readings = sources.result_readings(row, os.path.basename(point.file or ""))
     if not readings or not readings[0].counts.drafts:
         return
     counts = readings[0].counts

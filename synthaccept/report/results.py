@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 import re
 from typing import Any
@@ -33,7 +32,7 @@ def _count(value: Any) -> int | None:
 
 def point(row: Any, known: Point, gpus: Gpus | None, fallback: Gpus | None) -> Point:
     """`known` holds what the job or the user says of the result. The file's name beats `gpus`, then `fallback`."""
-    found = copy.copy(known)
+    found = Point(**vars(known))
     if not isinstance(row, dict):
         raise Foreign
     model = row.get("model_id") or row.get("model")

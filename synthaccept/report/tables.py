@@ -13,6 +13,8 @@ from synthaccept.report.comparison import ASSUMPTION
 from synthaccept.report.point import OK, Point
 
 FORCED = "Forced arms ran at a synthetic acceptance length. They measure the system, not the drafts' quality."
+MOST_ROWS = 500
+"""Of a comparison."""
 WHERE = {"arm": "arm", "acceptance": "acceptance", "topology": "topology", "concurrency": "users:,"}
 SECTIONS = {
     # A title, a note, and each column's heading with, after a colon, its format.
@@ -76,7 +78,8 @@ def tables(report: Report, projection: bool) -> Iterator[Table]:
     for name, (title, note, columns) in SECTIONS.items():
         rows = report.comparison[name]
         if rows and (projection or name != "projection"):
-            yield _table(name, title, note, first | columns, rows)
+            more = f" These are the first {MOST_ROWS} of {len(rows):,} rows; --json has all." * (len(rows) > MOST_ROWS)
+            yield _table(name, title, note + more, first | columns, rows[:MOST_ROWS])
         elif name == "uplift" and any(point.baseline for point in report.points):
             yield Table(name, title, "None: the frontiers share no range of interactivity.", [], [], [])
 

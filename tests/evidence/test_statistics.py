@@ -23,7 +23,11 @@ def binomial(draws, chance):
     spread = 8 * math.sqrt(draws * chance * (1 - chance)) + 8
     counts = range(max(0, int(draws * chance - spread)), min(draws, int(draws * chance + spread)) + 1)
     logs = (
-        math.lgamma(draws + 1) - math.lgamma(n + 1) - math.lgamma(draws - n + 1) + n * math.log(chance) + (draws - n) * math.log1p(-chance)
+        math.lgamma(draws + 1)
+        - math.lgamma(n + 1)
+        - math.lgamma(draws - n + 1)
+        + n * math.log(chance)
+        + (draws - n) * math.log1p(-chance)
         for n in counts
     )
     return counts, list(itertools.accumulate(map(math.exp, logs)))
@@ -49,7 +53,9 @@ def share_of_mismatches(output, draws, true, claimed, runs):
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-@pytest.mark.parametrize(("length", "draws"), [(2.27, 40), (2.27, 449), (1.79, 5000), (3.01, 300), (2.99, 2000), (3.51, 20_000)])
+@pytest.mark.parametrize(
+    ("length", "draws"), [(2.27, 40), (2.27, 449), (1.79, 5000), (3.01, 300), (2.99, 2000), (3.51, 20_000)]
+)
 def test_false_mismatches_are_within_the_interval(output, length, draws):
     assert share_of_mismatches(output, draws, length, length, 20_000) <= 0.001
 

@@ -22,7 +22,11 @@ LAST = "metrics-after-c4-temp0.8.txt"
 @pytest.mark.parametrize(
     ("source", "option", "status"),
     [
-        *((f"synthetic/{name}", *row) for name in (LAST, "server.log", "") for row in (("--al=2.27", 0), ("--al=2.49", 1), ("--real", 1))),
+        *(
+            (f"synthetic/{name}", *row)
+            for name in (LAST, "server.log", "")
+            for row in (("--al=2.27", 0), ("--al=2.49", 1), ("--real", 1))
+        ),
         *((f"real/{name}", "--real", 0) for name in (LAST, "server.log", "result-c1.json")),
         ("real/metrics-after-c1.txt", "--al=2.755", 1),
         ("synthetic/result-c1.json", "--al=2.27", 3),
@@ -31,7 +35,9 @@ LAST = "metrics-after-c4-temp0.8.txt"
     ],
 )
 def test_captures_of_a_real_vllm(run, source, option, status):
-    assert run("verify", CAPTURES / source, option, status=status).stdout.startswith(["verified", "mismatch", "", "unverified"][status])
+    assert run("verify", CAPTURES / source, option, status=status).stdout.startswith(
+        ["verified", "mismatch", "", "unverified"][status]
+    )
 
 
 def test_the_figures_and_scrapes_of_one_server(run):
@@ -49,12 +55,21 @@ def test_each_engines_output(output):
     verdict = verify(forced, al=2.27)
     assert verdict[:2] == ("verified", pytest.approx(2.27)) and verdict.drafts == 10_000
     assert verdict.per_position == pytest.approx([1, 0.27, 0])
-    assert [verify(real, al=2.27)[0], verify(real, real=True)[0], verify(forced, real=True)[0]] == ["mismatch", "verified", "mismatch"]
+    assert [verify(real, al=2.27)[0], verify(real, real=True)[0], verify(forced, real=True)[0]] == [
+        "mismatch",
+        "verified",
+        "mismatch",
+    ]
 
 
 def test_sglang_draws_once_a_batch():
     verdict = verify(save((sglang_line(2.2, batch=30) + sglang_line(2.48, batch=10) + sglang_line(0)) * 10), al=2.27)
-    assert (verdict.verdict, verdict.acceptance_length, verdict.drafts, verdict.draws) == ("verified", pytest.approx(2.27), 16_000, 640)
+    assert (verdict.verdict, verdict.acceptance_length, verdict.drafts, verdict.draws) == (
+        "verified",
+        pytest.approx(2.27),
+        16_000,
+        640,
+    )
     assert verify("recipe.yaml", real=True).verdict == "unverified"
     assert verify(save("ServerArgs(decode_log_interval=1)\n" + sglang_line(2, 500) * 10), al=2.27)[0] == "unverified"
 
@@ -63,7 +78,11 @@ def test_sglangs_gauge_is_one_interval_whatever_the_ranks():
     def scrape(value):
         return "".join(f'sglang:spec_accept_length{{tp_rank="{rank}"}} {value}\n' for rank in range(8))
 
-    assert verify(save(scrape(2.3)), al=2.27)[::4] == ("unverified", 40, [{"name": "recipe.yaml", "acceptance_length": 2.3, "drafts": 40}])
+    assert verify(save(scrape(2.3)), al=2.27)[::4] == (
+        "unverified",
+        40,
+        [{"name": "recipe.yaml", "acceptance_length": 2.3, "drafts": 40}],
+    )
     assert verify(save("".join(map(scrape, [0, 2.3, 2.3, 2.2]))), al=2.27).draws == 80
 
 
@@ -71,7 +90,9 @@ def test_tensorrt_llm_without_positions():
     path = save("trtllm_spec_decode_num_draft_tokens_total 3000\ntrtllm_spec_decode_num_accepted_tokens_total 1270\n")
     assert "--draft-length" in verify(path, al=2.27).reasons[0]
     assert verify(path, al=2.27, draft_length=3).verdict == "verified"
-    assert "ignored the switch" in verify(save(f"{TRT_TOKENS} must be a valid integer, got '1.49'\n"), al=2.49).reasons[0]
+    assert (
+        "ignored the switch" in verify(save(f"{TRT_TOKENS} must be a valid integer, got '1.49'\n"), al=2.49).reasons[0]
+    )
 
 
 def test_steps_cut_short_are_allowed_but_a_close_neighbour_is_not():
@@ -79,7 +100,9 @@ def test_steps_cut_short_are_allowed_but_a_close_neighbour_is_not():
     assert verify(save(vllm_metrics([0, 510_000, 490_000, 0])), al=2.51).verdict == "mismatch"
 
 
-@pytest.mark.parametrize(("steps", "verdict"), [([0, 0, 5, 0], "unverified"), ([0, 0, 500, 0], "verified"), ([0, 0, 450, 50], "mismatch")])
+@pytest.mark.parametrize(
+    ("steps", "verdict"), [([0, 0, 5, 0], "unverified"), ([0, 0, 500, 0], "verified"), ([0, 0, 450, 50], "mismatch")]
+)
 def test_a_whole_length(steps, verdict):
     assert verify(save(vllm_metrics(steps)), al=3).verdict == verdict
 
@@ -90,7 +113,10 @@ def test_shapes_that_cannot_tell_real_from_forced(steps):
 
 
 def launch(role, command, env=""):
-    return "".join(f"2026-08-21 | INFO | {line}\n" for line in (f"Starting {role} worker 0 on n1", f"Env: A=1 {env}", f"Command: {command}"))
+    return "".join(
+        f"2026-08-21 | INFO | {line}\n"
+        for line in (f"Starting {role} worker 0 on n1", f"Env: A=1 {env}", f"Command: {command}")
+    )
 
 
 @pytest.mark.parametrize(
@@ -109,10 +135,16 @@ def test_one_real_decode_worker_among_forced_ones_is_named():
         save(vllm_line(FORCED), f"7/logs/n{index}_decode_w{index}.out")
     save(vllm_line(REAL), "7/logs/n9_prefill_w0.out"), save("idle\n", "7/logs/n5_decode_w4.out")
     verdict = verify("7", al=2.27)
-    assert (verdict.verdict, verdict.drafts, verdict.reasons) == ("verified", 40_000, ["no drafts from 7/logs/n5_decode_w4.out"])
+    assert (verdict.verdict, verdict.drafts, verdict.reasons) == (
+        "verified",
+        40_000,
+        ["no drafts from 7/logs/n5_decode_w4.out"],
+    )
     save(vllm_line([30, 30, 23, 17]), "7/logs/n5_decode_w4.out")
     verdict = verify("7", al=2.27)
-    assert verdict.verdict == "mismatch" and [reason.split(":")[0] for reason in verdict.reasons] == ["7/logs/n5_decode_w4.out"]
+    assert verdict.verdict == "mismatch" and [reason.split(":")[0] for reason in verdict.reasons] == [
+        "7/logs/n5_decode_w4.out"
+    ]
 
 
 def test_a_jobs_scrapes_with_ranks_a_restart_and_logs_of_the_same_steps():
@@ -120,7 +152,14 @@ def test_a_jobs_scrapes_with_ranks_a_restart_and_logs_of_the_same_steps():
         text = "".join(vllm_metrics([count * scale for count in FORCED], f'engine="{rank}"') for rank in (0, 1))
         return json.dumps({"timestamp_ns": 1, "endpoint_url": url, "role": role, "worker_id": url, "text": text}) + "\n"
 
-    rows = [("decode", "a", 1), ("decode", "b", 1), ("decode", "a", 3), ("frontend", "f", 4), ("prefill", "p", 1), ("decode", "a", 2)]
+    rows = [
+        ("decode", "a", 1),
+        ("decode", "b", 1),
+        ("decode", "a", 3),
+        ("frontend", "f", 4),
+        ("prefill", "p", 1),
+        ("decode", "a", 2),
+    ]
     save("".join(record(*row) for row in rows) + record("decode", "b", 9)[:99], "7/logs/raw_prometheus.jsonl")
     save(vllm_line(FORCED), "7/logs/a_decode_w0.out")
     assert verify("7", al=2.27)[::3][:2] == ("verified", 2 * 10_000 * (3 + 2 + 1))
@@ -133,16 +172,30 @@ def test_untidy_files(monkeypatch):
     Path("log").write_bytes((noise + line.replace("\n", "\r\n").encode()) * 7 + vllm_line(REAL)[:-50].encode())
     assert verify("log", al=2.27)[::3][:2] == ("verified", 70_000)
     text = vllm_metrics(FORCED)
-    assert {verify(save("\ufeff" + text[:end]), al=2.27).verdict for end in range(len(text))} == {"verified", "unverified"}
+    assert {verify(save("\ufeff" + text[:end]), al=2.27).verdict for end in range(len(text))} == {
+        "verified",
+        "unverified",
+    }
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "100"))))
 def test_damaged_evidence_never_crashes(seed):
     rng = random.Random(seed)
     outputs = [output(FORCED) for output in (vllm_metrics, vllm_line, trtllm_metrics, atom_metrics, atom_lines)]
-    text = rng.choice([*outputs, sglang_line(2.2), launch("decode", "vllm serve -sc {}"), (CAPTURES / "real/result-c1.json").read_text()])
+    text = rng.choice(
+        [
+            *outputs,
+            sglang_line(2.2),
+            launch("decode", "vllm serve -sc {}"),
+            (CAPTURES / "real/result-c1.json").read_text(),
+        ]
+    )
     for at in rng.sample([at for at, char in enumerate(text) if not char.isalpha()], 3):
-        text = text[:at] + rng.choice(["", "0", "9" * 30, ".", ",", "-", "NaN", "e999", '"', "\n", "{", "\\"]) + text[at + rng.choice([0, 1, 4]) :]
+        text = (
+            text[:at]
+            + rng.choice(["", "0", "9" * 30, ".", ",", "-", "NaN", "e999", '"', "\n", "{", "\\"])
+            + text[at + rng.choice([0, 1, 4]) :]
+        )
     try:
         verdict = verify(save(text), al=2.27 if seed % 2 else None, real=not seed % 2)
     except Refusal as refusal:

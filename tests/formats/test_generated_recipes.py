@@ -41,8 +41,14 @@ class Writer:
         same = [name for name, known in self.anchors if known == value]
         if same and rng.random() < 0.8:
             return f" *{same[0]}" + " " * flow
-        anchor = f"a{rng.randrange(10**9)}" if rng.random() < 0.4 and (isinstance(value, dict) or "{" in str(value)) else ""
-        text = self.mapping(value, indent + self.step, flow) if isinstance(value, dict) else " " + self.scalar(value, indent, flow)
+        anchor = (
+            f"a{rng.randrange(10**9)}" if rng.random() < 0.4 and (isinstance(value, dict) or "{" in str(value)) else ""
+        )
+        text = (
+            self.mapping(value, indent + self.step, flow)
+            if isinstance(value, dict)
+            else " " + self.scalar(value, indent, flow)
+        )
         if anchor:
             self.anchors.append((anchor, value))
         return f" &{anchor}" * bool(anchor) + text
@@ -50,7 +56,11 @@ class Writer:
     def mapping(self, value, indent, flow):
         rng, entries = self.rng, []
         flow = flow or not value or (indent > 0 and rng.random() < 0.2)
-        parents = [(n, known) for n, known in self.anchors if isinstance(known, dict) and known and known.keys() <= value.keys()]
+        parents = [
+            (n, known)
+            for n, known in self.anchors
+            if isinstance(known, dict) and known and known.keys() <= value.keys()
+        ]
         if parents and rng.random() < 0.6:
             name, known = rng.choice(parents)
             entries.append(f"<<: *{name} ")
@@ -60,7 +70,9 @@ class Writer:
             return " {" + ", ".join(entries) + rng.choice(["", " ", ","] if entries else [""]) + "}"
         noise = ["", "", "", "\n# café", "\n"]
         ends = ["" if "\n" in entry else rng.choice(["", "", "  # a: b"]) for entry in entries]
-        return "".join(f"{rng.choice(noise)}\n{' ' * indent}{entry}{end}" for entry, end in zip(entries, ends, strict=True))
+        return "".join(
+            f"{rng.choice(noise)}\n{' ' * indent}{entry}{end}" for entry, end in zip(entries, ends, strict=True)
+        )
 
 
 def arguments(rng, engine, k):
@@ -78,13 +90,19 @@ def generate(rng):
         decode |= rng.choice([{"speculative-config": spec}, {f"speculative-config.{key}": spec[key] for key in spec}])
     roles = [("prefill", rng.choice([decode, {"tp": 8}, {"tp": 8} | arguments(rng, engine, 1)])), ("decode", decode)]
     backend = [("type", engine), (config, dict(rng.sample(roles, 2)))]
-    backend += [(f"{role}_environment", rng.choice([{"A": "1"}, {"A": "1"}, {}])) for role, _ in roles if rng.random() < 0.7]
+    backend += [
+        (f"{role}_environment", rng.choice([{"A": "1"}, {"A": "1"}, {}])) for role, _ in roles if rng.random() < 0.7
+    ]
     base = {"name": "job", "model": {"path": "deepseek-v4-pro"}, "backend": dict(rng.sample(backend, len(backend)))}
     if rng.random() < 0.3:
         return base
     document = {"base": base}
     for name in rng.sample("abc", rng.randint(1, 3)):
-        options = [{"name": "other"}, {"backend": {"decode_environment": {"A": "2"}}}, {"backend": {config: {"decode": {"tp": 4}}}}]
+        options = [
+            {"name": "other"},
+            {"backend": {"decode_environment": {"A": "2"}}},
+            {"backend": {config: {"decode": {"tp": 4}}}},
+        ]
         if "speculative-config.method" not in decode:
             options += [{"backend": {config: {"decode": arguments(rng, engine, 2)}}}] * 2
         document[f"override_{name}"] = rng.choice(options)
@@ -92,7 +110,9 @@ def generate(rng):
         axis = {"tp": [2, 4]}
         if engine == "vllm" and isinstance(decode.get("speculative-config"), str):
             specs = [arguments(rng, engine, k)["speculative-config"] for k in (2, 3)]
-            axis |= rng.choice([{}, {"speculative-config": specs}, {"speculative-config": specs[0]}, {"speculative-config": specs[:1]}])
+            axis |= rng.choice(
+                [{}, {"speculative-config": specs}, {"speculative-config": specs[0]}, {"speculative-config": specs[:1]}]
+            )
         elif engine == "sglang":
             axis |= rng.choice([{}, {"speculative-num-steps": [2, 3]}])
         document["zip_override_z"] = {"backend": {config: {"decode": axis}}}
@@ -101,7 +121,11 @@ def generate(rng):
 
 def draft_length(rest):
     args, spec, _ = rest
-    return spec.get("num_speculative_tokens") or args.get("speculative-num-steps") or args.get("speculative_config", {}).get("max_draft_len")
+    return (
+        spec.get("num_speculative_tokens")
+        or args.get("speculative-num-steps")
+        or args.get("speculative_config", {}).get("max_draft_len")
+    )
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

@@ -27,7 +27,9 @@ def test_each_worker_is_forced_where_it_gets_its_settings(run):
     assert json.loads(maps["data"]["used"])["synthetic_acceptance_length"] == 2.27
     assert json.loads(maps["data"]["dormant"])["synthetic_acceptance_length"] == 9
     (script,) = graph["spec"]["services"]["Prefill"]["extraPodSpec"]["mainContainer"]["args"]
-    assert script.endswith("=2 -sc.rejection_sample_method synthetic -sc.synthetic_acceptance_length 2.27 2>&1 | tee log")
+    assert script.endswith(
+        "=2 -sc.rejection_sample_method synthetic -sc.synthetic_acceptance_length 2.27 2>&1 | tee log"
+    )
     assert plain["spec"]["template"]["spec"]["containers"][0]["env"] == [{"name": TRT_TOKENS, "value": "1.99"}]
     assert check(path)[:2] == ([], [])
     run("inject", f"{path}:graph", "--al", "2.49")
@@ -71,9 +73,13 @@ def test_an_official_image_names_its_engine(run):
 
 
 def test_a_prefill_workload_follows_the_decode_one(run):
-    decode = pod(name="d", command=["vllm", "serve", "dsv4", "--is-decode-worker", "-sc", vllm(3)["speculative-config"]])
+    decode = pod(
+        name="d", command=["vllm", "serve", "dsv4", "--is-decode-worker", "-sc", vllm(3)["speculative-config"]]
+    )
     path = save(pod(*decode["items"], command=["vllm", "serve", "dsv4", "--disaggregation-mode=prefill", "-sc", SPEC]))
-    assert [change["acceptance_length"] for change in json.loads(run("inject", path, "--json").stdout)["changes"]] == [2.49] * 2
+    assert [change["acceptance_length"] for change in json.loads(run("inject", path, "--json").stdout)["changes"]] == [
+        2.49
+    ] * 2
 
 
 SECRET = [{"name": "S", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}}]
@@ -85,7 +91,10 @@ SECRET = [{"name": "S", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}
         ({"command": ["vllm", "serve", "m", "-sc", "$(S)"], "env": SECRET}, "$(S)"),
         ({"command": ["vllm", "serve", "m", "--config", "/in/image.yaml"]}, "/in/image.yaml is not in this manifest"),
         ({"command": ["bash", "-lc", "vllm serve m --port=1 $MORE"]}, "$MORE may stand for further arguments"),
-        ({"command": ["vllm", "serve", "m"], "envFrom": [{"configMapRef": {"name": "far"}}]}, "ConfigMap far is not in this file"),
+        (
+            {"command": ["vllm", "serve", "m"], "envFrom": [{"configMapRef": {"name": "far"}}]},
+            "ConfigMap far is not in this file",
+        ),
     ],
 )
 def test_what_cannot_be_resolved_is_said(run, container, message):
@@ -107,7 +116,12 @@ def test_scripts_that_cannot_be_edited(run, script, message):
 
 def test_workers_that_share_a_key_are_not_forced_apart(run):
     def user(name, model, *others):
-        return pod(*others, name=name, command=["vllm", "serve", model, "-sc=$(S)"], envFrom=[{"configMapRef": {"name": "map"}}])
+        return pod(
+            *others,
+            name=name,
+            command=["vllm", "serve", model, "-sc=$(S)"],
+            envFrom=[{"configMapRef": {"name": "map"}}],
+        )
 
     path = save(user("a", "dsv4", config_map(S=SPEC), *user("b", "glm5.2")["items"]))
     assert "share this one" in run("inject", path, status=1).stderr

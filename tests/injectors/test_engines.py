@@ -67,8 +67,13 @@ def test_every_engine_in_every_format(run, engine, form):
 
 
 def test_roles_with_different_engines(run):
-    both = {"prefill": {"engine": {"type": "vllm"}, "args": vllm(1)}, "decode": {"engine": "tilert", "args": ENGINES["tilert"][1]}}
-    changes = json.loads(run("inject", save({"schema": 2, "roles": both}), "--model", "glm5.3", "--framework", "tilert", "--json").stdout)
+    both = {
+        "prefill": {"engine": {"type": "vllm"}, "args": vllm(1)},
+        "decode": {"engine": "tilert", "args": ENGINES["tilert"][1]},
+    }
+    changes = json.loads(
+        run("inject", save({"schema": 2, "roles": both}), "--model", "glm5.3", "--framework", "tilert", "--json").stdout
+    )
     assert [(change["engine"], change["acceptance_length"]) for change in changes["changes"]] == [("tilert", 2.49)]
 
 
@@ -168,13 +173,18 @@ def test_values_that_mean_off_or_that_a_release_misreads():
     for engine, env in (("sglang", {SGLANG_LENGTH: "-1"}), ("trtllm", {TRT_TOKENS: "0.0"})):
         injector, subject = worker(engine, {}, env)
         assert injector.switch(subject) is None
-    for engine, env, image in (("sglang", {SGLANG_LENGTH: "2"}, f"{SGL}0.5.10"), ("trtllm", {TRT_TOKENS: "2.0"}, f"{TRT}1.2.0")):
+    for engine, env, image in (
+        ("sglang", {SGLANG_LENGTH: "2"}, f"{SGL}0.5.10"),
+        ("trtllm", {TRT_TOKENS: "2.0"}, f"{TRT}1.2.0"),
+    ):
         injector, subject = worker(engine, {}, env, image)
         assert injector.switch(subject).fault
     assert injector.force(subject, Decimal("3.00"))[0].value == "2"
 
 
-@pytest.mark.parametrize("args", [sglang(speculative_eagle_topk=4), algorithm("EAGLE"), algorithm("NGRAM"), algorithm("DSPARK")])
+@pytest.mark.parametrize(
+    "args", [sglang(speculative_eagle_topk=4), algorithm("EAGLE"), algorithm("NGRAM"), algorithm("DSPARK")]
+)
 def test_the_token_mode_is_removed_where_sglang_cannot_take_it(args):
     injector, subject = worker("sglang", args, {MODE: "real-draft-token"})
     assert subject.after(injector.force(subject, Decimal(2))).env == {SGLANG_LENGTH: "2", METHOD: "match-expected"}

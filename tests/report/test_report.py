@@ -23,10 +23,15 @@ def report(run):
 @needs_shared
 def test_inferencexs_own_figures(report):
     results = SHARED / "data/results"
-    expected = [[row[key] for key in ("conc", "median_intvty", *RATES)] for row in json.loads((results / "derived/agg_raw_disagg.json").read_text())]
+    expected = [
+        [row[key] for key in ("conc", "median_intvty", *RATES)]
+        for row in json.loads((results / "derived/agg_raw_disagg.json").read_text())
+    ]
     for source in ("raw_disagg", "derived"):
         points = report(f"--arm=a={results / source}")["points"]
-        assert [[point[key] for key in ("concurrency", "interactivity", *RATES)] for point in points] == [pytest.approx(row) for row in sorted(expected)]
+        assert [[point[key] for key in ("concurrency", "interactivity", *RATES)] for point in points] == [
+            pytest.approx(row) for row in sorted(expected)
+        ]
     points = report(f"--arm=a={results / 'agg_single_node'}")["points"]
     assert [(point["isl"], point["on_frontier"]) for point in points] == [(1024, True), (8192, True), (8192, True)]
 
@@ -55,7 +60,11 @@ def test_the_frontier_against_brute_force(seed):
 
 @pytest.mark.parametrize(("forced_step", "warned"), [(30, False), (33.9, True)])
 def test_known_step_times_give_the_known_answers(run, report, forced_step, warned):
-    arms = [arm("2.5", [result(8, forced_step, 2.5, k=2)]), arm("real", [result(8, 30, 2, k=2)]), arm("off", [result(8, 20, 1)])]
+    arms = [
+        arm("2.5", [result(8, forced_step, 2.5, k=2)]),
+        arm("real", [result(8, 30, 2, k=2)]),
+        arm("off", [result(8, 20, 1)]),
+    ]
     found = report(*arms, "--project=2.8", "--project=4")
     (split,) = found["split"]
     assert (split["from_acceptance"], split["from_step_cost"]) == pytest.approx((0.25, 30 / forced_step - 1))
@@ -72,11 +81,16 @@ def test_uplift_only_where_both_frontiers_reach():
     points = [Point("a", baseline="b", interactivity=x, tput_per_gpu=y) for x, y in ((20, 300), (40, 100))]
     points += [Point("b", interactivity=x, tput_per_gpu=y) for x, y in ((10, 300), (30, 100))]
     frontier.mark(points)
-    assert [(row["interactivity"], row["uplift"]) for row in comparison.compare(points, [])["uplift"]] == [(20, 0.5), (30, 1)]
+    assert [(row["interactivity"], row["uplift"]) for row in comparison.compare(points, [])["uplift"]] == [
+        (20, 0.5),
+        (30, 1),
+    ]
 
 
 def test_repeats_pool_but_models_and_lengths_do_not(report):
-    repeats = [result(4, step, 1, total_input_tokens=tokens) for step, tokens in ((10, 10_240), (20, 9_900), (40, 10_500))]
+    repeats = [
+        result(4, step, 1, total_input_tokens=tokens) for step, tokens in ((10, 10_240), (20, 9_900), (40, 10_500))
+    ]
     others = [result(4, 99, 1, model_id="org/model-fp8"), result(4, 99, 1, total_input_tokens=80_000)]
     points = report(arm("a", repeats + others))["points"]
     assert [(point["repeats"], point["on_frontier"]) for point in points] == [(3, True), (1, True), (1, True)]
@@ -84,7 +98,12 @@ def test_repeats_pool_but_models_and_lengths_do_not(report):
 
 
 def test_bad_runs_and_files_are_named_and_the_rest_reported(run, report):
-    bad = [result(2, 1, 2.5, completed=9), result(3, 1, 2.5, total_output_tokens=0), result(4, 1, 2.7, k=2), result(5, 1, 2.5, median_tpot_ms=None)]
+    bad = [
+        result(2, 1, 2.5, completed=9),
+        result(3, 1, 2.5, total_output_tokens=0),
+        result(4, 1, 2.7, k=2),
+        result(5, 1, 2.5, median_tpot_ms=None),
+    ]
     option = arm("forced", [result(1, 30, 2.5, k=2), *bad, {"other": 1}, [1]])
     save(json.dumps(result(9, 1, 1))[:50], "forced/cut.json")
     found = report(option, "--al=forced=2.5")
@@ -93,24 +112,46 @@ def test_bad_runs_and_files_are_named_and_the_rest_reported(run, report):
     ]  # fmt: skip
     assert [Path(line.split(":")[0]).name[:3] for line in found["unread"]] == ["5_g", "6_g", "cut"]
     text = run("report", option, "--al=forced=2.5").stdout
-    assert all(part in text for part in ("only 9 of 10 requests", "no output tokens", "the mean is 2.700", "forced 2.5"))
+    assert all(
+        part in text for part in ("only 9 of 10 requests", "no output tokens", "the mean is 2.700", "forced 2.5")
+    )
 
 
 def test_processed_rows(report):
     agentic = {"scenario_type": "agentic-coding", "conc": 2, "request_metrics": {"latency": {"intvty": {"p50": 80}}}}
-    agentic["request_metrics"]["throughput"] = {"per_gpu": {"total_tput_tps": 9, "input_tput_tps": 8, "output_tput_tps": 1}}
-    public = {"conc": "4", "isl": 1, "osl": 1, "num_decode_gpu": 64, "metrics": {"median_intvty": 50, "tput_per_gpu": 7}}
+    agentic["request_metrics"]["throughput"] = {
+        "per_gpu": {"total_tput_tps": 9, "input_tput_tps": 8, "output_tput_tps": 1}
+    }
+    public = {
+        "conc": "4",
+        "isl": 1,
+        "osl": 1,
+        "num_decode_gpu": 64,
+        "metrics": {"median_intvty": 50, "tput_per_gpu": 7},
+    }
     save("\ufeff" + json.dumps([agentic, public]), "é a=b.json")
     points = report("--arm=x=é a=b.json")["points"]
-    assert [(point["interactivity"], point["tput_per_gpu"], point["gpus"]) for point in points] == [(50, 7, None), (80, 9, None)]
+    assert [(point["interactivity"], point["tput_per_gpu"], point["gpus"]) for point in points] == [
+        (50, 7, None),
+        (80, 9, None),
+    ]
 
 
 def test_every_output_says_forced_and_keeps_names_as_text(run):
     name = "=1+<b>|@x"
     outputs = [f"-oout.{kind}" for kind in ("csv", "md", "svg", "png", "html", "json")]
-    run("report", arm(name, [result(1, 30, 2.5, k=2)] * 2, "a"), f"--al={name}=2.5", arm("real", [result(1, 30, 2)]), *outputs)
+    run(
+        "report",
+        arm(name, [result(1, 30, 2.5, k=2)] * 2, "a"),
+        f"--al={name}=2.5",
+        arm("real", [result(1, 30, 2)]),
+        *outputs,
+    )
     with open("out.csv", newline="") as file:
-        assert [(row["arm"], row["acceptance"]) for row in csv.DictReader(file)] == [(f"'{name}", "forced 2.5"), ("real", "real")]
+        assert [(row["arm"], row["acceptance"]) for row in csv.DictReader(file)] == [
+            (f"'{name}", "forced 2.5"),
+            ("real", "real"),
+        ]
     assert "| =1+&#60;b&#62;&#124;&#64;x | forced 2.5 |" in Path("out.md").read_text()
     assert f"{name} (forced 2.5)" in ElementTree.parse("out.svg").getroot().itertext()
     assert Path("out.png").read_bytes().startswith(b"\x89PNG") and name not in Path("out.html").read_text()

@@ -37,7 +37,10 @@ def test_each_arm_runs_and_is_verified(run, plan, status):
 
 
 def test_calibration_over_draft_lengths(run, plan):
-    plan(server=SERVER, benchmark=LOAD, draft_lengths=[1, 3], acceptance_lengths=[], thinking="off"), run("sweep", "run", "run")
+    (
+        plan(server=SERVER, benchmark=LOAD, draft_lengths=[1, 3], acceptance_lengths=[], thinking="off"),
+        run("sweep", "run", "run"),
+    )
     assert "only 2,000 drafts" in run("calibrate", "run", "-o", "curve.yaml").stderr
     (curve,) = json.loads(run("lookup", "--reference", "curve.yaml", "--json").stdout)["curves"]
     assert (curve["method"], curve["thinking_off"]) == ("mtp", {"1": 1.5, "3": 2.5})
@@ -45,7 +48,12 @@ def test_calibration_over_draft_lengths(run, plan):
 
 @pytest.mark.parametrize(
     ("fault", "reason"),
-    [("start", "ended with status 5"), ("request", "first request"), ("bench", "load generator ended"), ("slow", "took over 1 s")],
+    [
+        ("start", "ended with status 5"),
+        ("request", "first request"),
+        ("bench", "load generator ended"),
+        ("slow", "took over 1 s"),
+    ],
 )
 def test_a_failure_is_a_reason_and_leaves_no_process(run, plan, status, fault, reason):
     plan(server=SERVER | {"env": {"FAULT": fault}}, benchmark=LOAD | {"seconds": 1 if fault == "slow" else 60})

@@ -2,7 +2,22 @@ import json
 from pathlib import Path
 
 import pytest
-from support import KEY, ROOT, SGLANG_LENGTH, SHARED, job, lengths, load, master, needs_shared, opted, save, sglang, trtllm, vllm
+from support import (
+    KEY,
+    ROOT,
+    SGLANG_LENGTH,
+    SHARED,
+    job,
+    lengths,
+    load,
+    master,
+    needs_shared,
+    opted,
+    save,
+    sglang,
+    trtllm,
+    vllm,
+)
 
 from synthaccept import strip
 from synthaccept.formats.job import gpus
@@ -10,13 +25,18 @@ from synthaccept.formats.job import gpus
 
 @pytest.mark.parametrize(
     "target",
-    [ROOT / "configs/plans/gb200-pair.yaml", pytest.param(f"{SHARED}/data/inferencex/configs/nvidia-master.yaml:{KEY}", marks=needs_shared)],
+    [
+        ROOT / "configs/plans/gb200-pair.yaml",
+        pytest.param(f"{SHARED}/data/inferencex/configs/nvidia-master.yaml:{KEY}", marks=needs_shared),
+    ],
 )
 def test_the_gb200_pair(run, target):
     result = run("sweep", "plan", target, "-o", "run", "--json")
     jobs = json.loads(result.stdout)["jobs"]
     arms = [("nosynthetic", None), ("synthetic", 2.27)]
-    assert [(each["gpus"], each["arm"], each["acceptance_length"]) for each in jobs] == [(n, *arm) for n in (8, 40, 16, 24) for arm in arms]
+    assert [(each["gpus"], each["arm"], each["acceptance_length"]) for each in jobs] == [
+        (n, *arm) for n in (8, 40, 16, 24) for arm in arms
+    ]
     assert len({load(each["recipe"])["name"] for each in jobs}) == 8 and result.stderr.count("no evidence") == 2
     for real, forced in zip(jobs[::2], jobs[1::2], strict=True):
         assert set(lengths(forced["recipe"]).values()) == {2.27}
@@ -45,10 +65,21 @@ def test_a_forced_source_is_stripped_for_its_baseline_and_never_edited(run, plan
 def test_variants_and_sweeps_become_complete_recipes(plan):
     base = job("sglang", sglang(), {SGLANG_LENGTH: "3"}, extra=None)
     save({"base": base, "override_a": {"benchmark": {"isl": 8}}, "zip_override_z": {"name": ["x", "y"]}}, "a.yaml")
-    save(job(args={"speculative-config": '{"method":"mtp","num_speculative_tokens":{k}}'}, sweep={"k": [1, 3]}), "b.yaml")
+    save(
+        job(args={"speculative-config": '{"method":"mtp","num_speculative_tokens":{k}}'}, sweep={"k": [1, 3]}), "b.yaml"
+    )
     jobs = plan(recipes=["a.yaml", "b.yaml"], repeats=2)[2::4]
-    assert [(each["topology"], each["acceptance_length"]) for each in jobs] == [("job_a", 2.27), ("x", 2.27), ("y", 2.27), ("job_k1", 1.79), ("job_k3", 2.49)]
-    assert ["extra" in load(each["recipe"]) for each in jobs[:2]] == [True, False]  # srtctl drops base's nulls from a zip item
+    assert [(each["topology"], each["acceptance_length"]) for each in jobs] == [
+        ("job_a", 2.27),
+        ("x", 2.27),
+        ("y", 2.27),
+        ("job_k1", 1.79),
+        ("job_k3", 2.49),
+    ]
+    assert ["extra" in load(each["recipe"]) for each in jobs[:2]] == [
+        True,
+        False,
+    ]  # srtctl drops base's nulls from a zip item
 
 
 def test_set_and_metrics_reach_both_arms(run):

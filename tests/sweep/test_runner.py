@@ -31,14 +31,23 @@ def test_a_sweep_from_plan_to_report_and_curve(run, plan, status, queue):
     plan("a")
     inherited = dict.fromkeys(["EVAL_ONLY", "RUN_EVAL", "RUNNER_NAME", SGLANG_LENGTH], "1")
     assert run(*RUN, **inherited).stderr.count("is not passed on") == 4
-    assert status("status", "verdict", "realised_acceptance_length") == [("done", "verified", 2), ("done", "verified", 2.27)]
+    assert status("status", "verdict", "realised_acceptance_length") == [
+        ("done", "verified", 2),
+        ("done", "verified", 2.27),
+    ]
     assert not inherited.keys() & set(json.loads(Path(status("output")[0], "env.json").read_text()))
     report = json.loads(run("report", "run", "--json").stdout)
-    assert [(point["arm"], point["concurrency"]) for point in report["points"]] == [(arm, c) for arm in ("nosynthetic", "synthetic") for c in (4, 8)]
+    assert [(point["arm"], point["concurrency"]) for point in report["points"]] == [
+        (arm, c) for arm in ("nosynthetic", "synthetic") for c in (4, 8)
+    ]
     assert [row["from_acceptance"] for row in report["split"]] == pytest.approx([0.135] * 2)
     arms = [f"--arm={name}={folder}" for name, folder in zip(("first", "second"), status("output"), strict=True)]
-    assert [row["gain"] for row in json.loads(run("report", *arms, "--json").stdout)["split"]] == pytest.approx([0.135] * 2)
-    assert "named as real, but its recipe is forced to 2.27" in run("report", f"--arm=real={status('output')[1]}").stdout
+    assert [row["gain"] for row in json.loads(run("report", *arms, "--json").stdout)["split"]] == pytest.approx(
+        [0.135] * 2
+    )
+    assert (
+        "named as real, but its recipe is forced to 2.27" in run("report", f"--arm=real={status('output')[1]}").stdout
+    )
     run("calibrate", "run", "-o", "curve.yaml")
     assert run("lookup", "deepseek-v4-pro", "2", "--reference", "curve.yaml").stdout == "2\n"
 
@@ -73,7 +82,9 @@ def test_a_bad_end_is_a_row_with_its_reason(run, plan, status, queue, monkeypatc
         save(text, queue / file)
     plan(name)
     assert row[1] in run(*RUN, status=1).stdout and status()[1] == row[0]
-    assert not any(point["on_frontier"] for point in json.loads(run("report", "run", "--json").stdout)["points"] if point["forced"])
+    assert not any(
+        point["on_frontier"] for point in json.loads(run("report", "run", "--json").stdout)["points"] if point["forced"]
+    )
 
 
 def test_fail_fast_and_retry(run, plan, status, queue):
@@ -128,7 +139,10 @@ def test_a_kill_during_submission_loses_and_repeats_nothing(run, plan, status, q
 def test_refusals(run, plan, monkeypatch):
     assert "not a run folder" in run(*RUN, status=1).stderr
     plan("a")
-    assert "srtctl is not on PATH" in subprocess.run([PROGRAM, *RUN], env={"PATH": ""}, capture_output=True, text=True).stderr
+    assert (
+        "srtctl is not on PATH"
+        in subprocess.run([PROGRAM, *RUN], env={"PATH": ""}, capture_output=True, text=True).stderr
+    )
     save('{"format": 2}', "run/run.json")
     assert "upgrade synthaccept" in run(*RUN, status=1).stderr
     save("{", "run/run.json")

@@ -25,7 +25,12 @@ from synthaccept.text.yamltree import Tree
         ("a:\r  x: 1\r", "a.k", "on", 'a:\r  x: 1\r  k: "on"\r'),
         ("a: &e\n  x: 1\nb: *e\n", "a.k", "v", "a:\n <<: &e\n  x: 1\n k: v\nb: *e\n"),
         ("a: &e {x: 1}\nb: *e\n", "a.k", "v", "a: {<<: &e {x: 1}, k: v}\nb: *e\n"),
-        ("a: &e {x: 1}\nb: {<<: [*e, {y: 2}]}\n", "b.k", "é\n", 'a: &e {x: 1}\nb: {<<: [*e, {y: 2}], k: "\\u00e9\\n"}\n'),
+        (
+            "a: &e {x: 1}\nb: {<<: [*e, {y: 2}]}\n",
+            "b.k",
+            "é\n",
+            'a: &e {x: 1}\nb: {<<: [*e, {y: 2}], k: "\\u00e9\\n"}\n',
+        ),
     ],
 )
 def test_adding_and_taking_back(before, path, value, after):
@@ -82,15 +87,35 @@ def test_an_edit_inside_a_shell_word(word):
     assert yaml.safe_load(printed) == {"a": 1, "k": "it's $5"}
 
 
-SAMPLES = [path.read_bytes().decode() for path in sorted([*CASES.iterdir(), *ROOT.glob("configs/**/*.yaml"), ROOT / "tests/formats/manifest.yaml"])]
-PIECES = [*"{}[]:,'\"#\n\t\\-&*|>!?$ ", "null", "[]", "{}", ": 1", "&a ", "*a", "<<: *a", "-1", "1e999", "\r", "\u2028", "---\n", "true"]
+SAMPLES = [
+    path.read_bytes().decode()
+    for path in sorted([*CASES.iterdir(), *ROOT.glob("configs/**/*.yaml"), ROOT / "tests/formats/manifest.yaml"])
+]
+PIECES = [
+    *"{}[]:,'\"#\n\t\\-&*|>!?$ ",
+    "null",
+    "[]",
+    "{}",
+    ": 1",
+    "&a ",
+    "*a",
+    "<<: *a",
+    "-1",
+    "1e999",
+    "\r",
+    "\u2028",
+    "---\n",
+    "true",
+]
 
 
 def mutated(rng, text):
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(len(text))
         if rng.random() < 0.5 and (colon := text.find(": ", at)) > 0:  # a value of another type
-            value = rng.choice(["null", "[]", "{}", "[1]", "{a: b}", "0", "-1", "true", "x", "[{}]", "[[1], 2]", ".nan", "2026-01-01"])
+            value = rng.choice(
+                ["null", "[]", "{}", "[1]", "{a: b}", "0", "-1", "true", "x", "[{}]", "[[1], 2]", ".nan", "2026-01-01"]
+            )
             text = text[: colon + 2] + value + text[min(text.find(stop, colon) % len(text) for stop in ",}\n") :]
         else:
             text = text[:at] + rng.choice(PIECES) + text[at + rng.choice([0, 1, 5]) :]

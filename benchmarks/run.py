@@ -23,7 +23,10 @@ from support import PROGRAM, job, save  # noqa: E402
 
 LINEAR = 12
 """Ten times the input, with room for noise."""
-LOAD_YAML = "import sys, yaml, pathlib\nfor p in pathlib.Path(sys.argv[1]).rglob('*.yaml'): list(yaml.load_all(p.read_bytes(), yaml.CSafeLoader))"
+LOAD_YAML = """import pathlib, sys, yaml
+for path in pathlib.Path(sys.argv[1]).rglob("*.yaml"):
+    list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
+"""
 missed = []
 
 

@@ -13,14 +13,16 @@ WRONG = job(args=vllm(al=2.49))
 def test_the_text_of_a_finding(run):
     save(job("trtllm", trtllm(), {TRT_TOKENS: "1.49"}))
     assert run("check", ".", status=1).stdout.splitlines() == [
-        "recipe.yaml:20:5: error[al-not-reference]: acceptance length 2.49 is not the reference value; the right one is 2.27 "
-        "(deepseek-v4-pro-mtp, thinking on, 2 draft tokens). 2.49 is the cell of deepseek-v4-pro-mtp, thinking on, 3 draft tokens",
+        "recipe.yaml:20:5: error[al-not-reference]: acceptance length 2.49 is not the reference value; "
+        "the right one is 2.27 "
+        "(deepseek-v4-pro-mtp, thinking on, 2 draft tokens). "
+        "2.49 is the cell of deepseek-v4-pro-mtp, thinking on, 3 draft tokens",
         f"     20 |     {TRT_TOKENS}: '1.49'",
         "        |     ^",
-        "cannot tell (1): cannot read a TensorRT-LLM release from the image; before 1.3.0rc15 it runs real, and says little; "
-        "first at recipe.yaml:4",
+        "cannot tell (1): cannot read a TensorRT-LLM release from the image; "
+        "before 1.3.0rc15 it runs real, and says little; first at recipe.yaml:4",
         "1 file checked: 1 error, 0 warnings, cannot tell 1",
-    ]  # fmt: skip
+    ]
 
 
 def test_machine_formats_keep_users_text_as_text(run):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import PROGRAM, SGLANG_LENGTH, TRT_TOKENS, job, load, save, trtllm, vllm
+from support import PROGRAM, ROOT, SGLANG_LENGTH, TRT_TOKENS, job, load, save, trtllm, vllm
 
 REAL, FORCED = (vllm(al=al)["speculative-config"] for al in (None, 2.27))
 SERVER = """\
@@ -48,10 +48,27 @@ def test_a_server_that_does_not_speculate_never_starts():
     [
         ([f"--speculative_config={REAL}"], [f"--speculative_config={FORCED}"]),
         (["-sc", "{}", "-sc", REAL], ["-sc", "{}", "-sc", FORCED]),
-        (["-sc.num_speculative_tokens=2"], ["-sc.num_speculative_tokens=2", "-sc.rejection_sample_method", "synthetic", "-sc.synthetic_acceptance_length", "2.27"]),
-        (["--spec-tokens", "2"], ["--spec-tokens", "2", "--speculative-config", '{"rejection_sample_method":"synthetic","synthetic_acceptance_length":2.27}']),
+        (
+            ["-sc.num_speculative_tokens=2"],
+            [
+                "-sc.num_speculative_tokens=2",
+                "-sc.rejection_sample_method",
+                "synthetic",
+                "-sc.synthetic_acceptance_length",
+                "2.27",
+            ],
+        ),
+        (
+            ["--spec-tokens", "2"],
+            [
+                "--spec-tokens",
+                "2",
+                "--speculative-config",
+                '{"rejection_sample_method":"synthetic","synthetic_acceptance_length":2.27}',
+            ],
+        ),
     ],
-)  # fmt: skip
+)
 def test_vllms_spellings_behind_a_wrapper(run, before, after):
     head = ["srun", "--nodes=1", "/opt/bin/vllm", "serve", "deepseek-ai/DeepSeek-V4-Pro"]
     assert json.loads(run("exec", "--print", "--", *head, *before).stdout)["argv"] == head + after
@@ -91,22 +108,7 @@ def test_refusals(run):
     assert (absent.returncode, absent.stderr) == (1, "error: cannot start ./vllm: No such file or directory\n")
 
 
-TOY = """\
-from decimal import Decimal
-from synthaccept import Change, Drafting, Injector, Speculation, Switch
-
-class Toy(Injector):
-    name, title, commands, variables = "toy", "Toy", ("toy serve",), ("TOY_AL",)
-
-    def speculation(self, worker):
-        return Speculation(worker.key("drafts"), int(worker.arg("drafts")), Drafting("mtp")) if worker.arg("drafts") else None
-
-    def switch(self, worker):
-        return Switch((("env", "TOY_AL"),), Decimal(worker.env["TOY_AL"])) if "TOY_AL" in worker.env else None
-
-    def force(self, worker, length):
-        return [Change(("env", "TOY_AL"), str(length))]
-"""
+TOY = (ROOT / "docs/engines.md").read_text().partition("```python\n")[2].partition("```")[0]
 
 
 @pytest.mark.install

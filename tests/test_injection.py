@@ -300,7 +300,7 @@ def test_the_python_api():
     assert synthaccept.lookup("dsv4", 2, method="mtp") == 2.27
     assert all(getattr(synthaccept, name) for name in synthaccept.__all__) and not hasattr(synthaccept, "other")
     with pytest.raises(synthaccept.Refusal, match="No such file"):
-        synthaccept.strip("absent.yaml")
+        synthaccept.strip(["absent.yaml"])
 
 
 def test_an_edit_that_misses_its_intent_is_not_written(run, monkeypatch):

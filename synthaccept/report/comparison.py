@@ -75,11 +75,12 @@ def _split(group: Sequence[Point]) -> Iterator[Row]:
         base = by_arm.get(point.baseline or "")
         if not base or not (step := step_ms(point)) or not (base_step := step_ms(base)):
             continue
-        gain, from_cost = point.xy[0] / base.xy[0], base_step / step
+        gain, from_cost, excess = point.xy[0] / base.xy[0], base_step / step, step / base_step - 1
         noise = max(LEAST_NOISE, math.hypot(_noise(point), _noise(base)))
         warning = (
-            f"{point.arm}, {point.topology}, concurrency {point.concurrency}: a step takes {step / base_step - 1:+.1%} "
-            f"against {base.arm}, beyond the noise of {noise:.1%}, so acceptance alone does not explain the gap"
+            f"{point.arm}, {point.topology}, concurrency {point.concurrency}: a step is {abs(excess):.1%} "
+            f"{'longer' if excess > 0 else 'shorter'} than in {base.arm}, beyond the noise of {noise:.1%}, "
+            "so acceptance alone does not explain the gap"
         )
         yield _where(point) | {
             "baseline": base.arm,
@@ -89,7 +90,7 @@ def _split(group: Sequence[Point]) -> Iterator[Row]:
             "step_ms": step,
             "baseline_step_ms": base_step,
             "noise": noise,
-            "warning": warning if abs(step / base_step - 1) > noise else None,
+            "warning": warning if abs(excess) > noise else None,
         }
 
 

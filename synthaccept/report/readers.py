@@ -91,7 +91,7 @@ class Reader:
                 _judged(known, state.verdict)
             start, gpus = len(self.points), (job.prefill_gpus, job.decode_gpus or 0) if job.prefill_gpus else None
             for file in _json_files(folder.output(job, state)) if state.attempt else ():
-                self._file(file, known, gpus, None)
+                self._file(file, known, gpus)
             found = {point.concurrency for point in self.points[start:]}
             expected: Sequence[int | None] = job.concurrencies or list(found) or [None]
             for concurrency in (each for each in expected if each not in found):
@@ -108,11 +108,11 @@ class Reader:
             home = next((parent.parent for parent in above if parent.name == "logs"), None)
             known, gpus = _job_folder(home, arm.point()) if home else (arm.point(), None)
             for file in inside:
-                self._file(file, known, gpus, arm.gpus)
+                self._file(file, known, gpus or arm.gpus)
         if not found:
             self.unread.append(f"{path}: it holds no JSON results")
 
-    def _file(self, path: Path, known: Point, gpus: Gpus | None, fallback: Gpus | None) -> None:
+    def _file(self, path: Path, known: Point, gpus: Gpus | None) -> None:
         try:
             status = path.stat()
             if (identity := (known.arm, status.st_dev, status.st_ino)) in self._seen:
@@ -123,10 +123,9 @@ class Reader:
             self.unread.append(f"{path}: not whole JSON: {error}")
             return
         rows = content if isinstance(content, list) and content else [content]
-        known = Point(**vars(known) | {"file": str(path)})
         for index, row in enumerate(rows):
             try:
-                point = results.point(row, known, gpus, fallback)
+                point = results.point(row, str(path), known, gpus)
             except results.Foreign:
                 self.unread.append(f"{path}: {f'item {index} is ' * (rows is content)}not a benchmark result")
                 continue

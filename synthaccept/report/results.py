@@ -30,15 +30,16 @@ def _count(value: Any) -> int | None:
     return round(_positive(value) or 0) or None
 
 
-def point(row: Any, known: Point, gpus: Gpus | None, fallback: Gpus | None) -> Point:
-    """`known` holds what the job or the user says of the result. The file's name beats `gpus`, then `fallback`."""
+def point(row: Any, file: str, known: Point, gpus: Gpus | None) -> Point:
+    """`known` holds what the job or the user says of the result. The file's name beats `gpus`."""
     found = Point(**vars(known))
+    found.file = file
     if not isinstance(row, dict):
         raise Foreign
     model = row.get("model_id") or row.get("model")
     found.model = found.model or (checkpoint_name(model) if isinstance(model, str) else None)
     if "total_token_throughput" in row or {"completed", "num_prompts"} <= row.keys():
-        _raw(row, found, gpus or fallback)
+        _raw(row, found, gpus)
     elif "request_metrics" in row:
         _agentic(row, found)
     elif "tput_per_gpu" in mapping_at(row, "metrics") | row:

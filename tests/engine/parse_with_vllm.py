@@ -1,4 +1,4 @@
-"""Run by vLLM's Python: for each list of arguments on stdin, the length that vLLM takes from it, or null if it refuses."""
+"""Run by vLLM's Python: the length that it takes from each list of arguments on stdin, or null if it refuses."""
 
 import json
 import sys

@@ -121,8 +121,14 @@ def launch(role, command, env=""):
 
 @pytest.mark.parametrize(
     ("env", "al", "verdict"),
-    [("", None, "verified"), (f"{SGLANG_LENGTH}=2.27", None, "mismatch"), (f"{SGLANG_LENGTH}=2.27", 2.27, "verified"), (f"{SGLANG_LENGTH}=2.28", 2.27, "mismatch"), ("", 2.27, "mismatch")],
-)  # fmt: skip
+    [
+        ("", None, "verified"),
+        (f"{SGLANG_LENGTH}=2.27", None, "mismatch"),
+        (f"{SGLANG_LENGTH}=2.27", 2.27, "verified"),
+        (f"{SGLANG_LENGTH}=2.28", 2.27, "mismatch"),
+        ("", 2.27, "mismatch"),
+    ],
+)
 def test_the_launch_decides_where_there_is_no_shape(env, al, verdict):
     prefill = launch("prefill", shlex.join(["python3", "-m", "dynamo.vllm", "-sc", vllm(al=1.5)["speculative-config"]]))
     save(prefill + launch("decode", "python3 -m dynamo.sglang", env) + launch("x", "etcd '"), "7/logs/sweep_7.log")

@@ -15,12 +15,32 @@ TOKENSPEED = {"speculative-algorithm": "MTP", "speculative-num-steps": 2}
 ENGINES = {
     # The command, the arguments, and the arguments and variables that forcing to 2.27 sets.
     "vllm": ("vllm serve", vllm(), vllm(al=2.27), {}),
-    "sglang": ("python -m sglang.launch_server", sglang(), {}, {SGLANG_LENGTH: "2.27", METHOD: "match-expected", MODE: "real-draft-token"}),
+    "sglang": (
+        "python -m sglang.launch_server",
+        sglang(),
+        {},
+        {SGLANG_LENGTH: "2.27", METHOD: "match-expected", MODE: "real-draft-token"},
+    ),
     "trtllm": ("python -m dynamo.trtllm", {"override-engine-args": json.dumps(trtllm())}, {}, {TRT_TOKENS: "1.27"}),
-    "atom": ("python -m atom.entrypoints.openai_server", {"method": "mtp", "num-speculative-tokens": 2}, {"spec-decode-acceptance-length": 2.27}, {}),
-    "tilert": ("python -m tilert.pd_vllm.decode_server", {"with-mtp": True, "num-mtp": 2}, {}, {"TILERT_SIMULATE_ACC_LEN": "2.27", "TILERT_SIMULATE_ACC_METHOD": "match-expected"}),
-    "tokenspeed": ("tokenspeed serve", {"sampling-backend": "triton"} | TOKENSPEED, {"sampling-backend": "greedy", "synthetic-acceptance-length": 2.27}, {}),
-}  # fmt: skip
+    "atom": (
+        "python -m atom.entrypoints.openai_server",
+        {"method": "mtp", "num-speculative-tokens": 2},
+        {"spec-decode-acceptance-length": 2.27},
+        {},
+    ),
+    "tilert": (
+        "python -m tilert.pd_vllm.decode_server",
+        {"with-mtp": True, "num-mtp": 2},
+        {},
+        {"TILERT_SIMULATE_ACC_LEN": "2.27", "TILERT_SIMULATE_ACC_METHOD": "match-expected"},
+    ),
+    "tokenspeed": (
+        "tokenspeed serve",
+        {"sampling-backend": "triton"} | TOKENSPEED,
+        {"sampling-backend": "greedy", "synthetic-acceptance-length": 2.27},
+        {},
+    ),
+}
 
 
 def argv(engine, args):
@@ -78,7 +98,8 @@ def test_roles_with_different_engines(run):
 
 
 def test_tokenspeeds_sampling_comes_back_as_it_was_spelled(run):
-    text = "schema: 2\nengine: tokenspeed\nroles:\n  agg:\n    args:\n      enable-speculative-sampling: True\n      speculative-algorithm: DFLASH\n"
+    text = "schema: 2\nengine: tokenspeed\nroles:\n  agg:\n    args:\n"
+    text += "      enable-speculative-sampling: True\n      speculative-algorithm: DFLASH\n"
     run("inject", path := save(text), "--al", "2")
     assert load()["roles"]["agg"]["args"]["enable-speculative-sampling"] is False
     run("strip", path)
@@ -142,7 +163,13 @@ SYNTHETIC = {"rejection_sample_method": "synthetic"}
 ATOM = ENGINES["atom"][1]
 SWITCHES = [
     ("vllm", vllm(synthetic_acceptance_rates=[1, 0.27], **SYNTHETIC), {}, "2.27", None),
-    ("vllm", {"-sc.method": "mtp", "-sc.rejection-sample-method": "synthetic", "-sc.synthetic_acceptance_rates": "[0.5]"}, {}, "1.5", None),
+    (
+        "vllm",
+        {"-sc.method": "mtp", "-sc.rejection-sample-method": "synthetic", "-sc.synthetic_acceptance_rates": "[0.5]"},
+        {},
+        "1.5",
+        None,
+    ),
     ("vllm", vllm(**SYNTHETIC), {}, None, "there is no synthetic_acceptance_length"),
     ("vllm", vllm(synthetic_acceptance_length="2"), {}, "2", "to be synthetic"),
     ("vllm", vllm(al=2, synthetic_acceptance_rates=[1, 0]), {}, "2", "exclude each other"),
@@ -153,10 +180,16 @@ SWITCHES = [
     ("sglang", sglang(), {METHOD: "match-expected"}, None, "does nothing without"),
     ("trtllm", trtllm(), {TRT_TOKENS: "1.49"}, "2.49", None),
     ("atom", ATOM | {"num-speculative-tokens": 3, "spec-decode-acceptance-rate": 0.4966666667}, {}, "2.49", None),
-    ("atom", ATOM | {"spec-decode-acceptance-rate": 0.5, "spec_decode_acceptance_length": 2}, {}, "2", "exclude each other"),
+    (
+        "atom",
+        ATOM | {"spec-decode-acceptance-rate": 0.5, "spec_decode_acceptance_length": 2},
+        {},
+        "2",
+        "exclude each other",
+    ),
     ("tilert", ENGINES["tilert"][1], {"TILERT_SIMULATE_ACC_LEN": "2"}, "2", "match-expected"),
     ("tokenspeed", TOKENSPEED | {"synthetic-acceptance-length": 2}, {}, "2", "greedy"),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("engine", "args", "env", "length", "fault"), SWITCHES)

@@ -48,9 +48,15 @@ def test_the_three_denominators(run, report):
 def test_the_frontier_against_brute_force(seed):
     rng = random.Random(seed)
     points = [
-        Point(rng.choice("ab"), isl=rng.choice([1, 2]), interactivity=rng.randint(1, 8), tput_per_gpu=rng.randint(1, 8), status=rng.choice(["ok", "ok", "failed"]))
+        Point(
+            rng.choice("ab"),
+            isl=rng.choice([1, 2]),
+            interactivity=rng.randint(1, 8),
+            tput_per_gpu=rng.randint(1, 8),
+            status=rng.choice(["ok", "ok", "failed"]),
+        )
         for _ in range(60)
-    ]  # fmt: skip
+    ]
     frontier.mark(points)
     for point in points:
         rivals = [other.xy for other in points if (other.arm, other.isl, other.status) == (point.arm, point.isl, "ok")]
@@ -68,7 +74,7 @@ def test_known_step_times_give_the_known_answers(run, report, forced_step, warne
     found = report(*arms, "--project=2.8", "--project=4")
     (split,) = found["split"]
     assert (split["from_acceptance"], split["from_step_cost"]) == pytest.approx((0.25, 30 / forced_step - 1))
-    assert ("+13.0% against real" in run("report", *arms).stderr) == warned == bool(split["warning"])
+    assert ("13.0% longer than in real" in run("report", *arms).stderr) == warned == bool(split["warning"])
     assert [row["break_even"] for row in found["break_even"]] == pytest.approx([forced_step / 20, 1.5])
     truth = result(8, 30, 2.8)
     assert [(row["interactivity"], row["tput_per_gpu"]) for row in found["projection"]][1:] == [
@@ -108,8 +114,11 @@ def test_bad_runs_and_files_are_named_and_the_rest_reported(run, report):
     save(json.dumps(result(9, 1, 1))[:50], "forced/cut.json")
     found = report(option, "--al=forced=2.5")
     assert [(point["status"], point["on_frontier"]) for point in found["points"] if point["isl"] and point["osl"]] == [
-        ("ok", True), ("incomplete", False), ("mismatch", False), ("incomplete", False),
-    ]  # fmt: skip
+        ("ok", True),
+        ("incomplete", False),
+        ("mismatch", False),
+        ("incomplete", False),
+    ]
     assert [Path(line.split(":")[0]).name[:3] for line in found["unread"]] == ["5_g", "6_g", "cut"]
     text = run("report", option, "--al=forced=2.5").stdout
     assert all(

@@ -24,17 +24,57 @@ def duplicated(first, key):
 
 
 RECIPES = {
-    "the other draft head's value": (job(args=vllm(3, 2.83, **GQA), model="minimaxm3"), "al-not-reference", "2.83 is the cell of minimax-m3-eagle3,"),
-    "the other sampler's value": (job(args=vllm(7, 3.78, **KIMI), model="kimik3"), "al-not-reference", "cell of kimi-k3-dspark-greedy"),
-    "an earlier collection's value": (job(args=vllm(6, 3.82, method="dspark"), model="deepseek-v4-pro-0813"), "al-not-reference", "right one is 3.77"),
-    "the other thinking mode's value": (job("trtllm", trtllm(3), {TRT_TOKENS: "1.97"}), "al-not-reference", "thinking off, 3 draft tokens"),
-    "thinking left off on the server": (job(args=vllm(al=2.27) | {"dyn-default-thinking-mode": "disabled"}), "thinking-mode", "is for thinking on"),
-    "indexed by steps + 1": (forced_sglang("4.80", sglang(5), model="qwen3.5"), "al-not-reference", "thinking on, 6 draft tokens"),
-    "k raised and AL kept": (job(args=vllm(3, 2.51, **KIMI), model="kimik3"), "al-not-reference", "2.96 (kimi-k3-dspark-probabilistic, "),
-    "another model's value": (forced_sglang("3.61", sglang(5), model="qwen3.5"), "al-not-reference", "3.61 is the cell of"),
-    "an algorithm that ignores the switch": (forced_sglang("2.51", {"speculative-algorithm": "DFLASH"}, image="lmsysorg/sglang:v0.5.16"), "unsupported-engine", "ignores"),
+    "the other draft head's value": (
+        job(args=vllm(3, 2.83, **GQA), model="minimaxm3"),
+        "al-not-reference",
+        "2.83 is the cell of minimax-m3-eagle3,",
+    ),
+    "the other sampler's value": (
+        job(args=vllm(7, 3.78, **KIMI), model="kimik3"),
+        "al-not-reference",
+        "cell of kimi-k3-dspark-greedy",
+    ),
+    "an earlier collection's value": (
+        job(args=vllm(6, 3.82, method="dspark"), model="deepseek-v4-pro-0813"),
+        "al-not-reference",
+        "right one is 3.77",
+    ),
+    "the other thinking mode's value": (
+        job("trtllm", trtllm(3), {TRT_TOKENS: "1.97"}),
+        "al-not-reference",
+        "thinking off, 3 draft tokens",
+    ),
+    "thinking left off on the server": (
+        job(args=vllm(al=2.27) | {"dyn-default-thinking-mode": "disabled"}),
+        "thinking-mode",
+        "is for thinking on",
+    ),
+    "indexed by steps + 1": (
+        forced_sglang("4.80", sglang(5), model="qwen3.5"),
+        "al-not-reference",
+        "thinking on, 6 draft tokens",
+    ),
+    "k raised and AL kept": (
+        job(args=vllm(3, 2.51, **KIMI), model="kimik3"),
+        "al-not-reference",
+        "2.96 (kimi-k3-dspark-probabilistic, ",
+    ),
+    "another model's value": (
+        forced_sglang("3.61", sglang(5), model="qwen3.5"),
+        "al-not-reference",
+        "3.61 is the cell of",
+    ),
+    "an algorithm that ignores the switch": (
+        forced_sglang("2.51", {"speculative-algorithm": "DFLASH"}, image="lmsysorg/sglang:v0.5.16"),
+        "unsupported-engine",
+        "ignores",
+    ),
     "left on for an accuracy run": (job(args=vllm(al=2.27), benchmark={"type": "gsm8k"}), "forced-accuracy", "gsm8k"),
-    "method stripped without its length": (job(args=vllm(synthetic_acceptance_length=2.27)), "incomplete-switch", "to be synthetic"),
+    "method stripped without its length": (
+        job(args=vllm(synthetic_acceptance_length=2.27)),
+        "incomplete-switch",
+        "to be synthetic",
+    ),
     "no minus one": (job("trtllm", trtllm(3), {TRT_TOKENS: "2.49"}), "al-not-reference", "minus one"),
     "too long": (job(args=vllm(2, 3.5)), "al-out-of-range", "outside 1 to 3"),
     "below one, k unknown": (job(args=vllm(None, 0.5)), "al-out-of-range", "below 1"),
@@ -43,18 +83,30 @@ RECIPES = {
     "other engine": (job(env={SGLANG_LENGTH: "2.27"}), "incomplete-switch", "another engine's switch"),
     "prefill alone": (job(prefill=vllm(al=2.27)), "incomplete-switch", "decode runs real"),
     "no speculation": (forced_sglang("2.27", {"tp": 1}), "nothing-to-force", "no generating worker"),
-    "recipe-wide": (forced_sglang("2.49", environment={SGLANG_LENGTH: "2.27"}), "shadowed-switch", "recipe-wide environment, and the worker runs at 2.27"),
+    "recipe-wide": (
+        forced_sglang("2.49", environment={SGLANG_LENGTH: "2.27"}),
+        "shadowed-switch",
+        "recipe-wide environment, and the worker runs at 2.27",
+    ),
     "dotted": (job(args=vllm(al=2.27) | DOTTED), "shadowed-switch", "another spelling, and the worker runs real"),
-    "duplicate key": (duplicated(vllm(al=2.27)["speculative-config"], "speculative-config"), "shadowed-switch", "duplicate key"),
+    "duplicate key": (
+        duplicated(vllm(al=2.27)["speculative-config"], "speculative-config"),
+        "shadowed-switch",
+        "duplicate key",
+    ),
     "duplicate role": (duplicated(vllm(al=2.27), "decode"), "shadowed-switch", "duplicate key"),
     "adaptive": (job(args=vllm(al=2.27, enable_adaptive_verification=True)), "unsupported-engine", "adaptive"),
     "mapping": (job(args={"speculative-config": {"method": "mtp"}}), "mapping-not-json", "put it in quotes"),
     "placeholder": (job(args=vllm(model="<DRAFT>")), "placeholder", "<DRAFT>"),
-    "placeholder that breaks the JSON": (job(args={"speculative-config": '{"num_speculative_tokens": <K>}'}), "placeholder", "<K>"),
+    "placeholder that breaks the JSON": (
+        job(args={"speculative-config": '{"num_speculative_tokens": <K>}'}),
+        "placeholder",
+        "<K>",
+    ),
     "broken JSON": (job(args={"speculative-config": "{"}), "invalid-config", "JSON"),
     "curve": ("m: {thinking_on: {1: 2.5}}", "invalid-config", "1: 2.5"),
     "plan": ("format: 1\nrecipes: [a]\nrepeat: 2\n", "invalid-config", "'repeat' was unexpected"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -86,12 +138,37 @@ def paired(*cells, twin=None, **fields):
 
 MASTERS = {
     "an opt-in with zero matches": (paired(opted()), job(args={"tp": 1}), "nothing-to-force", "no worker speculates"),
-    "a length that is never applied": (paired(opted()[1:]), job(), "incomplete-switch", "without SYNTHETIC_ACCEPTANCE=true"),
-    "a k that the table lacks": (paired(opted("")), job(args=vllm(9)), "al-not-reference", "no cell for 9 draft tokens"),
+    "a length that is never applied": (
+        paired(opted()[1:]),
+        job(),
+        "incomplete-switch",
+        "without SYNTHETIC_ACCEPTANCE=true",
+    ),
+    "a k that the table lacks": (
+        paired(opted("")),
+        job(args=vllm(9)),
+        "al-not-reference",
+        "no cell for 9 draft tokens",
+    ),
     "one cell of several injected": (paired(opted(), PLAIN), job(), "partial-opt-in", "runs real"),
-    "an evaluation on the forced server": (paired(["RUN_EVAL=true", *opted()], twin=[["RUN_EVAL=true", *PLAIN]]), job(), "forced-accuracy", "same server"),
-    "baked into the evaluation recipe": (master(["EVAL_CONFIG_FILE=recipe.yaml"]), job(args=vllm(al=2.27)), "forced-accuracy", "evaluates with this recipe"),
-    "wrong value": (paired(opted(2.49)), job(), "al-not-reference", "2.49 is the cell of deepseek-v4-pro-mtp, thinking on, 3"),
+    "an evaluation on the forced server": (
+        paired(["RUN_EVAL=true", *opted()], twin=[["RUN_EVAL=true", *PLAIN]]),
+        job(),
+        "forced-accuracy",
+        "same server",
+    ),
+    "baked into the evaluation recipe": (
+        master(["EVAL_CONFIG_FILE=recipe.yaml"]),
+        job(args=vllm(al=2.27)),
+        "forced-accuracy",
+        "evaluates with this recipe",
+    ),
+    "wrong value": (
+        paired(opted(2.49)),
+        job(),
+        "al-not-reference",
+        "2.49 is the cell of deepseek-v4-pro-mtp, thinking on, 3",
+    ),
     "too long": (paired(opted(22.7)), job(), "al-out-of-range", "outside 1 to 3"),
     "no number": (paired(opted("nan")), job(), "al-out-of-range", "not a number"),
     "odd opt-in": (paired(["SYNTHETIC_ACCEPTANCE=ture", *PLAIN]), job(), "incomplete-switch", "neither true nor false"),
@@ -102,9 +179,14 @@ MASTERS = {
     "twin opted in": (paired(opted(), twin=[opted()]), job(), "baseline-drift", "must not opt in"),
     "twin's recipe forced": (paired(opted()), job(args=vllm(al=2.27)), "baseline-drift", "itself forced"),
     "no twin": (master(opted()), job(), "missing-baseline", "synthaccept pair"),
-    "bad selector": (master(["CONFIG_FILE=recipe.yaml:override_b"]), {"base": job()}, "invalid-config", "matches nothing"),
+    "bad selector": (
+        master(["CONFIG_FILE=recipe.yaml:override_b"]),
+        {"base": job()},
+        "invalid-config",
+        "matches nothing",
+    ),
     "no recipe": (master(PLAIN), "a: 1", "invalid-config", "is not a recipe"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", MASTERS)

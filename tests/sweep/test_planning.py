@@ -47,8 +47,19 @@ def test_the_gb200_pair(run, target):
 def test_the_grid_shares_baselines_and_lists_what_is_impossible(run):
     planned = json.loads(run("sweep", "plan", ROOT / "configs/plans/gb200-grid.yaml", "-o", "run", "--json").stdout)
     assert [(each["draft_length"], each["acceptance_length"]) for each in planned["jobs"]] == [
-        (0, None), (1, None), (1, 1.79), (1, 1.5), (2, None), (2, 2.27), (2, 1.5), (2, 2.5), (3, None), (3, 2.49), (3, 1.5), (3, 2.5),
-    ]  # fmt: skip
+        (0, None),
+        (1, None),
+        (1, 1.79),
+        (1, 1.5),
+        (2, None),
+        (2, 2.27),
+        (2, 1.5),
+        (2, 2.5),
+        (3, None),
+        (3, 2.49),
+        (3, 1.5),
+        (3, 2.5),
+    ]
     assert ["2.5 is above 2" in reason for reason in planned["skipped"]] == [True]
     assert planned["jobs"][0]["arm"] == "off" and "speculative" not in Path(planned["jobs"][0]["recipe"]).read_text()
 
@@ -108,9 +119,13 @@ def test_set_and_metrics_reach_both_arms(run):
         (job("sglang", sglang()), ["--set", f"environment.{SGLANG_LENGTH}=2"], "sets a switch itself"),
         (master(opted()), [], "FILE:KEY"),
         ({"master": f"master.yaml:{KEY}"}, [], "cannot find the cell's recipe, absent.yaml"),
-        ({"server": {"command": "vllm serve", "gpus": 1}, "benchmark": {"isl": 1, "osl": 1, "concurrencies": [1]}}, ["--set", "benchmark.isl=x"], "benchmark.isl"),
+        (
+            {"server": {"command": "vllm serve", "gpus": 1}, "benchmark": {"isl": 1, "osl": 1, "concurrencies": [1]}},
+            ["--set", "benchmark.isl=x"],
+            "benchmark.isl",
+        ),
     ],
-)  # fmt: skip
+)
 def test_refusals_make_no_folder(run, content, options, message):
     save(job()), save(master(opted(), opted(recipe="absent.yaml")), "master.yaml")
     assert message in run("sweep", "plan", save(content, "plan.yaml"), "-o", "run", *options, status=1).stderr
@@ -121,11 +136,31 @@ def test_refusals_make_no_folder(run, content, options, message):
     ("content", "counts"),
     [
         ({"resources": {"agg_nodes": 2, "agg_workers": 1, "gpus_per_agg": 2}}, (8, 0)),
-        ({"resources": {"gpus_per_node": 8, "prefill_nodes": 1, "prefill_workers": 1, "gpus_per_prefill": 2, "decode_nodes": 0, "decode_workers": 3}}, (2, 6)),
+        (
+            {
+                "resources": {
+                    "gpus_per_node": 8,
+                    "prefill_nodes": 1,
+                    "prefill_workers": 1,
+                    "gpus_per_prefill": 2,
+                    "decode_nodes": 0,
+                    "decode_workers": 3,
+                }
+            },
+            (2, 6),
+        ),
         ({"roles": {"agg": {"nodes": 1, "gpus": 2}}}, (2, 0)),
-        ({"roles": {"prefill": {"nodes": 2, "workers": 1}, "decode": {"nodes": "colocate", "workers": 4, "gpus": 1}}}, (8, 4)),
+        (
+            {
+                "roles": {
+                    "prefill": {"nodes": 2, "workers": 1},
+                    "decode": {"nodes": "colocate", "workers": 4, "gpus": 1},
+                }
+            },
+            (8, 4),
+        ),
         ({"resources": {}}, None),
     ],
-)  # fmt: skip
+)
 def test_gpus_are_counted_as_srtctl_does(content, counts):
     assert gpus(content) == counts

@@ -38,6 +38,9 @@ class Outcome(NamedTuple):
         )
         return "".join(lines)
 
+    def as_json(self, diff: bool = False) -> dict[str, object]:
+        return {"changes": [change._asdict() for change in self.changes], **({"diff": self.diff()} if diff else {})}
+
     def write(self) -> None:
         files.write({path: text for path, text in self.after.items() if text != self.before[path]}, self.before)
 

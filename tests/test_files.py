@@ -78,6 +78,8 @@ LIMITS = {
     "control characters": "a: é\0",
     "not a value of the type": "a: 2026-13-45",
     "a key is itself": "a: {{ template }}",
+    "a no-break space": "a: 1\nb:\xa02\nc: 3\n",
+    "a tab": "a:\n\tb: 1\n",
     "can only merge mappings": "a: {<<: 1}",
 }
 

@@ -42,7 +42,8 @@ def check_command(
 @common.al
 @click.option("--pr-link", metavar="URL", default="XXX", help="For the changelog. Default: XXX, its placeholder.")
 @common.diff
-def pair_command(master: str, key: str, al: str | None, pr_link: str, diff: bool) -> None:
+@common.as_json
+def pair_command(master: str, key: str, al: str | None, pr_link: str, diff: bool, as_json: bool) -> None:
     """Force a master config's key, and write its -nosynthetic twin.
 
     \b
@@ -51,7 +52,9 @@ def pair_command(master: str, key: str, al: str | None, pr_link: str, diff: bool
     """
     outcome = pairing.pair(master, key, al=al, pr_link=pr_link, write=not diff)
     common.say(outcome.messages)
-    if diff:
+    if as_json:
+        common.print_json(outcome.as_json(diff))
+    elif diff:
         common.emit(outcome.diff())
     else:
         common.say(

@@ -54,7 +54,8 @@ def strip_command(targets: tuple[str, ...], diff: bool, output: str | None, as_j
 @click.argument("target", metavar="FILE[:SELECTOR]", type=click.Path())
 @click.argument("framework", required=False)
 @common.diff
-def hook_command(target: str, framework: str | None, diff: bool) -> None:
+@common.as_json
+def hook_command(target: str, framework: str | None, diff: bool, as_json: bool) -> None:
     """Inject or strip, as a launcher's environment asks.
 
     SYNTHETIC_ACCEPTANCE=true injects, and EVAL_ONLY=true strips. SYNTHETIC_ACCEPTANCE_LENGTH, MODEL_PREFIX,
@@ -65,9 +66,8 @@ def hook_command(target: str, framework: str | None, diff: bool) -> None:
       SYNTHETIC_ACCEPTANCE=true synthaccept hook recipe.yaml dynamo-vllm
     """
     outcome = launchenv.hook(target, framework, os.environ)
-    if outcome:
-        _finish(outcome, diff, None, False)
-    elif os.environ.get(LENGTH):
+    _finish(outcome or injection.Outcome([], [], {}, {}), diff, None, as_json)
+    if not outcome and os.environ.get(LENGTH):
         common.say([f"warning: {LENGTH} is set without {OPT_IN}=true, so nothing was injected"])
 
 
@@ -93,7 +93,6 @@ def _finish(outcome: injection.Outcome, diff: bool, output: str | None, as_json:
         outcome.write()
     common.say([*outcome.messages, *map(describe, outcome.changes)])
     if as_json:
-        changes = [setting._asdict() for setting in outcome.changes]
-        common.print_json({"changes": changes} | ({"diff": outcome.diff()} if diff else {}))
+        common.print_json(outcome.as_json(diff))
     elif diff:
         common.emit(outcome.diff())

@@ -79,8 +79,8 @@ def _expanded(source: str) -> Iterator[str]:
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:
-    lines = iter(lambda: file.readline(LONGEST_LINE), b"")
-    return (line.decode("utf-8-sig", errors="replace") for line in lines)
+    with io.TextIOWrapper(file, "utf-8-sig", errors="replace") as text:
+        yield from iter(lambda: text.readline(LONGEST_LINE), "")
 
 
 def _file(

@@ -28,7 +28,8 @@ HOVER = {
 
 def specification(points: Sequence[Point], caption: str) -> dict[str, Any]:
     good = [point for point in points if point.status == OK]
-    names = {arm: _legend_name(own) for arm, own in grouped(good, lambda point: point.arm).items()}
+    arms = grouped(sorted(good, key=lambda point: bool(point.forced)), lambda point: point.arm)  # real is blue
+    names = {arm: _legend_name(own) for arm, own in arms.items()}
     workloads = grouped(points, lambda point: point.workload).items()
     panels = [_panel(workload, own, names, caption) for workload, own in workloads if any(p.status == OK for p in own)]
     return {

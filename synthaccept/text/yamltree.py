@@ -110,7 +110,11 @@ class Tree:
         return [0, *(found.end() for found in re.finditer(r"\r\n?|\n", self.text))]
 
     def _invalid(self, problem: object, offset: int) -> Refusal:
-        return Refusal(f"not valid YAML: {problem}", self.place(offset), "mend the syntax there")
+        place = self.place(offset)
+        nearby = self.text[self._line_starts[max(place.line - 2, 0)] : offset + 1]
+        unseen = [name for char, name in (("\t", "a tab"), ("\xa0", "a no-break space")) if char in nearby]
+        way_out = f"there is {unseen[0]} just before; use plain spaces" if unseen else "mend the syntax there"
+        return Refusal(f"not valid YAML: {problem}", place, way_out)
 
     def _above(self, limit: str, offset: int) -> Refusal:
         return Refusal(f"the file is above the limit of {limit}", self.place(offset), "split it")

@@ -1,0 +1,3 @@
+format: 1
+recipes: [original.yaml:base]
+acceptance_lengths: [reference]

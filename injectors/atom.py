@@ -33,6 +33,7 @@ class Atom(Injector):
     name, title = "atom", "ATOM"
     frameworks = ("atom-disagg",)
     commands = ("-m atom.entrypoints.openai_server", "-m atom.entrypoints.openai.api_server")
+    switch_arguments = (LENGTH, RATE)
     checks_range = True
 
     def speculation(self, worker: Worker) -> Speculation | None:

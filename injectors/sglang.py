@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -141,17 +142,17 @@ class Sglang(Injector):
             memory["steps"] = int(steps)
         steps = memory.get("steps", INTERVAL)
         drafts = tokens = squares = 0.0
+        intervals = [0.0] * 130
         # Not the `block accept len` that can follow. One draw serves the whole batch.
         pattern = rb"#running-req: (\d{1,9}),.{0,600}, accept len: (\d{1,4}\.\d{1,9}),"
-        for (batch, length), times in Counter(re.findall(pattern, lines)).items():
-            if float(length) >= 1:
+        for (batch, text), times in Counter(re.findall(pattern, lines)).items():
+            if 1 <= (length := float(text)) <= 64:
                 weight = int(batch) * steps * times
-                drafts, tokens, squares = (
-                    drafts + weight,
-                    tokens + weight * float(length),
-                    squares + weight * int(batch),
-                )
-        return Counts(drafts, tokens - drafts, squares=squares, rounding=0.005)
+                drafts += weight
+                tokens += weight * length
+                squares += weight * int(batch)
+                intervals[math.floor(length) + math.ceil(length)] += weight
+        return Counts(drafts, tokens - drafts, squares=squares, rounding=0.005, intervals=tuple(intervals))
 
     def logs_acceptance(self, worker: Worker) -> bool:
         return str(worker.arg("log-level") or "info").lower() in ("info", "debug")

@@ -22,6 +22,7 @@ def _steps(worker: Worker) -> int | None:
 class Tokenspeed(Injector):
     name, title = "tokenspeed", "TokenSpeed"
     commands = ("tokenspeed serve",)
+    switch_arguments = (LENGTH,)
     evidence_advice = "its metrics and logs are not read"
 
     def speculation(self, worker: Worker) -> Speculation | None:

@@ -87,6 +87,7 @@ class Vllm(Injector):
     )
     server_images = r"vllm/vllm-openai(?:-[a-z]+)?"
     config_flags = ("config",)
+    switch_arguments = (LENGTH.replace("_", "-"), OLD_RATE.replace("_", "-"))
     checks_range = takes_json = True
 
     def speculation(self, worker: Worker) -> Speculation | None:

@@ -82,6 +82,7 @@ class _Run:
         if document := self.repository.document(tree.file):
             self.recipes.add(self.repository.real(tree.file))
             yield from (_invalid(fault, tree.file) for fault in document.faults)
+            yield from (("", Unknown(place, doubt)) for doubt, place in document.strays)
             for variant in document.variants:
                 yield from self._guarded(self._variant(document, variant), tree)
         elif master.is_master(tree.data):

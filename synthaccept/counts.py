@@ -30,6 +30,8 @@ class Counts(NamedTuple):
     """How far the engine's printing can have moved the mean."""
     forced: bool | None = None
     """Whether the engine said that it was forced, or that it ignores the switch."""
+    intervals: tuple[float, ...] = ()
+    """Drafts by the floor plus the ceiling of their interval's mean, where an engine gives only such means."""
 
     @property
     def mean(self) -> float:
@@ -52,6 +54,7 @@ class Counts(NamedTuple):
             self.squares + sign * other.squares,
             max(self.rounding, other.rounding),
             self.forced if other.forced is None else other.forced,
+            tuple(map(sum, zip_longest(self.intervals, other.intervals, fillvalue=0.0))),
         )
 
 

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 from synthaccept import launchenv
 from synthaccept.errors import Refusal
 from synthaccept.forcing import Decision, Request
+from synthaccept.formats import commandline
 from synthaccept.formats.command import PLACE, Command
 from synthaccept.model import EVAL_ONLY
+
+DROPS_VARIABLES = r"\b(docker|podman|enroot|sudo|ssh|mpirun|env -i)\b|--cleanenv|--export[= ](?!ALL)\S+"
 
 
 def prepare(argv: Sequence[str], env: Mapping[str, str], request: Request, real: bool) -> tuple[Command, Decision]:
     command = Command(argv, env, request.framework)
     decision = Decision()
-    if real or launchenv.flag(env, EVAL_ONLY):
+    real = real or launchenv.flag(env, EVAL_ONLY)
+    if real:
         decision.strip(command.variant)
     else:
         launchenv.refuse_evaluation(env)
@@ -24,4 +29,10 @@ def prepare(argv: Sequence[str], env: Mapping[str, str], request: Request, real:
             raise Refusal("the server does not speculate, so there is nothing to force", PLACE, way_out)
     edited = command.after(decision.changes[command.worker.name])
     decision.confirm([command.variant], [edited.variant])
+    if name := commandline.mentioned_switch(" ".join(edited.argv), only_variables=not real):
+        cause = f"{name} is set inside the command, by a wrapper or a script, and that would win"
+        raise Refusal(cause, PLACE, "remove it there, or put `synthaccept exec` right before the server")
+    if not real and edited.env != command.env and (wrapper := re.search(DROPS_VARIABLES, " ".join(command.wrapper))):
+        advice = "put `synthaccept exec` right before the server"
+        decision.messages.append(f"warning: `{wrapper[0]}` may not pass the switch's variables on; {advice}")
     return edited, decision

@@ -14,6 +14,8 @@ from synthaccept.injector import Injector
 from synthaccept.model import Change, Speculation, Variant, Worker
 from synthaccept.values import counted, plain
 
+UNCHECKED = "the draft length is not stated, so the range is unchecked"
+
 
 class Request(NamedTuple):
     curves: Sequence[Curve]
@@ -80,6 +82,8 @@ class Decision:
                 note = f"{variant.label(worker)} stays real, since {tokens} cannot hold {plain(length)}"
                 self.messages.append(f"note: {worker.locate(found.key)}: {note}")
             else:
+                if worker.name not in values and found.draft_length is None and injector_of(worker).checks_range:
+                    self.messages.append(f"warning: {worker.locate(found.key)}: {UNCHECKED}")
                 self._force_worker(variant, worker, found, length, source, request)
         return True
 
@@ -129,7 +133,7 @@ class Decision:
         assert length is not None
         reference = f"the reference value is {plain(cell.length)} ({cell})" if cell else ""
         if k is None:
-            self.messages.append(f"warning: {place}: the draft length is not stated, so the range is unchecked")
+            self.messages.append(f"warning: {place}: {UNCHECKED}")
         elif length > k + 1:
             allow = f"{counted(k, 'draft token')} allow{'s' * (k == 1)}"
             way_out = f"{reference}; leave --al out to use it" if cell else f"give a length from 1 to {k + 1}"

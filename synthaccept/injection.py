@@ -144,6 +144,7 @@ def _force(document: Document, selector: str | None, wish: Request) -> Decision:
     decision = Decision(document.records)
     for fault in document.faults:
         decision.object(fault, wish)
+    decision.messages += [f"warning: {place}: {doubt}" for doubt, place in document.strays]
     selected = document.select(selector)
     for variant in selected:
         if wish.length is None and wish.draft_length is None and selector is None and _lacks_draft_length(variant):
@@ -168,6 +169,8 @@ def _lacks_draft_length(variant: Variant) -> bool:
 
 def _strip(document: Document, selector: str | None) -> Decision:
     decision = Decision(document.records)
+    for cause, place in document.strays if selector is None else ():
+        raise Refusal(cause, place, "remove it by hand, and start the server through `synthaccept exec`")
     for variant in document.select(selector):
         decision.strip(variant)
         decision.messages += [f"warning: {place}: {doubt}" for doubt, place in variant.doubts]

@@ -33,6 +33,8 @@ class Injector:
     """Flags that name a YAML file of further arguments."""
     variables: tuple[str, ...] = ()
     """Every environment variable of its switch."""
+    switch_arguments: tuple[str, ...] = ()
+    """The hyphenated names that mark its switch among arguments, for noticing one in text that is not understood."""
     is_default = False
     """A recipe that names no engine means this one."""
     checks_range = False

@@ -14,7 +14,7 @@ from synthaccept.forcing import Decision, Request
 from synthaccept.formats import changelog, master
 from synthaccept.formats.master import RECIPE, SETTINGS, TWIN
 from synthaccept.injection import Number, Outcome, Target
-from synthaccept.model import LENGTH, OPT_IN
+from synthaccept.model import LENGTH, OPT_IN, RUN_EVAL
 from synthaccept.repository import Repository
 from synthaccept.text import data, splice, yamledit
 from synthaccept.text.data import get, list_at
@@ -71,6 +71,9 @@ def _length(
 ) -> Decimal:
     item, config = cell.item(RECIPE), repository.settings(tree.file)
     place, launch = tree.locate(item.path if item else cell.path), repository.launch(tree, item)
+    if values.is_true(cell.value(RUN_EVAL)):
+        cause = f"the cell sets {RUN_EVAL}, so the evaluation would use the forced server"
+        raise Refusal(cause, place, "run the evaluation as a job of its own")
     if launch is None:
         if given is None:
             way_out = f"give the value with --al, or list the recipe's folder in {settings.NAME}"
@@ -83,7 +86,9 @@ def _length(
         )
     start = len(decision.settings)
     for variant in launch.variants:
-        request = Request(config.curves, given, thinking=cell.thinking(config.thinking))
+        request = Request(
+            config.curves, given, thinking=cell.thinking(config.thinking), framework=master.framework(tree, cell)
+        )
         decision.force(variant._replace(models=master.models(tree, cell, variant)), request)
     found = {setting.acceptance_length for setting in decision.settings[start:]}
     if len(found) != 1:

@@ -126,3 +126,12 @@ def test_an_injector_from_another_package():
     assert json.loads(printed)["env"] == {"TOY_AL": "2.49"}
     subprocess.run([PROGRAM, "strip", "recipe.yaml"], env=env, check=True)
     assert load() == job("toy", {"drafts": 2})
+
+
+def test_wrappers_that_would_undo_the_switch(run):
+    server = ["sglang", "serve", "--tp", "8", "dsv4", *DRAFTS]
+    assert "that would win" in run("exec", "--print", "--", "env", f"{SGLANG_LENGTH}=3", *server, status=1).stderr
+    script = ["bash", "-c", f"vllm serve -sc '{FORCED}'"]
+    assert "that would win" in run("exec", "--print", "--real", "--framework=vllm", "--", *script, status=1).stderr
+    assert "`--export=NONE` may not pass" in run("exec", "--print", "--", "srun", "--export=NONE", *server).stderr
+    assert "warning" not in run("exec", "--print", "--", "srun", "--export=ALL", *server).stderr

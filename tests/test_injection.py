@@ -127,6 +127,7 @@ REFUSALS = {
     "uneven zip": (zipped(job(), a=[1, 2], b=[1, 2, 3]), [], "cannot be zipped"),
     "null override": ({"base": job(), "override_x": None}, [], "override_x is not a mapping"),
     "list of variables": (job(env=["A=1"]), [], "backend.decode_environment is not a mapping"),
+    "empty list": ({"roles": {"agg": {"args": vllm(), "env": []}}, "schema": 2}, [], "env is not a mapping"),
     "no recipe": ("a: 1\n", [], "neither an srt-slurm recipe nor a Kubernetes manifest"),
     "empty": ("", [], "neither an srt-slurm recipe"),
     "no YAML": ("a: [1\nb: 2\n", [], "not valid YAML"),
@@ -165,6 +166,7 @@ def test_the_whole_text_of_a_refusal(run):
     [
         (job(), ["--al", "2.49"], "using 2.49, although the reference value is 2.27"),
         (job(args=vllm(None)), ["--al", "9"], "range is unchecked"),
+        (job(prefill=vllm(None)), [], "range is unchecked"),
         (job(model="glm5.2"), ["--model", "dsv4"], "although the model is called glm5.2"),
         (job(model="dsv4", identity={"model": {"repo": "x/V4-Flash"}}), [], "although the model is called x/V4-Flash"),
         (job(args=vllm(**KIMI | {"model": "/draft"}), model="kimik3"), [], "although the draft head is /draft"),

@@ -73,6 +73,8 @@ def single(**cell):
         (master(PLAIN), job(model="glm5.2"), KEY, "different curves"),
         (master(PLAIN), job(args={"tp": 1}), KEY, "no worker speculates"),
         (master(PLAIN), job(), KEY, "cannot append to this changelog"),
+        (master(["RUN_EVAL=true", *PLAIN]), job(), KEY, "the evaluation would use"),
+        (master(PLAIN, framework=["trt"]), job(), KEY, "no injector knows"),
         (job(), job(), KEY, "not a master config"),
     ],
 )

@@ -13,6 +13,7 @@ from synthaccept.evidence.verdicts import UNVERIFIED
 from synthaccept.sweep import calibration, planning
 from synthaccept.sweep.folder import Folder
 from synthaccept.sweep.runner import Runner
+from synthaccept.sweep.templates import is_variable
 from synthaccept.text.data import get
 from synthaccept.text.yamltree import Tree
 
@@ -37,14 +38,16 @@ def _overrides(_: click.Context, __: click.Parameter, items: tuple[str, ...]) ->
             raise click.BadParameter(f"{name!r} is not of the form a.b=c")
         # As srtctl's --set: a mapping stays text, since it is an engine's JSON.
         value = text if text.lstrip().startswith("{") else get(Tree(f"value: {text}", f"--set {name}").data, "value")
-        values[name] = value
+        values[name] = text if is_variable(name) and not isinstance(value, str | None) else value
     return values
 
 
 @sweep_command.command("plan")
 @click.argument("target", metavar="PLAN.yaml|MASTER:KEY|RECIPE", type=click.Path())
 @click.option("-o", "--output", metavar="RUN_DIR", required=True, type=click.Path(), help="The run folder.")
-@click.option("--set", "overrides", metavar="a.b=c", multiple=True, callback=_overrides, help="Change every job.")
+@click.option(
+    "--set", "overrides", metavar="a.b=c", multiple=True, callback=_overrides, help="Change a plan key, or every job."
+)
 @common.as_json
 def plan_command(target: str, output: str, overrides: dict[str, Any], as_json: bool) -> None:
     """Write every job's own recipe. Planning again keeps the jobs that did not change, and all results.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from synthaccept.injector import Injector
 from synthaccept.model import PREFILL
 
 STARTED = "process_start_time_seconds"
+SNAPSHOT = r"metrics-(before|after)[^/]*$"
 Rank = tuple[Injector, tuple[tuple[str, str], ...]]
 
 
@@ -95,4 +97,8 @@ class Server:
             telling = ",".join(f"{key}={value}" for key, value in labels if not key.startswith("model"))
             name = f"{self.name} {{{telling}}}" if len(self._totals) > 1 else self.name
             started = self._last[rank].started
-            yield Reading(name, METRICS, injector, counts, started and (rank, started))
+            # The local launcher names the scrapes of its one server by the moment at which it took them.
+            server = started or (re.search(SNAPSHOT, self.name) and re.sub(SNAPSHOT, "", self.name))
+            is_address = "://" in self.name
+            series = None if server or is_address else rank
+            yield Reading(name, METRICS, injector, counts, server and (rank, server), series=series)

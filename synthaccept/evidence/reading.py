@@ -19,3 +19,5 @@ class Reading(NamedTuple):
     """Readings that share one are of the same counters at different times."""
     asked: float | None = None
     """The length in a launch's switch."""
+    series: object = None
+    """Readings that share one may be of the same counters, as nothing tells their servers apart."""

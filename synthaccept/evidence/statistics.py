@@ -67,6 +67,13 @@ def shape_fits(counts: Counts, length: float, alpha: float) -> bool:
     return short <= expected + z_score(alpha) * math.sqrt(expected) + 2
 
 
+def intervals_fit(counts: Counts, length: float) -> bool:
+    """A forced interval's mean lies between the two whole lengths. Start-up spoils a few."""
+    lowest = math.floor(length - MOST_ALLOWANCE) * 2
+    inside = sum(counts.intervals[lowest : 2 * math.ceil(length) + 1])
+    return inside >= 0.8 * sum(counts.intervals)
+
+
 def looks_forced(counts: Counts) -> bool | None:
     """Whether the shape is that of some forced length. None if a real run could well have it too."""
     k = len(counts.positions)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from synthaccept import registry
@@ -39,9 +39,13 @@ class Verdict(NamedTuple):
 
 def judge(readings: Sequence[Reading], length: float | None, tolerance: float) -> Verdict:
     counted = [reading for reading in readings if reading.counts.drafts > 0]
-    kinds = [_distinct([each for each in counted if each.kind == kind]) for kind in (METRICS, LOG, RESULT)]
+    kinds = [
+        _distinct([each for each in counted if each.kind == kind], lambda each: each.identity)
+        for kind in (METRICS, LOG, RESULT)
+    ]
     parts = max(kinds, key=lambda kind: round(_pool(kind).draws))
     pooled = _pool(parts)
+    surely_apart = _distinct(parts, lambda each: each.series)
     width = None
     if parts:
         width = statistics.real_half_width(pooled) if length is None else statistics.half_width(pooled, length)
@@ -52,7 +56,7 @@ def judge(readings: Sequence[Reading], length: float | None, tolerance: float) -
         doubt = "the counts cannot tell real from forced; give the job's folder, whose log shows the launch"
     else:
         faults = list(_departures(readings, counted, pooled, length))
-        sure = width is not None and width <= tolerance
+        sure = bool(parts) and statistics.half_width(_pool(surely_apart), length) <= tolerance
         doubt = f"too few draws for a tolerance of {tolerance:g}; run more requests"
     verdict = MISMATCH if faults else VERIFIED if sure else UNVERIFIED
     reasons = faults if faults or sure else [doubt] if parts else list(_advice(readings))
@@ -60,16 +64,18 @@ def judge(readings: Sequence[Reading], length: float | None, tolerance: float) -
         reasons += [
             f"no drafts from {each.name}" for each in readings if not each.counts.drafts and each.kind != LAUNCH
         ]
+    if len(surely_apart) < len(parts):
+        reasons.append("some scrapes have the same labels and no start time; if they are of one server, give the last")
     workers = [{"name": name, "acceptance_length": c.mean, "drafts": round(c.drafts)} for name, _, _, c, *_ in parts]
     rates = [count / pooled.drafts for count in pooled.positions]
     mean = pooled.mean if parts else None
     return Verdict(verdict, mean, width, round(pooled.drafts), round(pooled.draws), length, reasons, rates, workers)
 
 
-def _distinct(readings: Sequence[Reading]) -> list[Reading]:
+def _distinct(readings: Sequence[Reading], counters: Callable[[Reading], object]) -> list[Reading]:
     """Of several scrapes of the same counters, the latest holds all the others."""
     ordered = sorted(readings, key=lambda reading: reading.counts.drafts)
-    latest = {reading.identity or id(reading): reading for reading in ordered}
+    latest = {counters(reading) or id(reading): reading for reading in ordered}
     return sorted(latest.values(), key=lambda reading: reading.name)
 
 
@@ -91,10 +97,14 @@ def _departures(
             yield f"{name}: the mean is {counts.mean:.3f} over {counts.drafts:,.0f} drafts"
         elif not statistics.shape_fits(counts, length, WORKER_ALPHA):
             yield f"{name}: the rates by position are {_rates(counts)}, which forcing does not give"
+        elif not statistics.intervals_fit(counts, length):
+            yield f"{name}: many of its intervals have means that forcing to {length:g} cannot give"
+    # If no launch shows the switch but the counts do, all workers inherited it.
+    inherited = counted and statistics.looks_forced(pooled) and not any(reading.asked for reading in readings)
     for reading in readings:
         if reading.asked is not None and reading.asked != length:
             yield f"{reading.name}: it was launched with a switch for {reading.asked:g}"
-        elif reading.counts.forced is False and not (counted and statistics.looks_forced(pooled)):
+        elif reading.counts.forced is False and not (inherited and reading.kind == LAUNCH):
             what = "was launched with no switch" if reading.kind == LAUNCH else "ignored the switch"
             yield f"{reading.name}: it {what}"
 

@@ -32,6 +32,7 @@ class Command:
             way_out = "name its engine with --framework; a server inside `sh -c` needs `synthaccept exec` in there"
             raise Refusal(f"no engine's server is recognised in `{' '.join(self.argv)[:80]}`", way_out=way_out)
         injector, start = found or (registry.find(framework or ""), 1)
+        self.wrapper = self.argv[:start]
         self._flags = commandline.flags(self.argv, start)
         self._configured = commandline.configured(injector, self._flags, load)
         args = commandline.arguments(self._flags, self._configured)

@@ -45,6 +45,14 @@ def recognise(words: Sequence[str]) -> tuple[Injector, int] | None:
     return None
 
 
+def mentioned_switch(text: str, only_variables: bool = False) -> str | None:
+    """The name of a switch that some text sets, however that text is quoted or wrapped."""
+    names = [f"{name}=" for name in sorted(registry.variables()) if f"{name}=" in text]
+    for injector in () if only_variables else registry.built_in():
+        names += [name for name in injector.switch_arguments if name in text.replace("_", "-")]
+    return names[0].rstrip("=") if names else None
+
+
 def flags(words: Sequence[str], start: int = 0) -> list[Flag]:
     found = []
     for index in range(start, len(words)):
@@ -98,7 +106,8 @@ def role(args: Mapping[str, Any]) -> str:
 def models(args: Mapping[str, Any], words: Sequence[str] = ()) -> list[str]:
     """The names that arguments give the model. `words` are the arguments, for a positional one."""
     named = {name.replace("_", "-"): value for name, value in args.items()}
-    names = [word for word in words[:1] if not _is_flag(word)]
+    taken = {index for flag in flags(words) for index in flag.words}
+    names = [word for index, word in enumerate(words) if index not in taken][:1]
     names += [named.get(name) for name in ("model", "model-path", "served-model-name")]  # type: ignore[misc]
     return [name for name in names if isinstance(name, str)]
 

@@ -21,6 +21,7 @@ from synthaccept.text.yamltree import Path, Tree
 
 POD_REFERENCE = r"(?<!\$)\$\((\w+)\)"
 SHELL_REFERENCE = rf"{POD_REFERENCE}|\$\{{(\w+)\}}|\$(\w+)"
+ASSIGNMENT = r"(?s)([A-Za-z_]\w*)=(.*)"
 SHELLS = ("sh", "bash", "dash", "zsh")
 
 Wish = tuple[Path, Any]
@@ -78,7 +79,7 @@ class Container:
         for index in range(self.start + 1, len(self.words)):
             if index not in taken and "$" in self.words[index]:
                 self._doubt(f"{self.words[index]} may stand for further arguments", index)
-        self.models = commandline.models(args, [self._expand(word) for word in self.words[self.start :][:1]])
+        self.models = commandline.models(args, [self._expand(word) for word in self.words[self.start :]])
         env = {name: found[-1].value for name, found in self.variables.items() if found[-1].value is not None}
         owners = [mapping_at(self.tree.data, *self.path[:length]) for length in range(len(self.path))]
         kinds = [owner.get(field) for owner in owners for field in ("subComponentType", "componentType", "type")]
@@ -88,27 +89,48 @@ class Container:
         return Worker("", role, injector.name, args, env, self._locate, image, shadowed=self._shadowed)
 
     def _find_command(self) -> Injector | None:
-        option = next((at for at, word in enumerate(self.words[:-1]) if re.fullmatch(r"-[a-z]*c", word)), None)
+        option = next((at for at, word in enumerate(self.words[:-1]) if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
         if option and any(os.path.basename(word) in SHELLS for word in self.words[:option]):
-            self.slots, scripts = self.slots[option + 1 :][:1], shelltext.commands(self.words[option + 1])
-            if len(self.words) > option + 2:
-                self._doubt("the words after the shell's script are not followed", 0)
-            servers = [words for words in scripts if commandline.recognise([word.text for word in words])]
-            if len(servers) > 1:
-                cause = f"the script starts {len(servers)} servers"
-                raise Refusal(cause, self.tree.locate(self.slots[0]), "start each through `synthaccept exec`")
-            self.script = (servers or scripts or [[]])[-1]
-            self.words = [word.text for word in self.script]
-            for word in (word for words in scripts for word in words):
-                if found := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", word.text, re.DOTALL):
-                    self._define(found[1], self._expand(found[2]), self.slots[0], None)
+            self._enter_script(next((at for at in range(option, len(self.words)) if self.words[at][:1] != "-"), option))
         found_command = commandline.recognise(self.words)
         if found_command:
             injector, self.start = found_command
+            self._assign([] if self.script else self.words[: self.start])  # env NAME=value server
             return injector
         image = "" if self._list("command") else str(get(self.tree.data, *self.path, "image"))
         known = (each for each in registry.built_in() if each.server_images)
         return next((each for each in known if re.fullmatch(rf"(.*/)?{each.server_images}([:@].*)?", image)), None)
+
+    def _enter_script(self, index: int) -> None:
+        self.slots, commands = [self.slots[index]], shelltext.commands(self.words[index])
+        if len(self.words) > index + 1:
+            self._doubt("the words after the shell's script are not followed", 0)
+        commands = [words for words in commands if words[0].text not in ("echo", "printf")]
+        servers = [words for words in commands if commandline.recognise([word.text for word in words])]
+        if len(servers) > 1:
+            cause = f"the script starts {len(servers)} servers"
+            raise Refusal(cause, self.tree.locate(self.slots[0]), "start each through `synthaccept exec`")
+        self.script = (servers or commands or [[]])[-1]
+        self.words = [word.text for word in self.script]
+        self._assign([word.text for words in commands for word in words])
+
+    def _assign(self, words: list[str]) -> None:
+        """Which of two assignments runs cannot be told, so then the value is unknown."""
+        first: dict[str, str] = {}
+        for name, value in (found.groups() for word in words if (found := re.fullmatch(ASSIGNMENT, word))):
+            first[name] = value if first.get(name, value) == value else "$?"
+            self._define(name, self._expand(value) if first[name] == value else None, self.slots[0], None)
+
+    def stray_switch(self, worker: Worker | None) -> tuple[str, Place] | None:
+        """A switch in the command, or in a mounted script that it names, which the worker does not account for."""
+        text = self._expand(" ".join(map(str, self._list("command") + self._list("args"))), pattern=SHELL_REFERENCE)
+        for home in self.config_maps.values():
+            files = mapping_at(self.tree.data, *home).items()
+            text += "".join(str(content) for name, content in files if f"/{name}" in text)
+        name = commandline.mentioned_switch(text)
+        if name and not (worker and registry.find(worker.engine).switch(worker)):
+            return f"{name} stands in a script or word that is not followed", self._at()
+        return None
 
     def _define(self, name: Any, value: Any, entry: Path, home: Path | None) -> None:
         self.variables.setdefault(str(name), []).append(Variable(value, entry, home))
@@ -149,7 +171,7 @@ class Container:
     def _reference(self) -> str:
         return SHELL_REFERENCE if self.script else POD_REFERENCE
 
-    def _expand(self, text: Any, word: int | None = None) -> Any:
+    def _expand(self, text: Any, word: int | None = None, pattern: str = "") -> Any:
         def value(found: re.Match[str]) -> str:
             known = self.variables.get(found[found.lastindex or 0])
             if known and known[-1].value is not None:
@@ -158,7 +180,7 @@ class Container:
                 self._doubt(f"{found[0]} is not defined in this file", word)
             return found[0]
 
-        return re.sub(self._reference, value, text, count=100) if isinstance(text, str) else text
+        return re.sub(pattern or self._reference, value, text, count=100) if isinstance(text, str) else text
 
     def _mounted(self, file: str) -> Any:
         """The YAML of a file that a ConfigMap in this manifest provides."""

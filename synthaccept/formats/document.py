@@ -23,6 +23,9 @@ class Document:
     faults: tuple[Refusal, ...] = ()
     """Why the program that this file is for would reject it."""
 
+    strays: tuple[tuple[str, Place], ...] = ()
+    """Switches that belong to no worker, and so cannot be edited or judged."""
+
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self._forced, self._marks = record.read(tree)

@@ -90,7 +90,7 @@ def _worker(
     job: Job, role: Role, locate: Callable[[Path], Place], duplicates: Callable[[Path], Iterable[Shadowed]]
 ) -> Worker:
     for path in (role.args, role.env, RECIPE_WIDE):
-        if not isinstance(get(job, *path) or {}, dict):
+        if not isinstance(get(job, *path), dict | None):
             raise Refusal(f"{data.dotted(path)} is not a mapping", locate(path), "write it as `name: value` lines")
     extra = _extra_flags(job, role)
     args = commandline.arguments(extra, dict(sorted(commandline.present(mapping_at(job, *role.args)).items())))

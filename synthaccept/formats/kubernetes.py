@@ -33,7 +33,8 @@ class Manifest(Document):
             containers = [
                 Container(tree, path, maps) for path in _containers(get(tree.data, *root, "spec"), (*root, "spec"))
             ]
-            workers = ((container, container.worker(framework)) for container in containers)
+            workers = [(container, container.worker(framework)) for container in containers]
+            self.strays += tuple(filter(None, (container.stray_switch(worker) for container, worker in workers)))
             servers = [(each, worker._replace(name=self._name(each.path))) for each, worker in workers if worker]
             found.append((self._field(root, "metadata", "name"), servers))
         # Prefill often has a workload of its own, and then takes its acceptance length from the decode one.

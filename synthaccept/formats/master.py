@@ -95,8 +95,13 @@ def entry(tree: Tree, key: str) -> dict[str, Any]:
 
 def models(tree: Tree, cell: Cell, variant: Variant) -> tuple[str, ...]:
     """All that the recipe and the entry call the model. They must agree on the curve."""
-    names = (get(tree.data, cell.path[0], field) for field in ("model", "model-prefix"))
+    names = [get(tree.data, cell.path[0], field) for field in ("model", "model-prefix")]
+    names.append(cell.value("MODEL_PREFIX"))
     return (*variant.models, *(name for name in names if isinstance(name, str)))
+
+
+def framework(tree: Tree, cell: Cell) -> str | None:
+    return str(get(tree.data, cell.path[0], "framework") or "") or None
 
 
 def without_acceptance(content: Any, key: str) -> Any:

@@ -53,8 +53,6 @@ class Recipe(Document):
 
     def launched(self, selector: str | None) -> list[Variant]:
         """The variants that `srtctl apply` would submit. Without a selector, it leaves `base` out."""
-        if BASE not in self.tree.data:
-            return self.variants
         return [variant for variant in self.select(selector) if selector or not variant.partial]
 
     def complete(self, variant: Variant) -> Job:

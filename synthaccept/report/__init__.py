@@ -10,6 +10,9 @@ from synthaccept.errors import Refusal
 from synthaccept.report import comparison, frontier, readers
 from synthaccept.report.point import Point
 
+UNLIKE = 1.25
+"""Repeats further apart than this may be no repeats."""
+
 
 @dataclasses.dataclass
 class Report:
@@ -19,10 +22,17 @@ class Report:
 
     @property
     def warnings(self) -> list[str]:
-        return [row["warning"] for row in self.comparison["split"] if row["warning"]]
+        unlike = [
+            f"{point.arm}, {point.topology}, concurrency {point.concurrency}: its {point.repeats} repeats differ by "
+            f"{high / low - 1:.0%}; if they are different set-ups, give each an arm of its own"
+            for point in self.points
+            for low, high in filter(None, [point.tput_per_gpu_range])
+            if high > UNLIKE * low
+        ]
+        return unlike + [row["warning"] for row in self.comparison["split"] if row["warning"]]
 
     def as_json(self) -> dict[str, Any]:
-        assumption = {"projection_assumes": comparison.ASSUMPTION}
+        assumption = {"projection_assumes": comparison.ASSUMPTION, "warnings": self.warnings}
         return {
             "points": [vars(point) for point in self.points],
             **self.comparison,

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from synthaccept.evidence.verdicts import MISMATCH
 
 OK = "ok"
 T = TypeVar("T")
@@ -68,6 +70,12 @@ class Point:
         self.tput_per_gpu = total / self.gpus
         self.output_tput_per_gpu = output / (decode or prefill)
         self.input_tput_per_gpu = (total - output) / prefill
+
+    def judge(self, verdict: Mapping[str, Any]) -> None:
+        self.verdict = verdict["verdict"]
+        self.realised_acceptance_length, self.half_width = verdict["acceptance_length"], verdict["half_width"]
+        if self.verdict == MISMATCH:
+            self.exclude(MISMATCH, "; ".join(verdict["reasons"]))
 
     def exclude(self, status: str, reason: str | None) -> None:
         if self.status == OK:

@@ -6,25 +6,18 @@ import dataclasses
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from synthaccept import evidence, files, injection
+from synthaccept import files
 from synthaccept.curves import checkpoint_name
-from synthaccept.errors import Place, Refusal
 from synthaccept.evidence import sources, statistics, verdicts
 from synthaccept.evidence.verdicts import MISMATCH, VERIFIED
-from synthaccept.forcing import injector_of, speculation
-from synthaccept.formats.recipe import Recipe
-from synthaccept.report import results
+from synthaccept.report import jobfolder, results
 from synthaccept.report.point import Point, grouped
 from synthaccept.report.results import Gpus
-from synthaccept.sweep import planfile
 from synthaccept.sweep.folder import BASELINE, DONE, OFF, SYNTHETIC, Folder, Job
-from synthaccept.sweep.planning import digest
-from synthaccept.text.data import get
-from synthaccept.values import whole
 
 NOT_RESULTS = r"\d+\.json|.*(_config|-rollup|resource_snapshot|fingerprint_\w+)\.json"
 """What srtctl keeps beside them."""
@@ -45,7 +38,8 @@ class Arm(NamedTuple):
         length = self.length or (float(named[1]) if named else None)
         if length:
             return Point(self.name, True, acceptance_length=length, source="--arm")
-        if words & {BASELINE, "real", "baseline"} or words == {OFF} or {"no", SYNTHETIC} <= words:
+        negated = words & {SYNTHETIC, "forced"} and words & {"no", "non", "not", "un", "without", OFF}
+        if words & {BASELINE, "real", "baseline", "unforced"} or words == {OFF} or negated:
             return Point(self.name, False, draft_length=0 if words == {OFF} else None)
         return Point(self.name, True if words & {SYNTHETIC, "forced"} else None)
 
@@ -88,28 +82,37 @@ class Reader:
             if state.status != DONE:
                 known.exclude(state.status, state.reason)
             elif state.verdict:
-                _judged(known, state.verdict)
-            start, gpus = len(self.points), (job.prefill_gpus, job.decode_gpus or 0) if job.prefill_gpus else None
-            for file in _json_files(folder.output(job, state)) if state.attempt else ():
-                self._file(file, known, gpus)
-            found = {point.concurrency for point in self.points[start:]}
-            expected: Sequence[int | None] = job.concurrencies or list(found) or [None]
-            for concurrency in (each for each in expected if each not in found):
-                self.points.append(dataclasses.replace(known, concurrency=concurrency))
-                self.points[-1].exclude("missing", "the job left no result for it")
+                known.judge(state.verdict)
+            gpus = (job.prefill_gpus, job.decode_gpus or 0) if job.prefill_gpus else None
+            self._job(_json_files(folder.output(job, state)) if state.attempt else [], known, gpus, job.concurrencies)
+
+    def _job(self, paths: list[Path], known: Point, gpus: Gpus | None, planned: Sequence[int]) -> None:
+        start = len(self.points)
+        for path in paths:
+            self._file(path, known, gpus)
+        found = {point.concurrency for point in self.points[start:]}
+        known.model = known.model or next((point.model for point in self.points[start:]), None)
+        expected: Sequence[int | None] = planned or list(found) or [None]
+        for concurrency in (each for each in expected if each not in found):
+            self.points.append(dataclasses.replace(known, concurrency=concurrency))
+            self.points[-1].exclude("missing", "the job left no result for it")
 
     def _arm(self, arm: Arm) -> None:
-        path = Path(arm.path)
+        path, start = Path(arm.path), len(self.points)
         with files.refusing("read", path):
             path.stat()
-        found = _json_files(path) if path.is_dir() else [path]
-        for folder, inside in grouped(found, os.path.dirname).items():
-            above = (Path(folder).absolute() / "file").parents[:2]
-            home = next((parent.parent for parent in above if parent.name == "logs"), None)
-            known, gpus = _job_folder(home, arm.point()) if home else (arm.point(), None)
-            for file in inside:
+        # A job's folder may be the path, hold the path, or lie within it.
+        above = next((parent for parent in path.absolute().parents[:3] if jobfolder.is_job(parent)), None)
+        jobs = [] if above else [logs.parent for logs in sorted(path.rglob("logs")) if jobfolder.is_job(logs.parent)]
+        for job in jobs:
+            gpus, planned = jobfolder.describe(job, known := arm.point())
+            self._job(_json_files(job), known, gpus or arm.gpus, planned)
+        known = arm.point()
+        gpus = jobfolder.describe(above, known)[0] if above else None
+        for file in _json_files(path) if path.is_dir() else [path]:
+            if not any(job in file.parents for job in jobs):
                 self._file(file, known, gpus or arm.gpus)
-        if not found:
+        if len(self.points) == start:
             self.unread.append(f"{path}: it holds no JSON results")
 
     def _file(self, path: Path, known: Point, gpus: Gpus | None) -> None:
@@ -127,7 +130,8 @@ class Reader:
             try:
                 point = results.point(row, str(path), known, gpus)
             except results.Foreign:
-                self.unread.append(f"{path}: {f'item {index} is ' * (rows is content)}not a benchmark result")
+                if not re.fullmatch(NOT_RESULTS, path.name):
+                    self.unread.append(f"{path}: {f'item {index} is ' * (rows is content)}not a benchmark result")
                 continue
             if "tput_per_gpu" not in row:
                 _own_counts(point, row)
@@ -138,8 +142,7 @@ def _json_files(folder: Path) -> list[Path]:
     found = []
     for parent, inner, names in os.walk(folder):
         inner[:] = sorted(set(inner) - {"artifacts", "eval_results"})
-        results = (name for name in sorted(names) if name.lower().endswith(".json"))
-        found += [Path(parent, name) for name in results if not re.fullmatch(NOT_RESULTS, name)]
+        found += [Path(parent, name) for name in sorted(names) if name.lower().endswith(".json")]
     return found
 
 
@@ -160,13 +163,6 @@ def _arm_names(jobs: list[Job], prefix: str) -> dict[str, str]:
     }
 
 
-def _judged(point: Point, verdict: Mapping[str, Any]) -> None:
-    point.verdict = verdict["verdict"]
-    point.realised_acceptance_length, point.half_width = verdict["acceptance_length"], verdict["half_width"]
-    if point.verdict == MISMATCH:
-        point.exclude(MISMATCH, "; ".join(verdict["reasons"]))
-
-
 def _own_counts(point: Point, row: object) -> None:
     """Some load generators record the acceptance of their own requests, which is closer than the whole job's."""
     readings = sources.result_readings(row, os.path.basename(point.file or ""))
@@ -174,55 +170,28 @@ def _own_counts(point: Point, row: object) -> None:
         return
     counts = readings[0].counts
     point.draft_length = point.draft_length or len(counts.positions) or None
-    if point.forced is None and (shape := statistics.looks_forced(counts)) is not None:
+    shape = None if point.acceptance_length else statistics.looks_forced(counts)
+    if point.forced is None:
         point.forced = shape
+    elif point.forced and shape is False:
+        point.verdict = MISMATCH
+        point.exclude(MISMATCH, "the arm is named as forced, but its rates by position are those of a real run")
     if point.acceptance_length or point.forced is False:
         verdict = verdicts.judge(readings, point.acceptance_length, 0.1)._asdict()
-        _judged(point, verdict | ({"verdict": point.verdict} if verdict["verdict"] not in (MISMATCH, VERIFIED) else {}))
+        point.judge(verdict | ({"verdict": point.verdict} if verdict["verdict"] not in (MISMATCH, VERIFIED) else {}))
     else:
         point.realised_acceptance_length, point.half_width = counts.mean, statistics.real_half_width(counts)
 
 
-def _job_folder(folder: Path, known: Point) -> tuple[Point, Gpus | None]:
-    """What an srtctl job folder's recipe and logs say. An override job runs `config_<suffix>.yaml`."""
-    paths = [*folder.glob("config_*.yaml"), *folder.glob("config.yaml")]
-    if not paths:
-        return known, None
-    recipe = injection.parse(files.read(str(paths[0])), str(paths[0]))
-    if not isinstance(recipe, Recipe) or len(recipe.variants) != 1:
-        raise Refusal("cannot tell which job this folder ran", Place(str(paths[0])), "copy its result files elsewhere")
-    template = planfile.stripped_template(recipe, recipe.variants[0])
-    gpus, unnamed = template.gpus(), template.content | {"name": None}
-    known.topology = f"{'+'.join(map(str, filter(None, gpus or ())))} GPUs, recipe {digest(unnamed)[:6]}"
-    known.isl, known.osl = (whole(get(unnamed, "benchmark", length)) for length in ("isl", "osl"))
-    for worker in [worker for worker in recipe.variants[0].workers if worker.generates][:1]:
-        found, switch = speculation(worker), injector_of(worker).switch(worker)
-        known.draft_length = found.draft_length if found else 0
-        written = float(switch.length) if found and switch and switch.length else None
-        if known.forced not in (None, bool(written)) or known.acceptance_length not in (None, written):
-            ran = f"forced to {written:g}" if written else "not forced"
-            known.exclude(MISMATCH, f"the arm is named as {known.acceptance}, but its recipe is {ran}")
-        known.forced, known.acceptance_length = bool(written), written
-        known.source = "the job's recipe" if written else None
-    try:
-        verdict = evidence.verify(
-            folder, al=known.acceptance_length, real=not known.forced, draft_length=known.draft_length
-        )
-        _judged(known, verdict._asdict())
-    except Refusal as refusal:
-        known.reason = known.reason or refusal.cause
-    return known, gpus
-
-
 def _name_lengths(points: list[Point]) -> None:
-    """Lengths that only token totals gave vary from run to run, so they join a workload that is within 25%."""
+    """Lengths that only token totals gave vary from run to run, so they join a workload that is within 15%."""
     shapes = dict.fromkeys((point.model, point.isl, point.osl) for point in points if point.scenario == "fixed")
     for point in (point for point in points if point.scenario == "estimated"):
         near = (
             shape
             for shape in shapes
             if shape[0] == point.model
-            and all(a and b and 0.8 <= a / b <= 1.25 for a, b in zip(shape[1:], (point.isl, point.osl), strict=True))
+            and all(a and b and 0.85 <= a / b <= 1.15 for a, b in zip(shape[1:], (point.isl, point.osl), strict=True))
         )
         shape = next(near, (point.model, point.isl, point.osl))
         shapes[shape] = None

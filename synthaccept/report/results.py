@@ -62,6 +62,8 @@ def _raw(row: dict[str, Any], found: Point, gpus: Gpus | None) -> None:
     in_name = re.search(r"concurrency_(\d+)", name)
     found.concurrency = _count(row.get("max_concurrency")) or (int(in_name[1]) if in_name else None)
     found.topology = found.topology or f"{gpus[0]}{f'+{gpus[1]}' * bool(gpus[1])} GPUs"
+    if rate := _positive(row.get("request_rate")):
+        found.topology += f", {rate:g} requests/s"
     completed, sent = _count(row.get("completed")) or 0, _count(row.get("num_prompts"))
     if lengths := re.findall(r"isl_(\d+)_osl_(\d+)", path):
         found.isl, found.osl = map(int, lengths[-1])

@@ -83,6 +83,7 @@ class Claim(NamedTuple):
     settings: Settings
     thinking: str
     mend: Callable[[Cell], tuple[WorkerFix | ItemFix, ...]]
+    cell: MasterCell | None = None
 
     def cells(self) -> list[Cell]:
         drafting, k = self.speculation.drafting, self.speculation.draft_length
@@ -188,4 +189,4 @@ def of_cell(subject: MasterCell, settings: Settings) -> Iterable[object]:
 
     for site, found in generating:
         models, thinking = master.models(tree, cell, site.variant), cell.thinking(settings.thinking)
-        yield Claim(site, found, subject.place(LENGTH, OPT_IN), length, models, settings, thinking, mend)
+        yield Claim(site, found, subject.place(LENGTH, OPT_IN), length, models, settings, thinking, mend, subject)

@@ -11,7 +11,7 @@ from synthaccept.forcing import speculation
 from synthaccept.formats import master
 from synthaccept.model import LENGTH, OPT_IN, RUN_EVAL, Change, Shadowed
 from synthaccept.rules.subjects import Claim, Hit, Job, MasterCell, Results, Site, Unknown, rule
-from synthaccept.values import FALSE, TRUE, is_true
+from synthaccept.values import FALSE, TRUE, is_true, whole
 
 INVALID = "a forced server's answers are invalid"
 
@@ -53,6 +53,19 @@ def half_opt_in(subject: MasterCell) -> Results:
         if item.name not in (OPT_IN, LENGTH) and re.match(r"synth\w*accept", item.name, re.IGNORECASE):
             message = f"{item.name!r} is not read; write {OPT_IN}=true and {LENGTH}=VALUE, with no spaces"
             yield Hit(subject.tree.locate(item.path), message)
+
+
+@rule("invalid-config", Claim)
+def refused_at_launch(claim: Claim) -> Results:
+    """What else in a cell makes the hook refuse."""
+    if claim.cell:
+        tree, cell, *_ = claim.cell
+        k, stated = claim.speculation.draft_length, cell.value("NUM_SPEC_TOKENS")
+        if stated and k and whole(stated) != k:
+            yield Hit(claim.cell.place("NUM_SPEC_TOKENS"), f"NUM_SPEC_TOKENS is {stated}, but the recipe drafts {k}")
+        if (name := master.framework(tree, cell)) and registry.find(name) is not claim.site.injector:
+            message = f"the framework is {name}, but the cell's recipe runs {claim.site.injector.title}"
+            yield Hit(tree.locate((cell.path[0], "framework")), message)
 
 
 @rule("nothing-to-force", Job)

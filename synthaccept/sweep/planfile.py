@@ -16,11 +16,22 @@ from synthaccept.formats.recipe import Recipe
 from synthaccept.model import LENGTH, Variant
 from synthaccept.repository import Repository
 from synthaccept.sweep.templates import RecipeTemplate, ServerTemplate, Template, with_values
-from synthaccept.text.data import get, list_at, mapping_at
+from synthaccept.text.data import list_at, mapping_at
 from synthaccept.text.yamlstyle import flow
 from synthaccept.text.yamltree import Tree
 
 REFERENCE = "reference"
+OWN_KEYS = (
+    "acceptance_lengths",
+    "draft_lengths",
+    "repeats",
+    "metrics",
+    "thinking",
+    "reference",
+    "force",
+    "srtctl_args",
+)
+"""The keys of a plan that no recipe has, so that `--set` can reach them."""
 
 
 class Source(NamedTuple):
@@ -53,6 +64,9 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
         content = {"recipes": [os.path.basename(path) + (f":{selector}" if selector else "")]}
     else:
         schemas.require("plan", tree)
+    if own := {key: overrides[key] for key in OWN_KEYS if key in overrides}:
+        content = content | own
+        schemas.require("plan", Tree(flow(content), f"{path}, after --set"))
 
     def beside(name: str) -> str:
         return os.path.normpath(os.path.join(os.path.dirname(path), name))
@@ -68,7 +82,7 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
     )
     request = request if "reference" in content else request._replace(curves=config.curves)
     skipped: list[str] = []
-    changes = mapping_at(content, "set") | dict(overrides)
+    changes = mapping_at(content, "set") | {key: value for key, value in overrides.items() if key not in OWN_KEYS}
     try:
         if "server" in content:
             local = with_values({key: content[key] for key in ("server", "benchmark")}, changes)
@@ -143,7 +157,7 @@ def _cells(
         wish = request._replace(
             length=values.acceptance_length(own) if own else None,
             thinking=cell.thinking(request.thinking),
-            framework=get(tree.data, key, "framework"),
+            framework=master.framework(tree, cell),
         )
         models = master.models(tree, cell, Variant("", ()))
         yield from (Source(template, wish, models) for template in _recipe(repository, *found))

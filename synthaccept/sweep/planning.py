@@ -23,6 +23,15 @@ from synthaccept.text import data
 from synthaccept.text.data import get
 from synthaccept.values import plain, whole
 
+PLAN_KEYS = {
+    "--al": "the plan's acceptance_lengths",
+    "--force": "--set force=true",
+    "--framework": "the framework",
+    "--model": "the plan's model",
+    "--reference": "the plan's reference",
+}
+"""For the ways out that name an option of `inject`."""
+
 
 class Planned(NamedTuple):
     jobs: list[Job]
@@ -31,7 +40,11 @@ class Planned(NamedTuple):
 
 
 def plan(target: str, folder: Folder, overrides: Mapping[str, Any]) -> Planned:
-    planner = _Planner(planfile.read(target, overrides))
+    try:
+        planner = _Planner(planfile.read(target, overrides))
+    except Refusal as refusal:
+        way_out = re.sub(r"--[a-z]+", lambda flag: PLAN_KEYS.get(flag[0], flag[0]), refusal.way_out)
+        raise Refusal(refusal.cause, refusal.place, way_out, refusal.detail) from refusal
     jobs = [job for job, _ in planner.jobs.values()]
     if not any(job.arm == SYNTHETIC for job in jobs) and (planner.plan.lengths != [] or not jobs):
         reasons = "\n  ".join(planner.skipped[:10])
@@ -92,7 +105,8 @@ class _Planner:
         elif not injector_of(lead[0]).logs_acceptance(lead[0]) and not any(
             get(template.content, "observability", key) for key in ("enabled", "scrape_metrics")
         ):
-            advice = f"put `metrics: true` in a plan file; by hand, {injector_of(lead[0]).evidence_advice}"
+            advice = "plan with `--set metrics=true` (not on srt-slurm v1.0.31)"
+            advice += f"; by hand, {injector_of(lead[0]).evidence_advice}"
             self.messages.append(f"warning: {topology}: its logs may give verify no evidence; {advice}")
         for k in self.plan.draft_lengths:
             real = template if k is None else _with_draft_length(template, k)

@@ -16,6 +16,7 @@ from synthaccept.formats.command import Command
 from synthaccept.model import Change, Variant
 from synthaccept.text import data
 from synthaccept.text.data import get, list_at
+from synthaccept.text.yamlstyle import flow
 from synthaccept.text.yamltree import Path
 from synthaccept.values import whole
 
@@ -41,6 +42,10 @@ def concurrencies(template: Template) -> list[int]:
     return [n for item in (listed if isinstance(listed, list) else str(listed).split("x")) if (n := whole(item))]
 
 
+def is_variable(dotted: str) -> bool:
+    return dotted.rpartition(".")[0].endswith(("env", "environment"))
+
+
 def with_values(content: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     result: dict[str, Any] = data.copied(content)
     for dotted, value in values.items():
@@ -53,8 +58,8 @@ def with_values(content: dict[str, Any], values: Mapping[str, Any]) -> dict[str,
         if value is None:
             data.drop(result, (*path, rest))
         else:
-            is_variable = bool(path) and path[-1].endswith(("env", "environment"))
-            data.put(result, (*path, rest), json.dumps(value) if is_variable and not isinstance(value, str) else value)
+            needs_text = is_variable(str(dotted)) and not isinstance(value, str)
+            data.put(result, (*path, rest), flow(value) if needs_text else value)
     return result
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 from synthaccept.text.yamltree import Path
@@ -31,8 +32,8 @@ def list_at(data: Any, *path: Any) -> list[Any]:
 
 def put(data: Any, path: Path, value: Any) -> None:
     """Set a value, making the mappings on the way."""
-    for step in path[:-1]:
-        if not isinstance(get(data, step), dict | list):
+    for step, following in itertools.pairwise(path):
+        if not isinstance(get(data, step), dict | list if isinstance(following, int) else dict):
             data[step] = {}
         data = data[step]
     data[path[-1]] = value

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from synthaccept.text.splice import Edited, Splice
 
 PIECE = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\([^()]*\)|[^\s'"\\;&|<>()]"""
-TOKEN = rf"\\\n|#[^\n]*|(?P<redirect>\d*(?:&>|[<>])+&?[ \t]*(?:{PIECE})*)|(?P<stop>[;&|()\n])|(?P<word>(?:{PIECE})+)"
+HERE_DOCUMENT = r"""<<-?[ \t]*['"]?(?P<end>\w+).*?\n[ \t]*(?P=end)(?=\n|$)"""
+REDIRECTION = rf"\d*(?:&>|[<>])+&?[ \t]*(?:{PIECE})*"
+TOKEN = rf"{HERE_DOCUMENT}|\\\n|#[^\n]*|{REDIRECTION}|(?P<stop>[;&|()\n])|(?P<word>(?:{PIECE})+)"
 
 
 class Word(NamedTuple):

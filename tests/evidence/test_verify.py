@@ -239,3 +239,22 @@ def test_wrong_use(run):
     assert "compressed" in run("verify", "log.gz", "--real", status=1).stderr
     with pytest.raises(Refusal, match="either"):
         verify(log)
+
+
+def test_a_worker_launched_real_is_named_even_without_counts():
+    commands = (shlex.join(["vllm", "serve", "-sc", vllm(al=al)["speculative-config"]]) for al in (2.27, None))
+    save("".join(launch("decode", command) for command in commands), "7/logs/sweep_7.log")
+    save(vllm_line(FORCED), "7/logs/n0_decode_w0.out")
+    assert verify("7", al=2.27).reasons == ["7/logs/sweep_7.log (decode worker 0): it was launched with no switch"]
+
+
+def test_sglang_intervals_that_forcing_cannot_give():
+    assert verify(save((sglang_line(1.4) + sglang_line(3.14)) * 100), al=2.27).verdict == "mismatch"
+
+
+def test_scrapes_that_may_be_of_one_server():
+    first, second = vllm_metrics([0, 73, 27, 0]), vllm_metrics([0, 146, 54, 0])
+    verdict = verify([save(first, "a"), save(second, "b")], al=2.27)
+    assert (verdict.verdict, verdict.drafts) == ("unverified", 300) and "of one server" in verdict.reasons[-1]
+    save(first, "job/metrics-after-c1.txt"), save(second, "job/metrics-after-c2.txt")
+    assert verify("job", al=2.27).drafts == 200

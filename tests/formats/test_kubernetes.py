@@ -133,3 +133,38 @@ def test_shadowed_flags_and_variables():
     flags = ["vllm", "serve", "dsv4", "-sc", vllm(al=2.27)["speculative-config"], "-sc", SPEC]
     found = check(save(pod(*pod(name="b", command=flags)["items"], command=SGLANG, env=env))).findings
     assert [finding.rule for finding in found] == ["shadowed-switch"] * 2
+
+
+FORCED = f"vllm serve dsv4 -sc '{vllm(al=2.9)['speculative-config']}'"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["bash", "-ce", FORCED],
+        ["bash", "-c", "--", FORCED],
+        ["sh", "-c", f"cat > note <<'EOF'\ndon't\nEOF\necho Starting vllm serve\n{FORCED}"],
+    ],
+)
+def test_other_ways_to_write_a_script(run, command):
+    run("check", save(pod(command=command)), status=1)
+    run("strip", "recipe.yaml")
+    assert load() == pod(command=[*command[:-1], command[-1].replace(vllm(al=2.9)["speculative-config"], SPEC)])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        pod(command=["env", f"{SGLANG_LENGTH}=3", *SGLANG]),
+        pod(config_map(**{"start.sh": FORCED}), command=["bash", "/scripts/start.sh"]),
+        pod(command=["sh", "-c", "vllm serve m $MORE"], env=[{"name": "MORE", "value": FORCED[16:]}]),
+    ],
+)
+def test_a_switch_that_cannot_be_removed_is_never_passed_over(run, content):
+    run("strip", save(content), status=1)
+    assert any(check("recipe.yaml")[:2])
+
+
+def test_a_draft_length_that_a_script_chooses_is_unknown(run):
+    script = f"if true; then K=3; else K=1; fi; {' '.join(SGLANG[:-1])} $K"
+    assert "not stated" in run("inject", save(pod(command=["sh", "-c", script])), status=1).stderr

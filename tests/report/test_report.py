@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from made_up_results import arm, result
-from support import SHARED, needs_shared, save
+from support import SHARED, job, needs_shared, save
 
 from synthaccept.report import comparison, frontier
 from synthaccept.report.point import Point
@@ -174,3 +174,26 @@ def test_wrong_use(run, monkeypatch):
     assert "holds no JSON" in run("report", "--arm=a=.git", status=1).stderr
     monkeypatch.setitem(sys.modules, "vl_convert", None)
     assert "`report` extra" in run("report", option, "-o", "x.svg", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["non-synthetic", "not forced", "without_synthetic"])
+def test_a_negated_name_is_real(report, name):
+    assert report(arm(name, [result(1, 30, 2)]))["points"][0]["forced"] is False
+
+
+def test_real_counts_under_a_forced_name(report):
+    assert report(arm("forced", [result(1, 30, 2, k=2)]))["points"][0]["status"] == "mismatch"
+
+
+def test_unlike_results_are_not_pooled_silently(report):
+    found = report(arm("a", [result(1, 10, 1), result(1, 40, 1), result(1, 10, 1, request_rate=5)]))
+    assert [point["repeats"] for point in found["points"]] == [2, 1] and "2 repeats differ" in found["warnings"][0]
+
+
+def test_a_failed_job_folder_shows_its_missing_points(report):
+    save(job(), "out/7/config.yaml"), save("{}", "out/7/7.json")
+    save("✗ Sweep failed (exit code: 9)\n", "out/7/logs/sweep_7.log")
+    save(json.dumps(result(4, 10, 1)), "out/4.json")
+    found = report("--arm=real=out", "--gpus=8")
+    rows = sorted((point["concurrency"], point["status"]) for point in found["points"])
+    assert rows == [(4, "failed"), (4, "ok"), (8, "failed")] and not found["unread"]

@@ -178,6 +178,25 @@ MASTERS = {
     "drift": (paired(opted(), image="other"), job(), "baseline-drift", "image is 'other' here"),
     "twin opted in": (paired(opted(), twin=[opted()]), job(), "baseline-drift", "must not opt in"),
     "twin's recipe forced": (paired(opted()), job(args=vllm(al=2.27)), "baseline-drift", "itself forced"),
+    "other k": (
+        paired(["NUM_SPEC_TOKENS=3", *opted()], twin=[["NUM_SPEC_TOKENS=3", *PLAIN]]),
+        job(),
+        "invalid-config",
+        "drafts 2",
+    ),
+    "other engine": (
+        master(opted(), framework="trt") | master(PLAIN, key=TWIN, framework="trt"),
+        job(),
+        "invalid-config",
+        "runs vLLM",
+    ),
+    "other model": (
+        paired(["MODEL_PREFIX=glm5.2", *opted("")], twin=[["MODEL_PREFIX=glm5.2", *PLAIN]]),
+        job(),
+        "al-not-reference",
+        "different curves",
+    ),
+    "selector on a plain recipe": (master(["CONFIG_FILE=recipe.yaml:base"]), job(), "invalid-config", "no variants"),
     "no twin": (master(opted()), job(), "missing-baseline", "synthaccept pair"),
     "bad selector": (
         master(["CONFIG_FILE=recipe.yaml:override_b"]),

@@ -164,3 +164,13 @@ def test_refusals_make_no_folder(run, content, options, message):
 )
 def test_gpus_are_counted_as_srtctl_does(content, counts):
     assert gpus(content) == counts
+
+
+def test_set_keeps_variables_as_typed_and_reaches_the_plans_own_keys(run):
+    typed = {"A": "010", "B": "on", "C": "1.10", "D": "2026-01-01"}
+    options = ["--set=repeats=2", "--set=thinking=off", *(f"--set=environment.{name}={typed[name]}" for name in typed)]
+    jobs = json.loads(run("sweep", "plan", save(job()), "-o", "run", "--json", *options).stdout)["jobs"]
+    assert [each["acceptance_length"] for each in jobs] == [None, None, 2.61, 2.61]
+    assert load(jobs[0]["recipe"]) == job(name=jobs[0]["name"], environment=typed)
+    refused = run("sweep", "plan", "recipe.yaml", "-o", "run", "--set=benchmark.type=gsm8k", status=1)
+    assert "pass --set force=true" in refused.stderr

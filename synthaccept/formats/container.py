@@ -7,11 +7,12 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from synthaccept import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import commandline
+from synthaccept.formats.surroundings import POD_REFERENCE, SHELL_REFERENCE, Surroundings, Variable
 from synthaccept.injector import Injector
 from synthaccept.model import DECODE, PREFILL, Change, Key, Shadowed, Worker, changed, section
 from synthaccept.text import shelltext
@@ -19,9 +20,8 @@ from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.splice import Edited, Splice, without
 from synthaccept.text.yamltree import Path, Tree
 
-POD_REFERENCE = r"(?<!\$)\$\((\w+)\)"
-SHELL_REFERENCE = rf"{POD_REFERENCE}|\$\{{(\w+)\}}|\$(\w+)"
-ASSIGNMENT = r"(?s)([A-Za-z_]\w*)=(.*)"
+ABOUT_DRAFTS = r"spec|config|draft|mtp|method|^-sc"
+"""The flags in which an unresolved variable can hide a switch or a draft length."""
 SHELLS = ("sh", "bash", "dash", "zsh")
 
 Wish = tuple[Path, Any]
@@ -29,20 +29,10 @@ Wish = tuple[Path, Any]
 APPEND = "+"
 
 
-class Variable(NamedTuple):
-    value: Any
-    """None if the file does not hold it."""
-    entry: Path
-    """What to remove to unset it."""
-    home: Path | None
-    """Where to write a new value; None if that cannot be done."""
-
-
 class Container:
     def __init__(self, tree: Tree, path: Path, config_maps: Mapping[str, Path]) -> None:
-        self.tree, self.path, self.config_maps = tree, path, config_maps
-        self.doubts: list[tuple[str, Place]] = []
-        self.variables: dict[str, list[Variable]] = {}
+        self.tree, self.path, self.given = tree, path, Surroundings(tree, path, config_maps)
+        self.doubts, self.variables = self.given.doubts, self.given.variables
         self.slots = [(*path, part, at) for part in ("command", "args") for at in range(len(self._list(part)))]
         self.words = [str(get(tree.data, *slot)) for slot in self.slots]
         self.script: list[shelltext.Word] = []
@@ -53,7 +43,6 @@ class Container:
 
     def worker(self, framework: str | None) -> Worker | None:
         """None unless it starts an engine's server."""
-        self._read_environment()
         injector = self._find_command()
         self.flags = commandline.flags(self.words, self.start)
         if injector:
@@ -61,7 +50,7 @@ class Container:
         # Behind a wrapper, a server shows by its switch, or by speculating as the named framework does.
         doubts = list(self.doubts)
         for injector in registry.built_in() + ((registry.find(framework),) if framework else ()):
-            self.doubts = list(doubts)
+            self.doubts[:] = doubts
             with contextlib.suppress(Refusal):
                 worker = self._as_worker_of(injector)
                 if framework and registry.find(framework) is injector and injector.speculation(worker):
@@ -72,8 +61,11 @@ class Container:
         return None
 
     def _as_worker_of(self, injector: Injector) -> Worker:
-        expanded = [flag._replace(value=self._expand(flag.value, flag.words[-1])) for flag in self.flags]
-        self.configured = commandline.configured(injector, expanded, self._mounted)
+        expanded = [flag._replace(value=self._expand(flag.value)) for flag in self.flags]
+        for flag in (flag for flag in expanded if re.search(ABOUT_DRAFTS, flag.name)):
+            if unresolved := re.search(self._reference, str(flag.value)):
+                self._doubt(f"{unresolved[0]} is not defined in this file", flag.words[-1])
+        self.configured = commandline.configured(injector, expanded, self.given.mounted)
         args = commandline.arguments(expanded, self.configured)
         taken = {index for flag in self.flags for index in flag.words}
         for index in range(self.start + 1, len(self.words)):
@@ -95,7 +87,8 @@ class Container:
         found_command = commandline.recognise(self.words)
         if found_command:
             injector, self.start = found_command
-            self._assign([] if self.script else self.words[: self.start])  # env NAME=value server
+            if not self.script:  # env NAME=value server
+                self.given.assign(self.words[: self.start], self.slots[0], POD_REFERENCE)
             return injector
         image = "" if self._list("command") else str(get(self.tree.data, *self.path, "image"))
         known = (each for each in registry.built_in() if each.server_images)
@@ -112,49 +105,18 @@ class Container:
             raise Refusal(cause, self.tree.locate(self.slots[0]), "start each through `synthaccept exec`")
         self.script = (servers or commands or [[]])[-1]
         self.words = [word.text for word in self.script]
-        self._assign([word.text for words in commands for word in words])
-
-    def _assign(self, words: list[str]) -> None:
-        """Which of two assignments runs cannot be told, so then the value is unknown."""
-        first: dict[str, str] = {}
-        for name, value in (found.groups() for word in words if (found := re.fullmatch(ASSIGNMENT, word))):
-            first[name] = value if first.get(name, value) == value else "$?"
-            self._define(name, self._expand(value) if first[name] == value else None, self.slots[0], None)
+        self.given.assign([word.text for words in commands for word in words], self.slots[0], SHELL_REFERENCE)
 
     def stray_switch(self, worker: Worker | None) -> tuple[str, Place] | None:
         """A switch in the command, or in a mounted script that it names, which the worker does not account for."""
-        text = self._expand(" ".join(map(str, self._list("command") + self._list("args"))), pattern=SHELL_REFERENCE)
-        for home in self.config_maps.values():
+        text = self.given.expand(" ".join(map(str, self._list("command") + self._list("args"))), SHELL_REFERENCE)
+        for home in self.given.config_maps.values():
             files = mapping_at(self.tree.data, *home).items()
             text += "".join(str(content) for name, content in files if f"/{name}" in text)
         name = commandline.mentioned_switch(text)
         if name and not (worker and registry.find(worker.engine).switch(worker)):
             return f"{name} stands in a script or word that is not followed", self._at()
         return None
-
-    def _define(self, name: Any, value: Any, entry: Path, home: Path | None) -> None:
-        self.variables.setdefault(str(name), []).append(Variable(value, entry, home))
-
-    def _read_environment(self) -> None:
-        for at, source in enumerate(self._list("envFrom")):
-            name = get(source, "configMapRef", "name")
-            home = self.config_maps.get(str(name))
-            if name and not home:
-                self.doubts.append((f"the ConfigMap {name} is not in this file", self._at("envFrom", at)))
-            for key, value in mapping_at(self.tree.data, *home).items() if home else ():
-                self._define(f"{get(source, 'prefix') or ''}{key}", value, (*(home or ()), key), (*(home or ()), key))
-        # A DynamoGraphDeployment also gives variables to all its services, and to each.
-        lists = [(*self.path[:length], field) for length in range(len(self.path) + 1) for field in ("envs", "env")]
-        for entry in ((*path, at) for path in lists for at in range(len(list_at(self.tree.data, *path)))):
-            item = get(self.tree.data, *entry)
-            home = None if get(item, "valueFrom") else (*entry, "value")
-            reference = mapping_at(item, "valueFrom", "configMapKeyRef")
-            if str(reference.get("name")) in self.config_maps:
-                home = (*self.config_maps[str(reference["name"])], str(reference.get("key")))
-            value = get(self.tree.data, *home) if home else None
-            if value is None and get(item, "name") in list(registry.variables()):
-                self.doubts.append((f"the value of {item['name']} is not in this file", self.tree.locate(entry)))
-            self._define(get(item, "name"), value if reference else self._expand(value), entry, home)
 
     def _at(self, *path: Any) -> Place:
         return self.tree.locate((*self.path, *path))
@@ -171,37 +133,13 @@ class Container:
     def _reference(self) -> str:
         return SHELL_REFERENCE if self.script else POD_REFERENCE
 
-    def _expand(self, text: Any, word: int | None = None, pattern: str = "") -> Any:
-        def value(found: re.Match[str]) -> str:
-            known = self.variables.get(found[found.lastindex or 0])
-            if known and known[-1].value is not None:
-                return str(known[-1].value)[:100_000]
-            if word is not None and re.search(r"spec|config|draft|mtp|method|-sc", "".join(self.words[word - 1 :][:2])):
-                self._doubt(f"{found[0]} is not defined in this file", word)
-            return found[0]
-
-        return re.sub(pattern or self._reference, value, text, count=100) if isinstance(text, str) else text
-
-    def _mounted(self, file: str) -> Any:
-        """The YAML of a file that a ConfigMap in this manifest provides."""
-        volumes = [
-            item for length in range(len(self.path)) for item in list_at(self.tree.data, *self.path[:length], "volumes")
-        ]
-        for mount in self._list("volumeMounts"):
-            folder = str(get(mount, "mountPath")).rstrip("/")
-            name = get(mount, "subPath") if file == folder else file.removeprefix(f"{folder}/")
-            for source in (get(item, "configMap") for item in volumes if get(item, "name") == get(mount, "name")):
-                key = next((get(item, "key") for item in list_at(source, "items") if get(item, "path") == name), name)
-                home = self.config_maps.get(str(get(source, "name")))
-                if home and isinstance(text := get(self.tree.data, *home, str(key)), str):
-                    return Tree(text, f"{self.tree.file}, {key}").data
-        self.doubts.append((f"the config file {file} is not in this manifest", self._at()))
-        return None
+    def _expand(self, text: Any) -> Any:
+        return self.given.expand(text, self._reference)
 
     def _behind(self, name: str) -> Variable | None:
         """The variable that is the whole value of a flag."""
         found = re.fullmatch(self._reference, str(commandline.arguments(self.flags).get(name)))
-        return self.variables.get(found[found.lastindex or 0], [None])[-1] if found else None
+        return self.given.referred(found) if found else None
 
     def _locate(self, key: Key) -> Place:
         variable = self._behind(key[1]) if key[0] == "args" and key[1:] else None

@@ -168,3 +168,8 @@ def test_a_switch_that_cannot_be_removed_is_never_passed_over(run, content):
 def test_a_draft_length_that_a_script_chooses_is_unknown(run):
     script = f"if true; then K=3; else K=1; fi; {' '.join(SGLANG[:-1])} $K"
     assert "not stated" in run("inject", save(pod(command=["sh", "-c", script])), status=1).stderr
+
+
+def test_variables_that_expand_without_end(run):
+    env = [{"name": f"V{index}", "value": f"$(V{index - 1})" * 9} for index in range(30)]
+    assert "limit of 8 MB" in run("inject", save(pod(command=SGLANG, env=env)), status=1).stderr

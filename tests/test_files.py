@@ -70,6 +70,7 @@ LIMITS = {
     "limit of nesting 64 deep": b"[" * 200_000,
     "nesting 64": "a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 70)),
     "limit of 1,000,000 nodes after aliases": BOMB,
+    "1,000,000 nodes": "[" + "a," * 1_000_001 + "]",
     "makes a cycle": "a: &a {b: *a}",
     "has no anchor": "a: *b",
     "limit of 10,000 variants": job(sweep={name: list(range(30)) for name in "abc"}),

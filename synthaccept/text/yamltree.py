@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import bisect
 import functools
+import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -121,6 +123,8 @@ class Tree:
 
     def _parse(self) -> list[Node]:
         try:
+            if len(self.text) > MAX_NODES:
+                self._count_nodes()
             return self._build(iter(yaml.CSafeLoader(self.text).get_event, None))
         except yaml.MarkedYAMLError as error:
             problem = " ".join(filter(None, (error.problem, error.context)))
@@ -132,6 +136,16 @@ class Tree:
             raise self._invalid(
                 error.reason, len(self.text.encode()[: error.position].decode(errors="ignore"))
             ) from error
+
+    def _count_nodes(self) -> None:
+        """Counting is several times quicker than building, so a file above the limit is refused soon."""
+        events, nodes, depth = iter(yaml.CSafeLoader(self.text).get_event, None), 0, 0
+        while depth <= MAX_DEPTH and (kinds := Counter(map(type, itertools.islice(events, 1000)))):
+            opened = kinds[yaml.MappingStartEvent] + kinds[yaml.SequenceStartEvent]
+            depth += opened - kinds[yaml.MappingEndEvent] - kinds[yaml.SequenceEndEvent]
+            nodes += opened + kinds[yaml.ScalarEvent] + kinds[yaml.AliasEvent]
+            if nodes > MAX_NODES:
+                raise self._above(f"{MAX_NODES:,} nodes after aliases", 0)
 
     def _build(self, events: Iterator[Any]) -> list[Node]:
         children: list[Node] = []

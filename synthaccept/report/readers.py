@@ -126,16 +126,19 @@ class Reader:
             self.unread.append(f"{path}: not whole JSON: {error}")
             return
         rows = content if isinstance(content, list) and content else [content]
-        for index, row in enumerate(rows):
+        foreign = 0
+        for row in rows:
             try:
                 point = results.point(row, str(path), known, gpus)
             except results.Foreign:
-                if not re.fullmatch(NOT_RESULTS, path.name):
-                    self.unread.append(f"{path}: {f'item {index} is ' * (rows is content)}not a benchmark result")
+                foreign += 1
                 continue
             if "tput_per_gpu" not in row:
                 _own_counts(point, row)
             self.points.append(point)
+        if foreign and not re.fullmatch(NOT_RESULTS, path.name):
+            share = f" in {foreign} of its {len(rows)} items" if foreign < len(rows) else ""
+            self.unread.append(f"{path}: not a benchmark result{share}")
 
 
 def _json_files(folder: Path) -> list[Path]:

@@ -110,7 +110,7 @@ def test_bad_runs_and_files_are_named_and_the_rest_reported(run, report):
         result(4, 1, 2.7, k=2),
         result(5, 1, 2.5, median_tpot_ms=None),
     ]
-    option = arm("forced", [result(1, 30, 2.5, k=2), *bad, {"other": 1}, [1]])
+    option = arm("forced", [result(1, 30, 2.5, k=2), *bad, {"other": 1}, [1, 2]])
     save(json.dumps(result(9, 1, 1))[:50], "forced/cut.json")
     found = report(option, "--al=forced=2.5")
     assert [(point["status"], point["on_frontier"]) for point in found["points"] if point["isl"] and point["osl"]] == [

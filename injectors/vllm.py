@@ -177,18 +177,10 @@ class Vllm(Injector):
     log_markers = (b"SpecDecoding metrics",)
     evidence_advice = "scrape /metrics, or leave out --disable-log-stats and run one API server"
     bench_command = (
-        *(
-            "vllm",
-            "bench",
-            "serve",
-            "--host={host}",
-            "--port={port}",
-            "--model={model}",
-            "--served-model-name={served}",
-        ),
-        *("--dataset-name=random", "--random-input-len={isl}", "--random-output-len={osl}", "--ignore-eos"),
-        *("--num-prompts={prompts}", "--max-concurrency={concurrency}"),
-        *("--save-result", "--result-dir={folder}", "--result-filename={result}"),
+        "vllm bench serve --host={host} --port={port} --model={model} --served-model-name={served} "
+        "--dataset-name=random --random-input-len={isl} --random-output-len={osl} --ignore-eos "
+        "--num-prompts={prompts} --max-concurrency={concurrency} "
+        "--save-result --result-dir={folder} --result-filename={result}"
     )
     quiet_env = MappingProxyType({"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"})
 

@@ -60,11 +60,10 @@ class _Run:
                 trees.append(self.repository.tree(path))
             except Refusal as refusal:
                 results.append(_invalid(refusal, path, "invalid-yaml"))
-        # pre-commit passes only the changed files, but a changed recipe can make a master cell wrong.
-        nearby = list(self.repository.masters_near(self.paths.values()))
         for tree in trees:
             results += self._guarded(self._file(tree), tree)
-        for tree in nearby if self.recipes else ():
+        # pre-commit passes only the changed files, but a changed recipe can make a master cell wrong.
+        for tree in self.repository.masters_near(self.paths.values()) if self.recipes else ():
             results += self._master(tree, only_recipes=True) if master.is_master(tree.data) else ()
         self.hits: dict[Finding, Hit] = {}
         self.unknown: dict[Unknown, None] = {}
@@ -159,7 +158,7 @@ class _Run:
 
     def findings(self, fixed: list[str]) -> Findings:
         found = sorted(self.hits, key=lambda finding: (finding.file, finding.line, finding.column, finding.rule))
-        lines = {finding: "".join(self._source(finding.file)[0][finding.line - 1 :][:1]) for finding in found}
+        lines = {finding: "".join(self._source(finding.file)[0][finding.line - 1 : finding.line]) for finding in found}
         return Findings(found, [(place, reason) for place, reason in self.unknown], len(self.paths), lines, fixed)
 
     def mended(self) -> dict[str, str]:
@@ -178,7 +177,7 @@ class _Run:
             wanted = data.copied(tree.data)
             for path, text in (fix for fix in fixes if isinstance(fix, ItemFix)):
                 data.put(wanted, path, text)
-            return tree.bom + yamledit.rewrite(tree, wanted, {}).text
+            return yamledit.rewrite(tree, wanted, {}).source
         changes: dict[str, list[Change]] = {}
         records = dict(document.records)
         # One fix a worker: a mended value comes first, and the next run takes what remains.

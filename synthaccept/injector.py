@@ -79,7 +79,7 @@ class Injector:
     """`read_log` is only given text that holds one of these."""
     evidence_advice = ""
     """The settings that make it leave evidence."""
-    bench_command: tuple[str, ...] = ()
+    bench_command = ""
     """Its load generator, if that can load any OpenAI-compatible server. The local launcher fills in the fields."""
     quiet_env: Mapping[str, str] = {}
     """Variables that turn its usage statistics off."""

@@ -39,13 +39,13 @@ def pair(
     wanted[key + TWIN] = master.without_acceptance(wanted, key)
     copied = tree if get(tree.data, key + TWIN) == wanted[key + TWIN] else _with_twin_copied(tree, key)
     edited = yamledit.rewrite(copied, wanted, {})
-    before, after = {path: tree.bom + tree.text}, {path: edited.bom + edited.text}
+    before, after = {path: tree.source}, {path: edited.source}
     if log := settings.nearest(os.path.dirname(path), master.CHANGELOG):
         log_tree, keys = repository.tree(log if os.path.isabs(path) else os.path.relpath(log)), (key, key + TWIN)
         if before != after or len(changelog.named(log_tree, keys)) < 2:
             forced = ", ".join(map(values.plain, sorted(lengths)))
             description = f"Force the acceptance length to {forced}, beside a baseline at real acceptance"
-            before[log_tree.file] = log_tree.bom + log_tree.text
+            before[log_tree.file] = log_tree.source
             after[log_tree.file] = changelog.appended(log_tree, keys, description, pr_link)
     outcome = Outcome(decision.settings, list(dict.fromkeys(decision.messages)), before, after)
     if write:

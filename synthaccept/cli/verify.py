@@ -8,7 +8,7 @@ import click
 
 from synthaccept import evidence
 from synthaccept.cli import common
-from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED, VERIFIED
+from synthaccept.evidence.verdicts import MISMATCH, TOLERANCE, UNVERIFIED, VERIFIED
 
 
 @click.command("verify")
@@ -17,7 +17,10 @@ from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED, VERIFIED
 @click.option("--real", is_flag=True, help="It should not have been forced.")
 @click.option("--since", type=click.Path(), help="An earlier scrape, whose counts are left out.")
 @click.option(
-    "--tolerance", type=click.FloatRange(0, min_open=True), default=0.1, help="The widest half-width that verifies."
+    "--tolerance",
+    type=click.FloatRange(0, min_open=True),
+    default=TOLERANCE,
+    help="The widest half-width that verifies.",
 )
 @click.option("--draft-length", type=click.IntRange(1), help="k, for counters that have no number of steps.")
 @common.as_json

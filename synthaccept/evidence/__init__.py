@@ -18,7 +18,7 @@ def verify(
     al: Number | None = None,
     real: bool = False,
     since: Target | None = None,
-    tolerance: float = 0.1,
+    tolerance: float = verdicts.TOLERANCE,
     draft_length: int | None = None,
 ) -> Verdict:
     """Judge whether the engine ran forced to `al`, or with `real` at its own acceptance."""

@@ -93,7 +93,8 @@ def _file(
         return _scraped_in_job(file, name, draft_length)
     if name.endswith(".json") or (head.startswith("{") and '"num_prompts"' in head):
         return _result(file, name)
-    if any(line.startswith(("# HELP ", "# TYPE ", *metrics.prefixes())) for line in head.splitlines()):
+    metric_starts = ("# HELP ", "# TYPE ", *metrics.prefixes())
+    if any(line.startswith(metric_starts) for line in head.splitlines()):
         return _scraped(file, name, since, draft_length)
     found = list(logs.read(file, name))
     if re.fullmatch(r"sweep_\d+\.log", os.path.basename(name)):  # it repeats the ends of failed workers' logs

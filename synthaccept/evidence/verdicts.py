@@ -12,6 +12,8 @@ from synthaccept.evidence import statistics
 from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, RESULT, Reading
 
 VERIFIED, MISMATCH, UNVERIFIED = "verified", "mismatch", "unverified"
+TOLERANCE = 0.1
+"""The widest half-width that verifies, by default."""
 WORKER_ALPHA = 1e-6
 """Shared by all the single readings, so that their tests add next to nothing to the pooled one's 0.1%."""
 
@@ -37,7 +39,7 @@ class Verdict(NamedTuple):
         return "\n  ".join([f"{self.verdict}: {measured}; expected {wanted}", *self.reasons])
 
 
-def judge(readings: Sequence[Reading], length: float | None, tolerance: float) -> Verdict:
+def judge(readings: Sequence[Reading], length: float | None, tolerance: float = TOLERANCE) -> Verdict:
     counted = [reading for reading in readings if reading.counts.drafts > 0]
     kinds = [
         _distinct([each for each in counted if each.kind == kind], lambda each: each.identity)
@@ -100,7 +102,8 @@ def _departures(
         elif not statistics.intervals_fit(counts, length):
             yield f"{name}: many of its intervals have means that forcing to {length:g} cannot give"
     # If no launch shows the switch but the counts do, all workers inherited it.
-    inherited = counted and statistics.looks_forced(pooled) and not any(reading.asked for reading in readings)
+    launches = [reading for reading in readings if reading.kind == LAUNCH]
+    inherited = launches and counted and not any(each.asked for each in launches) and statistics.looks_forced(pooled)
     for reading in readings:
         if reading.asked is not None and reading.asked != length:
             yield f"{reading.name}: it was launched with a switch for {reading.asked:g}"

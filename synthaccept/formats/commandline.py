@@ -67,6 +67,12 @@ def flags(words: Sequence[str], start: int = 0) -> list[Flag]:
     return found
 
 
+def positional(words: Sequence[str], start: int = 0) -> list[int]:
+    """The indexes of the words that belong to no flag."""
+    taken = {index for flag in flags(words, start) for index in flag.words}
+    return [index for index in range(start, len(words)) if index not in taken]
+
+
 def _is_flag(word: str) -> bool:
     return bool(re.match(r"--?[A-Za-z][^\s=]*(=|$)", word))
 
@@ -106,8 +112,7 @@ def role(args: Mapping[str, Any]) -> str:
 def models(args: Mapping[str, Any], words: Sequence[str] = ()) -> list[str]:
     """The names that arguments give the model. `words` are the arguments, for a positional one."""
     named = {name.replace("_", "-"): value for name, value in args.items()}
-    taken = {index for flag in flags(words) for index in flag.words}
-    names = [word for index, word in enumerate(words) if index not in taken][:1]
+    names = [words[index] for index in positional(words)[:1]]
     names += [named.get(name) for name in ("model", "model-path", "served-model-name")]  # type: ignore[misc]
     return [name for name in names if isinstance(name, str)]
 

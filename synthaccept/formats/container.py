@@ -67,9 +67,8 @@ class Container:
                 self._doubt(f"{unresolved[0]} is not defined in this file", flag.words[-1])
         self.configured = commandline.configured(injector, expanded, self.given.mounted)
         args = commandline.arguments(expanded, self.configured)
-        taken = {index for flag in self.flags for index in flag.words}
-        for index in range(self.start + 1, len(self.words)):
-            if index not in taken and "$" in self.words[index]:
+        for index in commandline.positional(self.words, self.start):
+            if index > self.start and "$" in self.words[index]:
                 self._doubt(f"{self.words[index]} may stand for further arguments", index)
         self.models = commandline.models(args, [self._expand(word) for word in self.words[self.start :]])
         env = {name: found[-1].value for name, found in self.variables.items() if found[-1].value is not None}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,7 +21,7 @@ class Report:
     comparison: dict[str, list[comparison.Row]]
     unread: list[str]
 
-    @property
+    @functools.cached_property
     def warnings(self) -> list[str]:
         unlike = [
             f"{point.arm}, {point.topology}, concurrency {point.concurrency}: its {point.repeats} repeats differ by "
@@ -32,11 +33,11 @@ class Report:
         return unlike + [row["warning"] for row in self.comparison["split"] if row["warning"]]
 
     def as_json(self) -> dict[str, Any]:
-        assumption = {"projection_assumes": comparison.ASSUMPTION, "warnings": self.warnings}
         return {
             "points": [vars(point) for point in self.points],
             **self.comparison,
-            **assumption,
+            "projection_assumes": comparison.ASSUMPTION,
+            "warnings": self.warnings,
             "unread": self.unread,
         }
 

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from synthaccept.evidence.verdicts import MISMATCH
+from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED
 
 OK = "ok"
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class Point:
     source: str | None = None
     realised_acceptance_length: float | None = None
     half_width: float | None = None
-    verdict: str = "unverified"
+    verdict: str = UNVERIFIED
     status: str = OK
     reason: str | None = None
     repeats: int = 1

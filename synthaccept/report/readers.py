@@ -104,13 +104,15 @@ class Reader:
         # A job's folder may be the path, hold the path, or lie within it.
         above = next((parent for parent in path.absolute().parents[:3] if jobfolder.is_job(parent)), None)
         jobs = [] if above else [logs.parent for logs in sorted(path.rglob("logs")) if jobfolder.is_job(logs.parent)]
+        in_jobs: set[Path] = set()
         for job in jobs:
             gpus, planned = jobfolder.describe(job, known := arm.point())
-            self._job(_json_files(job), known, gpus or arm.gpus, planned)
+            self._job(own := _json_files(job), known, gpus or arm.gpus, planned)
+            in_jobs.update(own)
         known = arm.point()
         gpus = jobfolder.describe(above, known)[0] if above else None
         for file in _json_files(path) if path.is_dir() else [path]:
-            if not any(job in file.parents for job in jobs):
+            if file not in in_jobs:
                 self._file(file, known, gpus or arm.gpus)
         if len(self.points) == start:
             self.unread.append(f"{path}: it holds no JSON results")
@@ -173,14 +175,14 @@ def _own_counts(point: Point, row: object) -> None:
         return
     counts = readings[0].counts
     point.draft_length = point.draft_length or len(counts.positions) or None
-    shape = None if point.acceptance_length else statistics.looks_forced(counts)
+    shape = None if point.acceptance_length or point.forced is False else statistics.looks_forced(counts)
     if point.forced is None:
         point.forced = shape
     elif point.forced and shape is False:
         point.verdict = MISMATCH
         point.exclude(MISMATCH, "the arm is named as forced, but its rates by position are those of a real run")
     if point.acceptance_length or point.forced is False:
-        verdict = verdicts.judge(readings, point.acceptance_length, 0.1)._asdict()
+        verdict = verdicts.judge(readings, point.acceptance_length)._asdict()
         point.judge(verdict | ({"verdict": point.verdict} if verdict["verdict"] not in (MISMATCH, VERIFIED) else {}))
     else:
         point.realised_acceptance_length, point.half_width = counts.mean, statistics.real_half_width(counts)

@@ -13,6 +13,7 @@ import filelock
 
 from synthaccept import files
 from synthaccept.errors import Place, Refusal
+from synthaccept.evidence.verdicts import MISMATCH
 
 FORMAT = 1
 SYNTHETIC, BASELINE, OFF = "synthetic", "nosynthetic", "off"
@@ -60,7 +61,7 @@ class State:
 
     @property
     def good(self) -> bool:
-        return self.status == DONE and (self.verdict or {}).get("verdict") != "mismatch"
+        return self.status == DONE and (self.verdict or {}).get("verdict") != MISMATCH
 
 
 class Folder:

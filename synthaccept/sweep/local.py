@@ -78,9 +78,8 @@ def run(command_file: Path, output: Path, inherited: Mapping[str, str], stopping
             point = {"isl": load["isl"], "osl": load["osl"], "prompts": load.get("prompts", 10 * concurrency)}
             point |= {"host": HOST, "port": port, "concurrency": concurrency, "served": model, "folder": output}
             point |= {"model": next(iter(command.variant.models), model), "result": f"result-c{concurrency}.json"}
-            words = [word.format(**point) for word in client.bench_command] + [
-                str(word) for word in load.get("args", [])
-            ]
+            words = [word.format(**point) for word in client.bench_command.split()]
+            words += map(str, load.get("args", []))
             log = output / f"bench-c{concurrency}.log"
             with process_group(words, env, log) as bench:
                 wait_until(

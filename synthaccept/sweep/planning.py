@@ -53,23 +53,21 @@ def plan(target: str, folder: Folder, overrides: Mapping[str, Any]) -> Planned:
         folder.path.mkdir(parents=True, exist_ok=True)
         with folder.locked():
             earlier = folder.settings() if folder.index.exists() else {}
+            written = dict.fromkeys(earlier.get("retired", []) + earlier.get("jobs", []))
             for job, text in planner.jobs.values():
                 # No atomic write is needed: nothing reads these until the index names them.
-                if job.name not in earlier.get("jobs", []) + earlier.get("retired", []):
+                if job.name not in written:
                     folder.home(job).mkdir(parents=True, exist_ok=True)
                     (folder.home(job) / job.file).write_text(text, encoding="utf-8")
                     (folder.home(job) / "job.json").write_text(as_text(dataclasses.asdict(job)), encoding="utf-8")
-            retired = [
-                name for name in earlier.get("retired", []) + earlier.get("jobs", []) if name not in planner.jobs
-            ]
+            retired = [name for name in written if name not in planner.jobs]
             index = {"format": FORMAT, "srtctl_args": planner.plan.srtctl_args, "jobs": list(planner.jobs)}
             files.write({str(folder.index): as_text(index | {"retired": retired})})
     return Planned(jobs, planner.skipped, list(dict.fromkeys(planner.messages)))
 
 
 def _leader(template: Template) -> tuple[Worker, Speculation] | None:
-    found = ((worker, speculation(worker)) for worker in template.variant.workers if worker.generates)
-    return next(((worker, each) for worker, each in found if each), None)
+    return next(((worker, found) for worker, found in _speculating(template) if worker.generates), None)
 
 
 class _Planner:

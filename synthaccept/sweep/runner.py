@@ -47,6 +47,7 @@ class Runner:
         self.jobs, retired = self.folder.jobs(), self.folder.jobs("retired")
         self.states = {job.name: self.folder.state(job) for job in (*self.jobs, *retired)}
         self._followed = [*self.jobs, *retired]
+        self._srtctl_args = self.folder.settings().get("srtctl_args", [])
 
     def counts(self) -> Counter[str]:
         return Counter(self.states[job.name].status for job in self.jobs)
@@ -154,7 +155,7 @@ class Runner:
             except local.Stopped:
                 self._set(job, CANCELLED, "the sweep was cancelled")
         else:
-            srtctl.apply(file, attempt, self.folder.settings().get("srtctl_args", []), env)
+            srtctl.apply(file, attempt, self._srtctl_args, env)
             self._settle(job, FAILED)
 
     def _settle(self, job: Job, otherwise: str) -> None:

@@ -14,7 +14,6 @@ from synthaccept.text.splice import Edited, Folded, Splice, without
 class Member(NamedTuple):
     name: str
     start: int
-    name_end: int
     value_start: int
     end: int
 
@@ -28,7 +27,7 @@ def members(text: str) -> list[Member]:
             if len(tokens) < 3 or tokens[1][0] != ":":
                 way_out = "write the JSON out in place, or expand the file with `synthaccept sweep plan`"
                 raise Refusal(f"cannot edit the members of {text[:80]!r}", way_out=way_out)
-            found.append(Member(tokens[0][0].strip('"'), *tokens[0].span(), tokens[2].start(), tokens[-1].end()))
+            found.append(Member(tokens[0][0].strip('"'), tokens[0].start(), tokens[2].start(), tokens[-1].end()))
             tokens = []
         elif depth:
             tokens.append(token)

@@ -77,6 +77,11 @@ class Tree:
         )
         self.data = self.root.value
 
+    @property
+    def source(self) -> str:
+        """The text as the file holds it."""
+        return self.bom + self.text
+
     def find(self, path: Path) -> tuple[Node, Node] | None:
         """The key and the value at a path. A sequence's item stands for both."""
         key = node = self.root

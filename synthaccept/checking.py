@@ -29,7 +29,7 @@ def check(paths: Target | Iterable[Target], *, reference: Target | None = None, 
     names = list(_yaml_files(listed(paths)))
     run = _Run(names, reference)
     mended = run.mended() if fix else {}
-    files.write(mended, {path: files.read(path) for path in mended})
+    files.write(mended, {path: run.repository.tree(path).source for path in mended})
     return (_Run(names, reference) if mended else run).findings(list(mended))
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, SHARED, TRT_TOKENS, job, lengths, load, master, needs_shared, opted, save, trtllm, vllm
 
-from synthaccept import check
+from synthaccept import check, rules
 from synthaccept.rules import RULES
 
 WRONG = job(args=vllm(al=2.49))
@@ -142,3 +142,14 @@ def test_the_four_wrong_values_in_inferencex():
     errors = [each for each in check(SHARED / "data").findings if each.severity == "error"]
     expected = [("al-not-reference", "nvidia-master.yaml", line) for line in (7744, 7760, 7792, 7809)]
     assert [(each.rule, Path(each.file).name, each.line) for each in errors] == expected
+
+
+def test_fix_does_not_overwrite_an_edit_made_meanwhile(run, monkeypatch):
+    def judge_then_edit(subject):
+        save(job(name="edited"))
+        return judge(subject)
+
+    judge = rules.run
+    monkeypatch.setattr(rules, "run", judge_then_edit)
+    assert "changed while it was being edited" in run("check", save(WRONG), "--fix", status=1).stderr
+    assert load() == job(name="edited")

@@ -124,11 +124,8 @@ class _Planner:
         decision.confirm([real.variant], [forced.variant])
         undo = Decision(decision.forced)
         undo.strip(forced.variant)
-        for path in data.differences(data.lean(forced.after(undo.changes).content), data.lean(real.content)):
-            if not isinstance(forced, ServerTemplate):  # a flag that comes back goes last
-                raise Refusal(
-                    f"the arms of {real.name} would differ in {data.dotted(path)}, and not in acceptance alone"
-                )
+        for path in data.differences(forced.after(undo.changes).meaning(), real.meaning()):
+            raise Refusal(f"the arms of {real.name} would differ in {data.dotted(path)}, and not in acceptance alone")
         # Other lengths than the reference are the point of that axis.
         self.messages += [
             line for line in decision.messages if not (self.plan.lengths and "the reference value" in line)

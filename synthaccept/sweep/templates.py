@@ -32,6 +32,9 @@ class Template(Protocol):
     def scraped(self) -> Template:
         """With metrics gathered during the run."""
 
+    def meaning(self) -> Any:
+        """What it launches, in a form that is equal for equal jobs."""
+
     def gpus(self) -> tuple[int, int] | None: ...
 
     def text(self, name: str, forced: dict[str, record.Forced]) -> str: ...
@@ -86,6 +89,9 @@ class RecipeTemplate:
     def scraped(self) -> RecipeTemplate:
         return self.changed({"observability.scrape_metrics": True})  # `enabled` would turn on debug logs too
 
+    def meaning(self) -> Any:
+        return data.lean(self.content)
+
     def gpus(self) -> tuple[int, int] | None:
         return jobs.gpus(self.content)
 
@@ -115,6 +121,10 @@ class ServerTemplate:
 
     def scraped(self) -> ServerTemplate:
         return self  # the local launcher always records metrics
+
+    def meaning(self) -> Any:
+        # Not the words, since a flag that is put back goes last.
+        return {"args": dict(self._command.worker.args), "env": self._command.env}
 
     def gpus(self) -> tuple[int, int] | None:
         return int(self.content["server"]["gpus"]), 0

@@ -18,8 +18,9 @@ from support import (
     trtllm,
     vllm,
 )
+from synthaccept.injectors.sglang import Sglang
 
-from synthaccept import strip
+from synthaccept import Change, strip
 from synthaccept.formats.job import gpus
 
 
@@ -174,3 +175,25 @@ def test_set_keeps_variables_as_typed_and_reaches_the_plans_own_keys(run):
     assert load(jobs[0]["recipe"]) == job(name=jobs[0]["name"], environment=typed)
     refused = run("sweep", "plan", "recipe.yaml", "-o", "run", "--set=benchmark.type=gsm8k", status=1)
     assert "pass --set force=true" in refused.stderr
+
+
+def server(command):
+    return {"server": {"command": command, "gpus": 1}, "benchmark": {"isl": 1, "osl": 1, "concurrencies": [1]}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        job("sglang", sglang(), {"A": "1"}),
+        server("sglang serve dsv4 --speculative-algo EAGLE --speculative-num-steps 2"),
+    ],
+)
+def test_arms_that_differ_in_more_than_acceptance_are_refused(run, monkeypatch, content):
+    force = Sglang.force
+    monkeypatch.setattr(Sglang, "force", lambda *args: [*force(*args), Change(("env", "OTHER"), "1")])
+    assert "OTHER, and not in acceptance alone" in run("sweep", "plan", save(content), "-o", "run", status=1).stderr
+
+
+def test_a_flag_that_comes_back_in_another_place_is_no_difference(plan):
+    command = "tokenspeed serve dsv4 --enable-speculative-sampling --speculative-algorithm MTP"
+    assert [each["acceptance_length"] for each in plan(**server(command))] == [None, 2.49]

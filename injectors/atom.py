@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.counts import Counts, Sample, by_index, total
+from synthaccept.counts import Counts, Run, Sample, by_index, total
 from synthaccept.injector import Injector, mapping, valued
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
 from synthaccept.values import whole
@@ -77,14 +77,16 @@ class Atom(Injector):
     log_markers = (b"[MTP Stats Interval]", FORCED)
     evidence_advice = "scrape /metrics, or run for over 1,000 steps so that it logs a line"
 
-    def read_metrics(self, samples: Sequence[Sample], draft_length: int | None) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
         steps = by_index(samples, "atom:mtp_decode_steps_total", "accepted_tokens")
         accepted, drafted = (total(samples, f"atom:mtp_{name}_tokens_total") for name in ("accepted", "draft"))
         width = round(drafted / sum(steps)) + 1 if sum(steps) else 0
         return Counts(sum(steps), accepted, _reaching(steps + (0.0,) * min(width - len(steps), 64)), drafted)
 
-    def read_log(self, lines: bytes, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
         counts = Counts(forced=True if FORCED in lines else None)
+        for length in re.findall(FORCED + rb": mean acceptance length (\d{1,3}\.\d{4}) ", lines):
+            counts = counts._replace(asked=float(length))
         for (accepted, drafted, listed), times in Counter(re.findall(LOG_LINE, lines)).items():
             shares = [float(share) / 100 for share in re.findall(rb"'(\d{1,3}\.?\d*)%'", listed)]
             if len(shares) > 1:

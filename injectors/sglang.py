@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.counts import Counts, Sample
+from synthaccept.counts import Counts, Run, Sample
 from synthaccept.errors import Refusal
 from synthaccept.injector import Injector, Release, release, valued, version
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
@@ -32,8 +32,8 @@ SIZES = {
     "NGRAM": ((WINDOW, 1),),
 }
 HONOURED_FROM = {"DFLASH": "0.5.17", "NGRAM": "0.5.14", "DSPARK": "0.5.16"}
-INTERVAL = 40
-"""Steps in one log line and one gauge value, unless `--decode-log-interval` says otherwise."""
+GAUGE, SPEED = "sglang:spec_accept_length", "sglang:gen_throughput"
+"""Both are set once an interval, so the speed tells apart two intervals of equal length."""
 
 
 def _algorithm(worker: Worker) -> str:
@@ -56,6 +56,25 @@ def _variable(worker: Worker, name: str) -> str:
 
 def _release(worker: Worker) -> Release | None:
     return release(worker.image, r"lmsysorg/sglang(?:-[a-z]+)?")
+
+
+def _interval(run: Run) -> int:
+    """The steps in one log line, and in one value of the gauge."""
+    return whole(run.worker and run.worker.arg("decode-log-interval")) or 40
+
+
+def _counted(intervals: Iterable[tuple[int, float, int]], steps: int) -> Counts:
+    """From each interval's batch size, its mean, and how often it occurs. One draw serves a whole batch."""
+    drafts = tokens = squares = 0.0
+    by_mean = [0.0] * 130
+    for batch, length, times in intervals:
+        if 1 <= length <= 64:  # 0 is no data
+            weight = batch * steps * times
+            drafts += weight
+            tokens += weight * length
+            squares += weight * batch
+            by_mean[math.floor(length) + math.ceil(length)] += weight
+    return Counts(drafts, tokens - drafts, squares=squares, intervals=tuple(by_mean))
 
 
 class Sglang(Injector):
@@ -127,32 +146,28 @@ class Sglang(Injector):
         flags = [flag for flag in sizes if worker.spellings(flag) or (flag in (STEPS, WINDOW) and algorithm in CHAINS)]
         return [Change(worker.key(flag), draft_length + sizes[flag]) for flag in flags or [WINDOW]]
 
-    metric_prefixes = ("sglang:spec_accept_length",)
+    metric_prefixes = (GAUGE, SPEED)
     metric_detail_labels = ("tp_rank", "pp_rank", "moe_ep_rank")
     metrics_are_intervals = True
-    log_markers = (b"accept len: ", b"decode_log_interval=")
+    log_markers = (b"accept len: ", b"decode_log_interval")
     evidence_advice = "keep the log at level info, or scrape /metrics often with --enable-metrics"
 
-    def read_metrics(self, samples: Sequence[Sample], draft_length: int | None) -> Counts | None:
-        values = [sample.value for sample in samples if sample.value >= 1]  # 0 is no data
-        return Counts(INTERVAL, INTERVAL * (values[0] - 1), squares=INTERVAL) if values else None
+    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
+        lengths, speeds = ([sample.value for sample in samples if sample.name == name] for name in (GAUGE, SPEED))
+        length, steps = max(lengths, default=0), _interval(run)
+        if speeds and not any(speeds):
+            return None  # an idle server keeps its last length
+        counts = _counted([(1, length, 1)], steps)
+        # Where the interval is not known, a whole length may be that of a single step.
+        return counts if run.worker or length % 1 else counts._replace(squares=counts.drafts**2)
 
-    def read_log(self, lines: bytes, memory: dict[str, Any]) -> Counts | None:
-        for steps in re.findall(rb"decode_log_interval=(\d{1,9})", lines):
+    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
+        for steps in re.findall(rb"decode_log_interval(?:=|': )([1-9]\d{0,8})", lines):
             memory["steps"] = int(steps)
-        steps = memory.get("steps", INTERVAL)
-        drafts = tokens = squares = 0.0
-        intervals = [0.0] * 130
-        # Not the `block accept len` that can follow. One draw serves the whole batch.
-        pattern = rb"#running-req: (\d{1,9}),.{0,600}, accept len: (\d{1,4}\.\d{1,9}),"
-        for (batch, text), times in Counter(re.findall(pattern, lines)).items():
-            if 1 <= (length := float(text)) <= 64:
-                weight = int(batch) * steps * times
-                drafts += weight
-                tokens += weight * length
-                squares += weight * int(batch)
-                intervals[math.floor(length) + math.ceil(length)] += weight
-        return Counts(drafts, tokens - drafts, squares=squares, rounding=0.005, intervals=tuple(intervals))
+        # Not the `block accept len` that can follow.
+        found = Counter(re.findall(rb"#running-req: (\d{1,9}),.{0,600}, accept len: (\d{1,4}\.\d{1,9}),", lines))
+        rows = ((int(batch), float(length), times) for (batch, length), times in found.items())
+        return _counted(rows, memory.get("steps") or _interval(run))._replace(rounding=0.005)
 
     def logs_acceptance(self, worker: Worker) -> bool:
         return str(worker.arg("log-level") or "info").lower() in ("info", "debug")

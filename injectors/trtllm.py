@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.counts import Counts, Sample, by_index, total
+from synthaccept.counts import Counts, Run, Sample, by_index, total
 from synthaccept.errors import Impossible
 from synthaccept.injector import Injector, Release, mapping, release, valued, version
 from synthaccept.model import Change, Drafting, Key, Limit, Speculation, Switch, Worker
@@ -113,22 +113,22 @@ class Trtllm(Injector):
     metrics_path = "/prometheus/metrics"
     log_markers = (f"{FORCED_TOKENS} must be a valid".encode(),)
     evidence_advice = (
-        "it logs none: scrape its metrics, with return_perf_metrics: true, and under Dynamo --publish-metrics "
+        f"it logs none: scrape {metrics_path}, with return_perf_metrics: true, or under Dynamo --publish-metrics "
         "(srtctl's backend.publish_events_and_metrics); its counters without positions also need --draft-length"
     )
 
-    def read_metrics(self, samples: Sequence[Sample], draft_length: int | None) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
         drafted = by_index(samples, f"{SERIES}drafted_tokens_total", "token_position")
         if drafted:
             accepted = by_index(samples, f"{SERIES}accepted_tokens_total", "token_position")
             unreached = (0.0,) * (len(drafted) - len(accepted))  # a position with no accepts has no series
             return Counts(drafted[0], sum(accepted), accepted + unreached, sum(drafted))
-        if not draft_length:
+        if not run.draft_length:
             return None
-        steps = total(samples, f"{SERIES}num_draft_tokens_total") / draft_length
+        steps = total(samples, f"{SERIES}num_draft_tokens_total") / run.draft_length
         return Counts(steps, total(samples, f"{SERIES}num_accepted_tokens_total"))
 
-    def read_log(self, lines: bytes, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
         return Counts(forced=False)  # the marker is its warning that it could not parse the variable
 
     def expose_metrics(self, worker: Worker) -> list[Change]:

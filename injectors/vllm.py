@@ -11,7 +11,7 @@ from decimal import Decimal
 from types import MappingProxyType
 from typing import Any
 
-from synthaccept.counts import Counts, Sample, by_index, total
+from synthaccept.counts import Counts, Run, Sample, by_index, total
 from synthaccept.errors import Refusal
 from synthaccept.injector import Injector, mapping, release, valued, version
 from synthaccept.model import Change, Drafting, Key, Limit, Speculation, Switch, Worker
@@ -26,6 +26,8 @@ SERIES = "vllm:spec_decode_num_"
 LOG_LINE = (
     rb"Accepted: (\d{1,15}) tokens, Drafted: (\d{1,15}) tokens, [^P\n]*Per-position acceptance rate: ([\d., ]+), A"
 )
+ECHO = b"non-default args: {"
+"""How `vllm serve` repeats its arguments as it starts."""
 
 Config = dict[str, tuple[Key, Any]]
 """Each member of a speculative config: its setting, and its value."""
@@ -174,7 +176,7 @@ class Vllm(Injector):
         return [Change(("args", name), None) for name in flags] + worker.without(*SHORTHANDS)
 
     metric_prefixes, metric_detail_labels = (SERIES,), ("position",)
-    log_markers = (b"SpecDecoding metrics",)
+    log_markers = (b"SpecDecoding metrics", ECHO)
     evidence_advice = "scrape /metrics, or leave out --disable-log-stats and run one API server"
     bench_command = (
         "vllm bench serve --host={host} --port={port} --model={model} --served-model-name={served} "
@@ -184,7 +186,7 @@ class Vllm(Injector):
     )
     quiet_env = MappingProxyType({"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"})
 
-    def read_metrics(self, samples: Sequence[Sample], draft_length: int | None) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
         if not any(sample.name == f"{SERIES}accepted_tokens_total" for sample in samples):
             return None
         return Counts(
@@ -194,8 +196,11 @@ class Vllm(Injector):
             total(samples, f"{SERIES}draft_tokens_total"),
         )
 
-    def read_log(self, lines: bytes, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
         counts = Counts()
+        for echo in re.findall(re.escape(ECHO) + rb"([^\r\n]*)\}\r?\n", lines)[-1:] if ECHO in lines else ():
+            length = re.search(rb"'synthetic.acceptance.length': (\d{1,3}(?:\.\d+)?)[,}]", echo)
+            counts = Counts(forced=b"method': 'synthetic'" in echo, asked=float(length[1]) if length else None)
         for (accepted, drafted, listed), times in Counter(re.findall(LOG_LINE, lines)).items():
             with contextlib.suppress(ValueError):  # two processes wrote into one line
                 rates = [float(rate) for rate in listed.split(b",")]

@@ -6,6 +6,15 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from synthaccept.model import Worker
+
+
+class Run(NamedTuple):
+    """What is known of a server besides its output, from the job's recipe or the user."""
+
+    draft_length: int | None = None
+    worker: Worker | None = None
+
 
 class Sample(NamedTuple):
     """One Prometheus series of one rank."""
@@ -29,7 +38,9 @@ class Counts(NamedTuple):
     rounding: float = 0
     """How far the engine's printing can have moved the mean."""
     forced: bool | None = None
-    """Whether the engine said that it was forced, or that it ignores the switch."""
+    """Whether the launch or the engine said that it was forced, or that it has no switch or ignores it."""
+    asked: float | None = None
+    """The length that was said."""
     intervals: tuple[float, ...] = ()
     """Drafts by the floor plus the ceiling of their interval's mean, where an engine gives only such means."""
 
@@ -53,7 +64,7 @@ class Counts(NamedTuple):
             self.drafted + sign * other.drafted,
             self.squares + sign * other.squares,
             max(self.rounding, other.rounding),
-            self.forced if other.forced is None else other.forced,
+            *((self.forced, self.asked) if other.forced is None else (other.forced, other.asked)),
             tuple(map(sum, zip_longest(self.intervals, other.intervals, fillvalue=0.0))),
         )
 

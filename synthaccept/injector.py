@@ -14,7 +14,7 @@ from synthaccept.model import Change, Key, Limit, Speculation, Switch, Worker
 from synthaccept.values import number
 
 if TYPE_CHECKING:
-    from synthaccept.counts import Counts, Sample
+    from synthaccept.counts import Counts, Run, Sample
 
 
 class Injector:
@@ -84,11 +84,11 @@ class Injector:
     quiet_env: Mapping[str, str] = {}
     """Variables that turn its usage statistics off."""
 
-    def read_metrics(self, samples: Sequence[Sample], draft_length: int | None) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
         return None
 
-    def read_log(self, lines: bytes, memory: dict[str, Any]) -> Counts | None:
-        """Count a run of whole lines. `memory` lasts from one run to the next of the same log."""
+    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
+        """Count a chunk of whole lines. `memory` lasts from one chunk to the next of the same log."""
         return None
 
     def read_result(self, result: Mapping[str, Any]) -> Counts | None:

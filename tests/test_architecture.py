@@ -8,9 +8,10 @@ from support import ROOT
 from synthaccept import registry
 
 LAYERS = [
-    "errors counts values files",
+    "errors values files",
     "text",
     "model schemas",
+    "counts",
     "injector curves",
     "registry curvefiles",
     "settings",

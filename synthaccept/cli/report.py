@@ -19,6 +19,7 @@ from synthaccept.report.results import Gpus
 @click.option("--arm", "arms", multiple=True, metavar="NAME=PATH", help="Results made elsewhere: a file or a folder.")
 @click.option("--gpus", multiple=True, metavar="[NAME=]N|P+D", help="For an arm's files that give no GPU count.")
 @click.option("--al", "lengths", multiple=True, metavar="NAME=X", help="The length that an arm was forced to.")
+@click.option("--model", metavar="NAME", help="What to call the model of every --arm, where their files differ.")
 @click.option("--project", multiple=True, metavar="X", help="Project the points to this acceptance length.")
 @click.option("--caption", default="", help="A line for the chart, such as the hardware and the date.")
 @click.option("-o", "--output", "paths", multiple=True, type=click.Path(), help=f"Write {', '.join(output.SUFFIXES)}.")
@@ -28,6 +29,7 @@ def report_command(
     arms: tuple[str, ...],
     gpus: tuple[str, ...],
     lengths: tuple[str, ...],
+    model: str | None,
     project: tuple[str, ...],
     caption: str,
     paths: tuple[str, ...],
@@ -46,7 +48,8 @@ def report_command(
     if set(suffixes.values()) - set(output.SUFFIXES):
         raise click.UsageError(f"-o takes a name that ends in one of {', '.join(output.SUFFIXES)}")
     renderer = output.Renderer(suffixes.values(), caption, bool(project))
-    result = report.build(run_dirs, _arms(arms, gpus, lengths), [float(values.acceptance_length(x)) for x in project])
+    named = [arm._replace(model=model) for arm in _arms(arms, gpus, lengths)]
+    result = report.build(run_dirs, named, [float(values.acceptance_length(x)) for x in project])
     files.write({path: renderer.render(result, suffix) for path, suffix in suffixes.items()})
     if as_json:
         common.print_json(result.as_json())

@@ -15,7 +15,9 @@ from synthaccept.evidence.verdicts import MISMATCH, TOLERANCE, UNVERIFIED, VERIF
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...", type=click.Path())
 @click.option("--al", metavar="X", help="The length that it should have been forced to.")
 @click.option("--real", is_flag=True, help="It should not have been forced.")
-@click.option("--since", type=click.Path(), help="An earlier scrape, whose counts are left out.")
+@click.option(
+    "--since", multiple=True, type=click.Path(), help="An earlier scrape to subtract; or one for each SOURCE."
+)
 @click.option(
     "--tolerance",
     type=click.FloatRange(0, min_open=True),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 
 from synthaccept import values
@@ -17,13 +16,16 @@ def verify(
     *,
     al: Number | None = None,
     real: bool = False,
-    since: Target | None = None,
+    since: Target | Iterable[Target] = (),
     tolerance: float = verdicts.TOLERANCE,
     draft_length: int | None = None,
 ) -> Verdict:
-    """Judge whether the engine ran forced to `al`, or with `real` at its own acceptance."""
+    """Judge whether the engine ran forced to `al`, or with `real` at its own acceptance.
+
+    `since` is one earlier scrape, or one for each source.
+    """
     if real == (al is not None):
         raise Refusal("give either an acceptance length or real", way_out="use one of --al and --real")
     length = None if al is None else float(values.acceptance_length(al))
-    readings = sources.read(listed(evidence), os.fspath(since) if since else None, draft_length)
+    readings = sources.read(listed(evidence), listed(since or ()), draft_length)
     return verdicts.judge(readings, length, tolerance)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from synthaccept import registry
-from synthaccept.counts import Counts
+from synthaccept.counts import Counts, Run
 from synthaccept.errors import Refusal
 from synthaccept.evidence.reading import LAUNCH, LOG, Reading
 from synthaccept.formats.command import Command
@@ -17,11 +17,11 @@ from synthaccept.model import PREFILL
 
 CHUNK = 1 << 20
 COLOUR = rb"\x1b\[[0-9;]*m"
-LAUNCH_LINE = rb"\| INFO +\| (?:Starting (\w+) worker (\d+)|Env: ([^\r\n]*)|Command: ([^\r\n]*)(?=[\r\n]))"
-"""What srtctl, and the local launcher, log for each worker."""
+LAUNCH_LINE = rb"INFO(?:\]| \|) (?:Starting (\w+) worker (\d+)|Env: ([^\r\n]*)|Command: ([^\r\n]*)(?=[\r\n]))"
+"""What srtctl and the local launcher log for each worker: after `[INFO]`, or `| INFO |` under srtctl's mock."""
 
 
-def read(file: IO[bytes], name: str) -> Iterator[Reading]:
+def read(file: IO[bytes], name: str, run: Run) -> Iterator[Reading]:
     totals: dict[Injector, Counts] = {}
     memory: dict[str, Any] = {}
     for lines in _chunks(file):
@@ -30,8 +30,9 @@ def read(file: IO[bytes], name: str) -> Iterator[Reading]:
         # One log is one engine's, so once that is known the others' markers need no search.
         for injector in [each for each in totals if totals[each].drafts] or registry.every():
             if any(marker in lines for marker in injector.log_markers):
-                totals[injector] = totals.get(injector, Counts()).plus(injector.read_log(lines, memory) or Counts())
-        if b"| INFO" in lines:
+                counts = injector.read_log(lines, run, memory) or Counts()
+                totals[injector] = totals.get(injector, Counts()).plus(counts)
+        if b"INFO]" in lines or b"INFO |" in lines:
             yield from _launches(lines, name, memory)
     yield from (Reading(name, LOG, injector, counts) for injector, counts in totals.items())
 
@@ -54,12 +55,15 @@ def _launches(lines: bytes, name: str, memory: dict[str, Any]) -> Iterator[Readi
             memory["env"] = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", env or ""))
         else:
             (role, label), variables = memory.pop("worker", ("", name)), memory.pop("env", None)
+            unread: list[str] = []
             try:
-                worker = Command(shlex.split(words or ""), variables or {}, load=lambda _: None).worker
+                worker = Command(shlex.split(words or ""), variables or {}, load=unread.append).worker
                 injector = registry.find(worker.engine)
                 switch = injector.switch(worker)
+                # A switch among the arguments may stand in a config file, which the log does not show.
+                shown = variables is not None if injector.variables else not unread or injector.speculation(worker)
             except (Refusal, ValueError):
                 continue  # the frontend, or the benchmark
-            if PREFILL not in (role, worker.role) and (variables is not None or not injector.variables):
+            if PREFILL not in (role, worker.role) and shown:
                 asked = float(switch.length) if switch and switch.length else None
-                yield Reading(label, LAUNCH, injector, Counts(forced=asked is not None), asked=asked)
+                yield Reading(label, LAUNCH, injector, Counts(forced=asked is not None, asked=asked))

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from prometheus_client.parser import text_string_to_metric_families
 
 from synthaccept import registry
-from synthaccept.counts import Counts, Sample
+from synthaccept.counts import Counts, Run, Sample
 from synthaccept.evidence.reading import METRICS, Reading
 from synthaccept.injector import Injector
 from synthaccept.model import PREFILL
 
 STARTED = "process_start_time_seconds"
-SNAPSHOT = r"metrics-(before|after)[^/]*$"
+SNAPSHOT = r"metrics-(before|after-c\d[^/]*)\.txt$"
 Rank = tuple[Injector, tuple[tuple[str, str], ...]]
 
 
@@ -24,13 +24,14 @@ class State(NamedTuple):
     counts: Counts
     started: float | None
     """When the counters were made, if the server says."""
+    samples: list[Sample]
 
 
 def prefixes() -> tuple[str, ...]:
     return (STARTED, *(prefix for injector in registry.every() for prefix in injector.metric_prefixes))
 
 
-def scrapes(lines: Iterable[str], draft_length: int | None) -> Iterator[dict[Rank, State]]:
+def scrapes(lines: Iterable[str], run: Run) -> Iterator[dict[Rank, State]]:
     """A series that comes again starts the next scrape, as in a file that was appended to."""
     wanted, samples = prefixes(), dict[str, Sample]()
     has_point = False
@@ -46,14 +47,14 @@ def scrapes(lines: Iterable[str], draft_length: int | None) -> Iterator[dict[Ran
             continue
         series = f"{name}{sorted(labels.items())}"
         if series in samples:
-            yield _by_rank(samples.values(), draft_length)
+            yield _by_rank(samples.values(), run)
             samples = {}
         if math.isfinite(value) and 0 <= value < 1e18:
             samples[series] = Sample(name, labels, value)
-    yield _by_rank(samples.values(), draft_length)
+    yield _by_rank(samples.values(), run)
 
 
-def _by_rank(samples: Iterable[Sample], draft_length: int | None) -> dict[Rank, State]:
+def _by_rank(samples: Iterable[Sample], run: Run) -> dict[Rank, State]:
     groups: dict[Rank, list[Sample]] = {}
     process = None
     for sample in samples:
@@ -64,10 +65,11 @@ def _by_rank(samples: Iterable[Sample], draft_length: int | None) -> dict[Rank, 
                 groups.setdefault((injector, tuple(sorted(labels))), []).append(sample)
     states = {}
     for rank, group in groups.items():
-        counts = rank[0].read_metrics(group, draft_length) or Counts()
+        counts = rank[0].read_metrics(group, run) or Counts()
         if not math.isclose(sum(counts.positions), counts.accepted, rel_tol=0.01):  # some series were cut off
             counts = counts._replace(positions=())
-        states[rank] = State(counts, min((s.value for s in group if s.name.endswith("_created")), default=process))
+        started = min((sample.value for sample in group if sample.name.endswith("_created")), default=process)
+        states[rank] = State(counts, started, group)
     return states
 
 
@@ -78,20 +80,23 @@ class Server:
         self.name = name
         self._last = dict(since or {})
         self._totals: dict[Rank, Counts] = {}
+        self._subtracted = since is None
 
     def add(self, scrape: dict[Rank, State]) -> None:
         for rank, now in scrape.items():
             last, gained = self._last.get(rank), now.counts
             if last and rank[0].metrics_are_intervals:
-                gained = Counts() if last.counts == now.counts else now.counts  # it may be the same interval
+                gained = Counts() if last.samples == now.samples else now.counts  # it is still the same interval
             elif last and last.started == now.started:
                 step = now.counts.plus(last.counts, -1)
                 if step.drafts >= 0 and step.accepted >= 0:  # or else the counters were reset
                     gained = step
+                    self._subtracted |= rank not in self._totals
             self._totals[rank] = self._totals.get(rank, Counts()).plus(gained)
             self._last[rank] = now
 
     def readings(self) -> Iterator[Reading]:
+        note = "nothing was subtracted, as the --since scrape is of another server, or the counters were reset"
         for rank, counts in self._totals.items():
             injector, labels = rank
             telling = ",".join(f"{key}={value}" for key, value in labels if not key.startswith("model"))
@@ -101,4 +106,6 @@ class Server:
             server = started or (re.search(SNAPSHOT, self.name) and re.sub(SNAPSHOT, "", self.name))
             is_address = "://" in self.name
             series = None if server or is_address else rank
-            yield Reading(name, METRICS, injector, counts, server and (rank, server), series=series)
+            yield Reading(
+                name, METRICS, injector, counts, server and (rank, server), series, None if self._subtracted else note
+            )

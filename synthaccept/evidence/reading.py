@@ -17,7 +17,7 @@ class Reading(NamedTuple):
     counts: Counts
     identity: object = None
     """Readings that share one are of the same counters at different times."""
-    asked: float | None = None
-    """The length in a launch's switch."""
     series: object = None
     """Readings that share one may be of the same counters, as nothing tells their servers apart."""
+    note: str | None = None
+    """What the user should know about how it was read."""

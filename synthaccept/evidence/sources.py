@@ -3,66 +3,88 @@
 from __future__ import annotations
 
 import contextlib
-import http.client
 import io
+import itertools
 import json
 import math
 import os
 import re
-import time
-import urllib.parse
-import urllib.request
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import IO, Any
 
 from synthaccept import files, registry
-from synthaccept.counts import Counts
+from synthaccept.counts import Counts, Run
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence import logs, metrics
+from synthaccept.evidence import logs, metrics, web
 from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, RESULT, Reading
+from synthaccept.forcing import speculation
+from synthaccept.formats import jobfolder
 from synthaccept.model import PREFILL
 
-URL_SECONDS = 10
 LONGEST_LINE = 32 << 20
-IN_FOLDER = r"(raw_prometheus\.jsonl|metrics.*\.(txt|prom)|result.*\.json|.*\.(log|out))"
+IN_FOLDER = r"(raw_prometheus\.jsonl|metrics.*\.(txt|prom)|(result|.*qps-).*\.json|.*\.(log|out))"
 NOT_A_DECODER = r"_prefill_w\d|_frontend_|^(benchmark|bench-c\d+|infra|eval|srtctl)\.(out|log)"
 
+Scrape = dict[metrics.Rank, metrics.State]
 
-def read(sources: Iterable[str], since: str | None, draft_length: int | None) -> list[Reading]:
-    earlier = None
-    if since:
-        with files.refusing("read", since), open(since, "rb") as file:
-            *_, earlier = metrics.scrapes(_lines(file), draft_length)
-        if not earlier:
-            raise Refusal("--since needs an earlier scrape, and this has no engine's counters", Place(since))
+
+def read(sources: Sequence[str], since: Sequence[str], draft_length: int | None) -> list[Reading]:
+    if len(since) not in (0, 1, len(sources)):
+        raise Refusal("--since is given more than once, but not once for each source", way_out="give them in one order")
+    scrapes = [_earlier(name, Run(draft_length)) for name in since]
     readings: list[Reading] = []
-    for name in {os.path.realpath(name): name for source in sources for name in _expanded(source)}.values():
-        if re.match("https?://", name):
-            readings += _scraped(io.BytesIO(fetch(name)), name, earlier, draft_length)
-        else:
+    seen: set[str] = set()
+    for source, earlier in zip(sources, itertools.cycle(scrapes or [None]), strict=False):
+        if re.match("https?://", source):
+            readings += _served(source, earlier, Run(draft_length)) if source not in seen else ()
+            seen.add(source)
+            continue
+        names, run = list(_expanded(source)), _run(Path(source), draft_length)
+        if not names:
+            note = "it holds no server log, metrics or result; give one job's folder, or the files"
+            readings.append(Reading(source, LOG, None, Counts(), note=note))
+        for name in (name for name in names if os.path.realpath(name) not in seen):
+            seen.add(os.path.realpath(name))
             with files.refusing("read", name), io.BufferedReader(io.FileIO(name), 1 << 16) as file:
-                readings += _file(file, name, earlier, draft_length)
+                readings += _file(file, name, earlier, run)
     if since and any(reading.kind != METRICS for reading in readings):
         raise Refusal("--since applies to metrics only", way_out="leave out the logs, results and folders")
     return readings
 
 
-def fetch(url: str, seconds: float = URL_SECONDS, body: object = None) -> bytes:
-    """Straight to the server, since a proxy cannot reach a cluster's nodes. A bare address means its metrics."""
-    deadline, parts = time.monotonic() + seconds, []
-    try:
-        full = url if urllib.parse.urlsplit(url).path.strip("/") else f"{url.rstrip('/')}/metrics"
-        sent = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(full, sent, {"Content-Type": "application/json"} if sent else {})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=seconds) as response:
-            while part := response.read1(1 << 16):
-                parts.append(part)
-                if time.monotonic() > deadline:
-                    raise TimeoutError("timed out")
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = f"no answer within {seconds:g} s: {getattr(error, 'reason', error)}"
-        raise Refusal(cause, Place(url), "check that the server is up, and that this is its metrics address") from error
-    return b"".join(parts)
+def _earlier(name: str, run: Run) -> Scrape | None:
+    with files.refusing("read", name), open(name, "rb") as file:
+        *_, last = metrics.scrapes(_lines(file), run)
+    if not last:
+        raise Refusal("--since needs an earlier scrape, and this has no engine's counters", Place(name))
+    return last
+
+
+def _run(source: Path, draft_length: int | None) -> Run:
+    """What the recipe says, if the source is a job's folder or lies in one."""
+    with contextlib.suppress(Refusal):  # the evidence may do without it
+        if folder := jobfolder.around(source):
+            for worker in (each for each in jobfolder.recipe(folder).variants[0].workers if each.generates):
+                found = speculation(worker)
+                return Run(draft_length or (found.draft_length if found else None), worker)
+    return Run(draft_length)
+
+
+def _served(url: str, since: Scrape | None, run: Run) -> list[Reading]:
+    """A bare address stands for the first of the engines' metrics paths that has counts."""
+    paths = sorted({injector.metrics_path for injector in registry.every()}, key=len)
+    absent = []
+    addresses = [url.rstrip("/") + path for path in paths] if re.fullmatch(r"\w+://[^/]*/*", url) else [url]
+    for address in addresses:
+        try:
+            if readings := list(_scraped(io.BytesIO(web.fetch(address)), url, since, run)):
+                return readings
+        except web.Declined as refusal:
+            absent.append(refusal)
+    if len(absent) == len(addresses):
+        raise absent[0]
+    return []
 
 
 def _expanded(source: str) -> Iterator[str]:
@@ -83,35 +105,31 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
         yield from iter(lambda: text.readline(LONGEST_LINE), "")
 
 
-def _file(
-    file: io.BufferedReader[Any], name: str, since: dict[metrics.Rank, metrics.State] | None, draft_length: int | None
-) -> Iterable[Reading]:
+def _file(file: io.BufferedReader[Any], name: str, since: Scrape | None, run: Run) -> Iterable[Reading]:
     if name.endswith((".gz", ".zst", ".xz", ".zip")):
         raise Refusal("the file is compressed", Place(name), "unpack it, or give it as <(zcat FILE)")
     head = file.peek().decode("utf-8-sig", errors="replace")
     if head.startswith("{") and '"endpoint_url"' in head:
-        return _scraped_in_job(file, name, draft_length)
+        return _scraped_in_job(file, name, run)
     if name.endswith(".json") or (head.startswith("{") and '"num_prompts"' in head):
         return _result(file, name)
     metric_starts = ("# HELP ", "# TYPE ", *metrics.prefixes())
     if any(line.startswith(metric_starts) for line in head.splitlines()):
-        return _scraped(file, name, since, draft_length)
-    found = list(logs.read(file, name))
+        return _scraped(file, name, since, run)
+    found = list(logs.read(file, name, run))
     if re.fullmatch(r"sweep_\d+\.log", os.path.basename(name)):  # it repeats the ends of failed workers' logs
         return [reading for reading in found if reading.kind == LAUNCH]
     return [] if "_prefill_w" in os.path.basename(name) else found or [Reading(name, LOG, None, Counts())]
 
 
-def _scraped(
-    file: IO[bytes], name: str, since: dict[metrics.Rank, metrics.State] | None, draft_length: int | None
-) -> Iterable[Reading]:
+def _scraped(file: IO[bytes], name: str, since: Scrape | None, run: Run) -> Iterable[Reading]:
     server = metrics.Server(name, since)
-    for scrape in metrics.scrapes(_lines(file), draft_length):
+    for scrape in metrics.scrapes(_lines(file), run):
         server.add(scrape)
     return server.readings()
 
 
-def _scraped_in_job(file: IO[bytes], name: str, draft_length: int | None) -> list[Reading]:
+def _scraped_in_job(file: IO[bytes], name: str, run: Run) -> list[Reading]:
     """srtctl's `raw_prometheus.jsonl`. A frontend counts only if it is the server, as no worker has counters."""
     servers: dict[tuple[bool, str], metrics.Server] = {}
     for line in _lines(file):
@@ -121,7 +139,7 @@ def _scraped_in_job(file: IO[bytes], name: str, draft_length: int | None) -> lis
             if role != PREFILL:
                 label = f"{name} ({role} {record.get('worker_id') or ''} {url})"
                 server = servers.setdefault((role == "frontend", url), metrics.Server(label))
-                for scrape in metrics.scrapes(record["text"].splitlines(keepends=True), draft_length):
+                for scrape in metrics.scrapes(record["text"].splitlines(keepends=True), run):
                     server.add(scrape)
     workers, frontends = (
         [
@@ -137,9 +155,16 @@ def _scraped_in_job(file: IO[bytes], name: str, draft_length: int | None) -> lis
 
 def _result(file: IO[bytes], name: str) -> list[Reading]:
     try:
-        return result_readings(json.load(file), name)
+        return [reading for row in result_rows(file.read()) for reading in result_readings(row, name)]
     except (ValueError, RecursionError) as error:
         raise Refusal(f"not a whole JSON result: {error}", Place(name), "leave it out") from error
+
+
+def result_rows(content: bytes) -> list[Any]:
+    """One result, a list of them, or one on each line, as a load generator appends them."""
+    several = re.search(rb"\}\r?\n\{", content)
+    found = [json.loads(line) for line in content.splitlines() if line.strip()] if several else json.loads(content)
+    return found if isinstance(found, list) and found else [found]
 
 
 def result_readings(result: object, name: str) -> list[Reading]:

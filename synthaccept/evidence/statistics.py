@@ -45,11 +45,15 @@ def _short_share(counts: Counts, certain: int) -> float:
     return 1 - counts.positions[certain - 1] / counts.drafts if 0 < certain <= len(counts.positions) else 0
 
 
+def _unproposed(counts: Counts) -> float:
+    """Draft tokens a step that were not even proposed, as at a request's end. 0 if the engine does not say."""
+    return counts.drafted and len(counts.positions) - counts.drafted / counts.drafts
+
+
 def mean_fits(counts: Counts, length: float, alpha: float) -> bool:
     cut = CUT_SHARE
     if counts.positions and counts.drafted:  # then the counts bound how many steps were cut
-        unproposed = len(counts.positions) - counts.drafted / counts.drafts
-        cut = min(cut, max(unproposed, 2 * _short_share(counts, int(length) - 1)))
+        cut = min(cut, max(_unproposed(counts), 2 * _short_share(counts, int(length) - 1)))
     allowance = min(max(cut * (length - 1), LEAST_ALLOWANCE), MOST_ALLOWANCE)
     # Whole counts, and the skew of a rare outcome, which the normal interval leaves out.
     small_sample = (0.5 + (z_score(alpha) ** 2 - 1) / 6) / counts.draws
@@ -90,5 +94,6 @@ def looks_forced(counts: Counts) -> bool | None:
         too_low = sum(chance**position for position in range(k + 1)) < counts.mean
         low, high = (chance, high) if too_low else (low, chance)
     expected = counts.drafts * (1 - chance ** max(longest - 1, 0) + chance ** (longest + 1) * (longest < k))
-    seen = _short_share(counts, longest - 1) * counts.drafts
-    return True if seen < min(expected / 2, expected - z_score(ALPHA) * math.sqrt(expected)) else None
+    # Real drafts are often much surer at first than later, so only a near absence of those steps tells.
+    seen = max(_short_share(counts, longest - 1) - _unproposed(counts), 0) * counts.drafts
+    return True if seen < min(expected / 10, expected - z_score(ALPHA) * math.sqrt(expected)) else None

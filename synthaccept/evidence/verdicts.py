@@ -17,6 +17,9 @@ TOLERANCE = 0.1
 WORKER_ALPHA = 1e-6
 """Shared by all the single readings, so that their tests add next to nothing to the pooled one's 0.1%."""
 
+LOGGED = 1e-4
+"""How far a log may have rounded the length that was asked for."""
+
 
 class Verdict(NamedTuple):
     verdict: str
@@ -53,8 +56,8 @@ def judge(readings: Sequence[Reading], length: float | None, tolerance: float = 
         width = statistics.real_half_width(pooled) if length is None else statistics.half_width(pooled, length)
     if length is None:
         faults = list(_signs_of_forcing(readings, counted, pooled))
-        launches = [reading for reading in readings if reading.kind == LAUNCH]
-        sure = bool(launches) or bool(parts and statistics.looks_forced(pooled) is False)
+        said = any(each.counts.forced is False for each in readings if each.kind == LAUNCH or each.counts.drafts)
+        sure = said or bool(parts and statistics.looks_forced(pooled) is False)
         doubt = "the counts cannot tell real from forced; give the job's folder, whose log shows the launch"
     else:
         faults = list(_departures(readings, counted, pooled, length))
@@ -66,6 +69,7 @@ def judge(readings: Sequence[Reading], length: float | None, tolerance: float = 
         reasons += [
             f"no drafts from {each.name}" for each in readings if not each.counts.drafts and each.kind != LAUNCH
         ]
+    reasons += [f"{each.name}: {each.note}" for each in readings if each.note]
     if len(surely_apart) < len(parts):
         reasons.append("some scrapes have the same labels and no start time; if they are of one server, give the last")
     workers = [{"name": name, "acceptance_length": c.mean, "drafts": round(c.drafts)} for name, _, _, c, *_ in parts]
@@ -103,12 +107,14 @@ def _departures(
             yield f"{name}: many of its intervals have means that forcing to {length:g} cannot give"
     # If no launch shows the switch but the counts do, all workers inherited it.
     launches = [reading for reading in readings if reading.kind == LAUNCH]
-    inherited = launches and counted and not any(each.asked for each in launches) and statistics.looks_forced(pooled)
+    inherited = counted and not any(each.counts.forced for each in launches) and statistics.looks_forced(pooled)
     for reading in readings:
-        if reading.asked is not None and reading.asked != length:
-            yield f"{reading.name}: it was launched with a switch for {reading.asked:g}"
+        if (asked := reading.counts.asked) is not None and abs(asked - length) > LOGGED:
+            yield f"{reading.name}: it was launched with a switch for {asked:g}"
         elif reading.counts.forced is False and not (inherited and reading.kind == LAUNCH):
-            what = "was launched with no switch" if reading.kind == LAUNCH else "ignored the switch"
+            what = (
+                "was launched with no switch" if reading.kind == LAUNCH else "says that it has no switch, or ignores it"
+            )
             yield f"{reading.name}: it {what}"
 
 

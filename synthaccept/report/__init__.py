@@ -30,7 +30,8 @@ class Report:
             for low, high in filter(None, [point.tput_per_gpu_range])
             if high > UNLIKE * low
         ]
-        return unlike + [row["warning"] for row in self.comparison["split"] if row["warning"]]
+        costs = [row["warning"] for row in self.comparison["split"] if row["warning"]]
+        return [*comparison.unmatched(self.points), *unlike, *costs]
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -68,11 +68,33 @@ def _noise(point: Point) -> float:
     return math.hypot((high - low) / 2 / point.xy[0], (point.half_width or 0) / (point.realised_acceptance_length or 1))
 
 
+def _twin(point: Point, others: Sequence[Point]) -> Point | None:
+    """The one that drafts as this does, as far as that is known."""
+    alike = [other for other in others if len({other.draft_length, point.draft_length} - {None}) < 2]
+    alike = [other for other in alike if other.setup == point.setup] or alike
+    return alike[0] if len(alike) == 1 else None
+
+
+def unmatched(points: Sequence[Point]) -> Iterator[str]:
+    """Why an arm is not compared with its baseline, where a reader would expect that."""
+    arms = grouped((point for point in points if point.status == OK), lambda point: point.arm)
+    for arm, own in arms.items():
+        for baseline in dict.fromkeys(point.baseline for point in own if point.baseline in arms):
+            theirs = arms[baseline or ""]
+            mine, others = ({(p.workload, p.topology, p.concurrency) for p in side} for side in (own, theirs))
+            if not {key[0] for key in mine} & {key[0] for key in others}:
+                named = f"{own[0].workload} against {theirs[0].workload}"
+                yield f"{arm} and {baseline} share no workload ({named}); if the model is the same, give --model"
+            elif not mine & others:
+                named = f"{own[0].topology} against {theirs[0].topology}"
+                yield f"{arm} and {baseline} share no topology and concurrency ({named}), so their gap is not split"
+
+
 def _split(group: Sequence[Point]) -> Iterator[Row]:
     """(1 + gain) = (1 + from acceptance) x (1 + from step cost), for interactivity."""
-    by_arm = {point.arm: point for point in group}
+    by_arm = grouped(group, lambda point: point.arm)
     for point in group:
-        base = by_arm.get(point.baseline or "")
+        base = _twin(point, by_arm.get(point.baseline or "", []))
         if not base or not (step := step_ms(point)) or not (base_step := step_ms(base)):
             continue
         gain, from_cost, excess = point.xy[0] / base.xy[0], base_step / step, step / base_step - 1

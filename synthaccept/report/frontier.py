@@ -26,7 +26,8 @@ def pool(points: Sequence[Point]) -> list[Point]:
     def identity(point: Point) -> object:
         if point.status != OK or point.concurrency is None:
             return id(point)
-        return point.arm, point.workload, point.topology, point.concurrency, point.draft_length, point.acceptance
+        drafting = point.setup, point.draft_length, point.acceptance
+        return point.arm, point.workload, point.topology, point.concurrency, drafting
 
     pooled = [_median(group) if len(group) > 1 else group[0] for group in grouped(points, identity).values()]
     arms = {arm: index for index, arm in enumerate(dict.fromkeys(point.arm for point in points))}

@@ -39,7 +39,7 @@ class Renderer:
             return tables.markdown(report, self.projection)
         if suffix == ".json":
             return json.dumps(report.as_json(), indent=2) + "\n"
-        spec = chart.specification(report.points, self.caption)
+        spec = chart.specification(report, self.caption)
         if suffix == ".html":
             import jinja2
 

@@ -26,6 +26,8 @@ class Point:
     osl: int | None = None
     scenario: str = "fixed"
     topology: str = ""
+    setup: str = ""
+    """What else tells it from the other points of its arm and topology."""
     gpus: int | None = None
     concurrency: int | None = None
     draft_length: int | None = None

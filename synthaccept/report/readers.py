@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -12,15 +11,23 @@ from typing import NamedTuple
 
 from synthaccept import files
 from synthaccept.curves import checkpoint_name
+from synthaccept.errors import Place, Refusal
 from synthaccept.evidence import sources, statistics, verdicts
 from synthaccept.evidence.verdicts import MISMATCH, VERIFIED
-from synthaccept.report import jobfolder, results
-from synthaccept.report.point import Point, grouped
-from synthaccept.report.results import Gpus
+from synthaccept.formats import jobfolder
+from synthaccept.report import jobs, results
+from synthaccept.report.point import OK, Point, grouped
+from synthaccept.report.results import EQUAL, VARIED, Gpus
 from synthaccept.sweep.folder import BASELINE, DONE, OFF, SYNTHETIC, Folder, Job
 
 NOT_RESULTS = r"\d+\.json|.*(_config|-rollup|resource_snapshot|fingerprint_\w+)\.json"
 """What srtctl keeps beside them."""
+FORCED_WORD = "(?:synthetic|forced)"
+REAL_WORDS = (
+    rf"(?<![a-z])(?:(?:no|non|not|un|without)[-_ ]?{FORCED_WORD}|{FORCED_WORD}[-_ =]?off|real|baseline)(?![a-z])"
+)
+NEAR = {EQUAL: 0.05, VARIED: 0.15}
+"""How far lengths from token totals may be from those of the workload that they join."""
 
 
 class Arm(NamedTuple):
@@ -30,18 +37,21 @@ class Arm(NamedTuple):
     path: str
     gpus: Gpus | None = None
     length: float | None = None
+    model: str | None = None
 
     def point(self) -> Point:
         """What the arm's name says: `nosynthetic`, `real`, `baseline`, `off`, `synthetic`, `forced`, or a length."""
-        words = set(re.findall(r"[a-z]+", self.name.lower()))
-        named = re.fullmatch(r"(?:(?:synthetic|forced|al)[-_@ ]?)?([1-9]\d?\.\d+)", self.name.lower())
-        length = self.length or (float(named[1]) if named else None)
-        if length:
-            return Point(self.name, True, acceptance_length=length, source="--arm")
-        negated = words & {SYNTHETIC, "forced"} and words & {"no", "non", "not", "un", "without", OFF}
-        if words & {BASELINE, "real", "baseline", "unforced"} or words == {OFF} or negated:
-            return Point(self.name, False, draft_length=0 if words == {OFF} else None)
-        return Point(self.name, True if words & {SYNTHETIC, "forced"} else None)
+        name, point = self.name.lower(), Point(self.name, model=self.model and checkpoint_name(self.model))
+        named = re.fullmatch(rf"(?:(?:{FORCED_WORD}|al)[-_@ ]?)?([1-9]\d?\.\d+)", name)
+        rest, real = re.subn(REAL_WORDS, " ", name)
+        forced = bool(re.search(rf"(?<![a-z]){FORCED_WORD}(?![a-z])", rest))
+        if length := self.length or (float(named[1]) if named else None):
+            point.forced, point.acceptance_length, point.source = True, length, "--arm"
+        elif name == OFF:
+            point.forced, point.draft_length = False, 0
+        elif forced != bool(real):  # a name with both says nothing
+            point.forced = forced
+        return point
 
 
 class Reader:
@@ -51,6 +61,7 @@ class Reader:
         self._seen: set[tuple[str, int, int]] = set()
         for arm in arms:
             self._arm(arm)
+        _part_mixed_arms(self.points)
         real = [point.arm for point in self.points if point.forced is False and point.draft_length != 0]
         baseline = next(iter(real or [point.arm for point in self.points if point.draft_length != 0]), None)
         for point in self.points:
@@ -60,10 +71,12 @@ class Reader:
         _name_lengths(self.points)
 
     def _run(self, folder: Folder, prefix: str) -> None:
-        jobs = folder.jobs()
-        names = _arm_names(jobs, prefix)
-        baselines = {(job.topology, job.draft_length): names[job.name] for job in jobs if job.arm == BASELINE}
-        for job in jobs:
+        if jobfolder.is_job(folder.path):
+            raise Refusal("this is one job's folder", Place(str(folder.path)), "give it as --arm NAME=PATH")
+        planned = folder.jobs()
+        names = _arm_names(planned, prefix)
+        baselines = {(job.topology, job.draft_length): names[job.name] for job in planned if job.arm == BASELINE}
+        for job in planned:
             state, forced = folder.state(job), job.arm == SYNTHETIC
             known = Point(
                 names[job.name],
@@ -101,16 +114,17 @@ class Reader:
         path, start = Path(arm.path), len(self.points)
         with files.refusing("read", path):
             path.stat()
+        if (path / "run.json").is_file() and (path / "jobs").is_dir():
+            raise Refusal("this is a run folder, which names its own arms", Place(arm.path), "give it without --arm")
         # A job's folder may be the path, hold the path, or lie within it.
-        above = next((parent for parent in path.absolute().parents[:3] if jobfolder.is_job(parent)), None)
-        jobs = [] if above else [logs.parent for logs in sorted(path.rglob("logs")) if jobfolder.is_job(logs.parent)]
+        above = None if jobfolder.is_job(path) else jobfolder.around(path)
         in_jobs: set[Path] = set()
-        for job in jobs:
-            gpus, planned = jobfolder.describe(job, known := arm.point())
+        for job in filter(jobfolder.is_job, () if above else (logs.parent for logs in sorted(path.rglob("logs")))):
+            gpus, planned = jobs.describe(job, known := arm.point())
             self._job(own := _json_files(job), known, gpus or arm.gpus, planned)
             in_jobs.update(own)
         known = arm.point()
-        gpus = jobfolder.describe(above, known)[0] if above else None
+        gpus = jobs.describe(above, known)[0] if above else None
         for file in _json_files(path) if path.is_dir() else [path]:
             if file not in in_jobs:
                 self._file(file, known, gpus or arm.gpus)
@@ -123,11 +137,10 @@ class Reader:
             if (identity := (known.arm, status.st_dev, status.st_ino)) in self._seen:
                 return  # named twice, which is no repeat
             self._seen.add(identity)
-            content = json.loads(path.read_bytes())
+            rows = sources.result_rows(path.read_bytes())
         except (OSError, ValueError, RecursionError) as error:
             self.unread.append(f"{path}: not whole JSON: {error}")
             return
-        rows = content if isinstance(content, list) and content else [content]
         foreign = 0
         for row in rows:
             try:
@@ -151,11 +164,20 @@ def _json_files(folder: Path) -> list[Path]:
     return found
 
 
-def _arm_names(jobs: list[Job], prefix: str) -> dict[str, str]:
+def _part_mixed_arms(points: list[Point]) -> None:
+    """A folder of many jobs can hold forced and real ones, which must not share a frontier."""
+    for own in grouped((point for point in points if point.forced is not None), lambda point: point.arm).values():
+        kinds = grouped(own, lambda point: SYNTHETIC if point.forced else OFF if point.draft_length == 0 else BASELINE)
+        for kind, members in kinds.items() if len(kinds) > 1 else ():
+            for point in members:
+                point.arm += f" {kind}"
+
+
+def _arm_names(planned: list[Job], prefix: str) -> dict[str, str]:
     """An arm's name holds the axes that the sweep varies within a topology."""
-    speculative = grouped((job for job in jobs if job.arm != OFF), lambda job: job.topology).values()
+    speculative = grouped((job for job in planned if job.arm != OFF), lambda job: job.topology).values()
     forced = grouped(
-        (job for job in jobs if job.arm == SYNTHETIC), lambda job: (job.topology, job.draft_length)
+        (job for job in planned if job.arm == SYNTHETIC), lambda job: (job.topology, job.draft_length)
     ).values()
     by_k = any(len({job.draft_length for job in group}) > 1 for group in speculative)
     by_length = any(len({job.acceptance_length for job in group}) > 1 for group in forced)
@@ -164,7 +186,7 @@ def _arm_names(jobs: list[Job], prefix: str) -> dict[str, str]:
         + job.arm
         + (f" k={job.draft_length}" if by_k and job.arm != OFF else "")
         + (f" AL={job.acceptance_length:g}" if by_length and job.acceptance_length else "")
-        for job in jobs
+        for job in planned
     }
 
 
@@ -189,14 +211,16 @@ def _own_counts(point: Point, row: object) -> None:
 
 
 def _name_lengths(points: list[Point]) -> None:
-    """Lengths that only token totals gave vary from run to run, so they join a workload that is within 15%."""
+    """Lengths that only token totals gave vary from run to run, so they join a workload that is near."""
     shapes = dict.fromkeys((point.model, point.isl, point.osl) for point in points if point.scenario == "fixed")
-    for point in (point for point in points if point.scenario == "estimated"):
+    # A failed run joins a workload of good ones, and not the reverse.
+    for point in sorted((point for point in points if point.scenario in NEAR), key=lambda point: point.status != OK):
+        own = point.isl, point.osl
         near = (
             shape
             for shape in shapes
             if shape[0] == point.model
-            and all(a and b and 0.85 <= a / b <= 1.15 for a, b in zip(shape[1:], (point.isl, point.osl), strict=True))
+            and all(not b or abs((a or 0) / b - 1) <= NEAR[point.scenario] for a, b in zip(shape[1:], own, strict=True))
         )
         shape = next(near, (point.model, point.isl, point.osl))
         shapes[shape] = None

@@ -10,9 +10,14 @@ from synthaccept.curves import checkpoint_name
 from synthaccept.errors import Place, Refusal
 from synthaccept.report.point import Point
 from synthaccept.text.data import get, mapping_at
+from synthaccept.values import is_true
 
 Gpus = tuple[int, int]
-LAYOUT = r"hw|hardware|framework|precision|num_\w+_gpu|(prefill_|decode_)?(tp|pp|ep|dp_attention|num_workers|dcp_size)"
+PLATFORM = ("hw", "hardware", "framework", "precision")
+SETUP = ("spec_decoding", "spec_method", "image", "kv_offloading", "offload_mode", "recipe_fingerprint")
+"""Rows that differ in these are no repeats, but can be twins in two arms."""
+EQUAL, VARIED = "equal", "varied"
+"""Stand for the scenario where only token totals give the lengths: all requests' are equal, or these are means."""
 
 
 class Foreign(Exception):
@@ -55,7 +60,10 @@ def _raw(row: dict[str, Any], found: Point, gpus: Gpus | None) -> None:
     path = found.file or ""
     name = path.rpartition("/")[2]
     if named := re.search(r"gpus_([1-9]\d*)(?:_ctx_([1-9]\d*)_gen_(\d+))?", name):
-        gpus = (int(named[2]), int(named[3])) if named[2] else (int(named[1]), 0)
+        if named[2]:
+            gpus = int(named[2]), int(named[3])
+        elif not gpus or sum(gpus) != int(named[1]):  # or else it only lacks the split that `gpus` gives
+            gpus = int(named[1]), 0
     if not gpus:
         way_out = f"give it with --gpus {found.arm}=N, or =PREFILL+DECODE"
         raise Refusal("the result does not say how many GPUs served it", Place(path), way_out)
@@ -68,10 +76,9 @@ def _raw(row: dict[str, Any], found: Point, gpus: Gpus | None) -> None:
     if lengths := re.findall(r"isl_(\d+)_osl_(\d+)", path):
         found.isl, found.osl = map(int, lengths[-1])
     elif not found.isl and completed:
-        found.scenario = "estimated"
-        found.isl, found.osl = (
-            _count((_positive(row.get(f"total_{part}_tokens")) or 0) / completed) for part in ("input", "output")
-        )
+        means = [(_positive(row.get(f"total_{part}_tokens")) or 0) / completed for part in ("input", "output")]
+        found.scenario = VARIED if any(mean % 1 for mean in means) else EQUAL
+        found.isl, found.osl = map(_count, means)
     tpot = _positive(row.get("median_tpot_ms"))
     found.interactivity, found.ttft_ms = tpot and 1000 / tpot, _positive(row.get("median_ttft_ms"))
     found.divide(_positive(row.get("total_token_throughput")) or 0, _positive(row.get("output_throughput")) or 0, *gpus)
@@ -81,13 +88,23 @@ def _raw(row: dict[str, Any], found: Point, gpus: Gpus | None) -> None:
         found.exclude("incomplete", "it generated no output tokens")
 
 
+def _layout(row: dict[str, Any], role: str) -> str:
+    """Such as `4x tp8 ep8 dpa`."""
+    sizes = {name: _count(row.get(role + name)) for name in ("tp", "pp", "ep", "dcp_size", "pcp_size")}
+    words = [f"{name.removesuffix('_size')}{size}" for name, size in sizes.items() if size and size > (name != "tp")]
+    workers = _count(row.get(f"{role}num_workers"))
+    return " ".join([f"{workers}x"] * bool(workers) + words + ["dpa"] * is_true(row.get(f"{role}dp_attention")))
+
+
 def _described(row: dict[str, Any], found: Point) -> None:
-    layout = {key: value for key, value in sorted(row.items()) if re.fullmatch(LAYOUT, key)}
-    found.topology = " ".join(f"{key}={value}" for key, value in layout.items())
+    layout = " + ".join(filter(None, (_layout(row, role) for role in ("", "prefill_", "decode_"))))
+    found.topology = " ".join([*(str(row[key]) for key in PLATFORM if row.get(key)), layout]).strip()
+    found.setup = " ".join(str(row[key]) for key in SETUP if row.get(key))
     found.concurrency = _count(row.get("conc"))
     found.isl, found.osl = _count(row.get("isl")), _count(row.get("osl"))
     if row.get("is_multinode") is True:  # single-node rows repeat, and sometimes misstate, these
         found.gpus = (_count(row.get("num_prefill_gpu")) or 0) + (_count(row.get("num_decode_gpu")) or 0) or None
+        found.topology += f", {found.gpus} GPUs" * bool(found.gpus)
 
 
 def _processed(row: dict[str, Any], found: Point) -> None:
@@ -112,3 +129,5 @@ def _agentic(row: dict[str, Any], found: Point) -> None:
     )
     if not found.output_tput_per_gpu:
         found.exclude("incomplete", "it generated no output tokens")
+    if failed := _count(get(row, "request_accounting", "records_error_dropped")):  # its totals count warm-up too
+        found.exclude("incomplete", f"{failed:,} of its requests failed")

@@ -81,7 +81,9 @@ def tables(report: Report, projection: bool) -> Iterator[Table]:
             more = f" These are the first {MOST_ROWS} of {len(rows):,} rows; --json has all." * (len(rows) > MOST_ROWS)
             yield _table(name, title, note + more, first | columns, rows[:MOST_ROWS])
         elif name == "uplift" and any(point.baseline for point in report.points):
-            yield Table(name, title, "None: the frontiers share no range of interactivity.", [], [], [])
+            yield Table(
+                name, title, "None: no two frontiers of one workload share a range of interactivity.", [], [], []
+            )
 
 
 def described(point: Point) -> dict[str, Any]:

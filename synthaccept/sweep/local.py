@@ -16,7 +16,7 @@ from pathlib import Path
 
 from synthaccept import registry
 from synthaccept.errors import Refusal
-from synthaccept.evidence.sources import fetch
+from synthaccept.evidence.web import fetch
 from synthaccept.formats.command import Command
 from synthaccept.model import Change
 
@@ -39,7 +39,7 @@ def run(command_file: Path, output: Path, inherited: Mapping[str, str], stopping
     client = next(each for each in (injector, *registry.every()) if each.bench_command)
     env = {**inherited, **client.quiet_env, **injector.quiet_env, **command.env}
     shown = " ".join(f"{name}={env[name]}" for name in sorted(env) if name in injector.variables)
-    launch = f"| INFO | Env: {shown}\n| INFO | Command: {shlex.join(command.argv)}\n"  # as srtctl logs them
+    launch = f"[INFO] Env: {shown}\n[INFO] Command: {shlex.join(command.argv)}\n"  # as srtctl logs them
     (output / "launch.log").write_text(launch, encoding="utf-8")
     url = f"http://{HOST}:{port}"
 

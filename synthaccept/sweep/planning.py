@@ -107,7 +107,7 @@ class _Planner:
             advice += f"; by hand, {injector_of(lead[0]).evidence_advice}"
             self.messages.append(f"warning: {topology}: its logs may give verify no evidence; {advice}")
         for k in self.plan.draft_lengths:
-            real = template if k is None else _with_draft_length(template, k)
+            real = template if k is None else with_draft_length(template, k)
             self._add(source, topology, real, OFF if k == 0 else BASELINE, Decision())
             own = source.request.length if k in (None, lead[1].draft_length) else None
             for length in () if k == 0 else [own] if self.plan.lengths is None else self.plan.lengths:
@@ -171,7 +171,7 @@ def digest(content: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
-def _with_draft_length(template: Template, k: int) -> Template:
+def with_draft_length(template: Template, k: int) -> Template:
     """Prefill follows only if it had the generating worker's draft length; some recipes keep it short on purpose."""
     lead = _leader(template)
     assert lead

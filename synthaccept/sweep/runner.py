@@ -195,7 +195,7 @@ class Runner:
     def _follow(self, job: Job, job_id: str, listed: slurm.Entry | None, past: slurm.Entry | None) -> None:
         state = self.states[job.name]
         output = self.folder.output(job, state)
-        entry = listed or past or srtctl.closing_line(output, job_id)
+        entry = listed or past or srtctl.closing_line(output)
         if entry is None:
             submitted = (self.folder.attempt(job, state) / srtctl.LOG).stat().st_mtime
             if time.time() - submitted > MISSING_SECONDS:

@@ -19,6 +19,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from synthaccept.errors import Refusal
+from synthaccept.formats import jobfolder
 from synthaccept.sweep import slurm
 
 APPLY_SECONDS = 600
@@ -122,10 +123,7 @@ def _in_queue(name: str, attempt: Path) -> str | None:
     return None
 
 
-def closing_line(output: Path, job_id: str) -> slurm.Entry | None:
+def closing_line(output: Path) -> slurm.Entry | None:
     """How the job's own log ends, for when Slurm has forgotten the job."""
-    with contextlib.suppress(OSError), open(output / "logs" / f"sweep_{job_id}.log", "rb") as log:
-        log.seek(max(0, os.fstat(log.fileno()).st_size - 4096))
-        if found := re.search(rb"Sweep (?:completed successfully|failed \(exit code: (\d+)\))", log.read()):
-            return slurm.Entry("FAILED", exit_code=found[1].decode()) if found[1] else slurm.Entry("COMPLETED")
-    return None
+    code = jobfolder.exit_code(output)
+    return None if code is None else slurm.Entry("FAILED", exit_code=str(code)) if code else slurm.Entry("COMPLETED")

@@ -9,7 +9,7 @@ import pytest
 from support import CASES, PROGRAM, ROOT, job, load, put_on_path, save, vllm, wait_for
 
 from synthaccept import Refusal, inject, verify
-from synthaccept.evidence.sources import fetch
+from synthaccept.evidence.web import fetch
 from synthaccept.sweep import local
 
 pytestmark = pytest.mark.engine

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 from engine_output import atom_lines, atom_metrics, sglang_line, trtllm_metrics, vllm_line, vllm_metrics
-from support import CAPTURES, SGLANG_LENGTH, TRT_TOKENS, save, vllm
+from support import CAPTURES, SGLANG_LENGTH, TRT_TOKENS, job, save, sglang, trtllm, vllm
 
 from synthaccept import Refusal, verify
-from synthaccept.evidence import logs, sources
+from synthaccept.evidence import logs, web
 
 FORCED, REAL = [0, 7300, 2700, 0], [3000, 3000, 2300, 1700]  # both have a mean of 2.27
 LAST = "metrics-after-c4-temp0.8.txt"
@@ -71,7 +71,8 @@ def test_sglang_draws_once_a_batch():
         640,
     )
     assert verify("recipe.yaml", real=True).verdict == "unverified"
-    assert verify(save("ServerArgs(decode_log_interval=1)\n" + sglang_line(2, 500) * 10), al=2.27)[0] == "unverified"
+    for start in ("ServerArgs(decode_log_interval=1)", "server_args={'decode_log_interval': 1}"):
+        assert verify(save(f"{start}\n" + sglang_line(2, 500) * 10), al=2.27)[0] == "unverified"
 
 
 def test_sglangs_gauge_is_one_interval_whatever_the_ranks():
@@ -90,9 +91,13 @@ def test_tensorrt_llm_without_positions():
     path = save("trtllm_spec_decode_num_draft_tokens_total 3000\ntrtllm_spec_decode_num_accepted_tokens_total 1270\n")
     assert "--draft-length" in verify(path, al=2.27).reasons[0]
     assert verify(path, al=2.27, draft_length=3).verdict == "verified"
-    assert (
-        "ignored the switch" in verify(save(f"{TRT_TOKENS} must be a valid integer, got '1.49'\n"), al=2.49).reasons[0]
+    assert "ignores it" in verify(save(f"{TRT_TOKENS} must be a valid integer, got '1.49'\n"), al=2.49).reasons[0]
+    save(job("trtllm", trtllm(3)), "7/config.yaml")
+    save(
+        "trtllm_spec_decode_num_draft_tokens_total 3000\ntrtllm_spec_decode_num_accepted_tokens_total 1270\n",
+        "7/logs/metrics.txt",
     )
+    assert verify("7", al=2.27).verdict == "verified"
 
 
 def test_steps_cut_short_are_allowed_but_a_close_neighbour_is_not():
@@ -112,9 +117,9 @@ def test_shapes_that_cannot_tell_real_from_forced(steps):
     assert verify(save(vllm_metrics(steps)), real=True).verdict == "unverified"
 
 
-def launch(role, command, env=""):
+def launch(role, command, env="", level="[INFO]"):
     return "".join(
-        f"2026-08-21 | INFO | {line}\n"
+        f"2026-08-21 10:15:02 {level} {line}\n"
         for line in (f"Starting {role} worker 0 on n1", f"Env: A=1 {env}", f"Command: {command}")
     )
 
@@ -129,9 +134,12 @@ def launch(role, command, env=""):
         ("", 2.27, "mismatch"),
     ],
 )
-def test_the_launch_decides_where_there_is_no_shape(env, al, verdict):
+@pytest.mark.parametrize("level", ["[INFO]", "| INFO |"], ids=["a real job", "srtctl's mock"])
+def test_the_launch_decides_where_there_is_no_shape(env, al, verdict, level):
     prefill = launch("prefill", shlex.join(["python3", "-m", "dynamo.vllm", "-sc", vllm(al=1.5)["speculative-config"]]))
-    save(prefill + launch("decode", "python3 -m dynamo.sglang", env) + launch("x", "etcd '"), "7/logs/sweep_7.log")
+    save(
+        prefill + launch("decode", "python3 -m dynamo.sglang", env, level) + launch("x", "etcd '"), "7/logs/sweep_7.log"
+    )
     save(sglang_line(2.27) * 50, "7/logs/n1_decode_w0.out")
     assert verify("7", al=al, real=not al).verdict == verdict
 
@@ -210,22 +218,30 @@ def test_damaged_evidence_never_crashes(seed):
         assert json.loads(json.dumps(verdict._asdict(), allow_nan=False))["verdict"] in str(verdict)
 
 
-def test_a_url():
+@pytest.mark.parametrize(
+    "pages", [{"/metrics": vllm_metrics(FORCED)}, {"/metrics": "[]", "/prometheus/metrics": trtllm_metrics(FORCED)}]
+)
+def test_a_url(pages):
     class Metrics(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200 if self.path == "/metrics" else 404)
+            self.send_response(200 if self.path in pages else 404)
             self.end_headers()
-            self.wfile.write(vllm_metrics(FORCED).encode())
+            self.wfile.write(pages.get(self.path, "").encode())
 
     with http.server.HTTPServer(("127.0.0.1", 0), Metrics) as server:
-        server.timeout = 20
-        threading.Thread(target=server.handle_request).start()
-        assert verify(f"http://127.0.0.1:{server.server_port}", al=2.27).verdict == "verified"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            url = f"http://127.0.0.1:{server.server_port}"
+            assert verify(url, al=2.27).verdict == "verified"
+            with pytest.raises(Refusal, match="answered 404"):
+                verify(f"{url}/other", al=2.27)
+        finally:
+            server.shutdown()
 
 
 def test_a_url_that_does_not_answer():
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Refusal, match=r"no answer within 0\.2 s"):
-        sources.fetch(f"http://127.0.0.1:{silent.getsockname()[1]}", 0.2)
+        web.fetch(f"http://127.0.0.1:{silent.getsockname()[1]}", 0.2)
 
 
 def test_wrong_use(run):
@@ -258,3 +274,81 @@ def test_scrapes_that_may_be_of_one_server():
     assert (verdict.verdict, verdict.drafts) == ("unverified", 300) and "of one server" in verdict.reasons[-1]
     save(first, "job/metrics-after-c1.txt"), save(second, "job/metrics-after-c2.txt")
     assert verify("job", al=2.27).drafts == 200
+    save(first, "pair/metrics-after-w0.txt"), save(second, "pair/metrics-after-w1.txt")
+    assert verify("pair", al=2.27).drafts == 300
+
+
+def gauges(values, speed=None):
+    return "".join(
+        f"sglang:spec_accept_length {value}\nsglang:gen_throughput {at + 1 if speed is None else speed}\n"
+        for at, value in enumerate(values)
+    )
+
+
+def test_sglangs_gauge_keeps_equal_intervals_and_has_a_shape():
+    verdict = verify(save(gauges(([2] * 9 + [3]) * 60)), al=2.1)
+    assert (verdict.verdict, verdict.acceptance_length, verdict.draws) == ("verified", pytest.approx(2.1), 600)
+    assert verify(save(gauges([2.3] * 600, speed=0)), al=2.27).drafts == 0
+    assert verify(save(gauges([1.5, 3.5, 1.75, 3.25] * 50)), al=2.5).verdict == "mismatch"
+
+
+def test_the_jobs_recipe_gives_sglangs_interval():
+    save(job("sglang", sglang(decode_log_interval=10)), "7/config.yaml")
+    assert verify(save(sglang_line(2.3) * 5, "7/logs/n0_decode_w0.out"), al=2.27).draws == 50
+    assert verify(save(gauges([2.3, 2]), "7/logs/metrics.txt"), al=2.27).draws == 20
+
+
+def test_each_source_has_its_own_earlier_scrape():
+    def scrapes(scale):
+        steps = [count * scale for count in FORCED]
+        return [save(vllm_metrics(steps, created=at), f"{scale}-{at}.txt") for at in (1, 2)]
+
+    before, after = scrapes(5), scrapes(6)
+    verdict = verify(after, al=2.27, since=before)
+    assert (verdict.drafts, verdict.reasons) == (20_000, [])
+    assert [reason[:32] for reason in verify(after, al=2.27, since=before[0]).reasons] == [
+        "6-2.txt: nothing was subtracted,"
+    ]
+    with pytest.raises(Refusal, match="once for each"):
+        verify(after[0], al=2.27, since=before)
+
+
+@pytest.mark.parametrize(
+    ("arm", "al", "verdict"),
+    [
+        ("synthetic", 2.3, "mismatch"),
+        ("synthetic", None, "mismatch"),
+        ("real", 1.79, "mismatch"),
+        ("real", None, "verified"),
+    ],
+)
+def test_vllms_echo_of_its_arguments(arm, al, verdict):
+    config = json.loads(vllm(al=2.27 if arm == "synthetic" else None)["speculative-config"])
+    echo = f"INFO 12-25 08:55:39 [startup.py:96] non-default args: { ({'port': 8411, 'speculative_config': config}) }"
+    counts = vllm_line([0, 70, 30] if al == 2.3 else [210, 790])
+    assert verify(save(counts), al=al, real=not al).verdict != "mismatch"
+    assert verify(save(f"{echo}\n{counts}"), al=al, real=not al).verdict == verdict
+
+
+def test_atoms_start_up_line():
+    start = "Forced speculative acceptance ON: mean acceptance length 2.2700 over 3 draft positions\n"
+    path = save(start + atom_lines([0, 730, 270, 0]))
+    assert [verify(path, al=al).verdict for al in (2.27, 2.29)] == ["verified", "mismatch"]
+
+
+def test_a_launch_whose_config_file_is_not_shown_proves_nothing():
+    save(launch("decode", "vllm serve m --config engine.yaml"), "7/logs/sweep_7.log")
+    save(vllm_line([2100, 7900]), "7/logs/n0_decode_w0.out")
+    assert (verify("7", real=True).verdict, verify("7", al=1.79).verdict) == ("unverified", "verified")
+
+
+def test_a_real_run_whose_first_draft_is_nearly_sure_is_not_called_forced():
+    assert verify(save(vllm_line([150, 1350, 8500])), real=True).verdict == "unverified"
+    assert verify(save(vllm_line([0, 1650, 8350])), real=True).verdict == "mismatch"
+
+
+def test_results_under_the_load_generators_own_name_and_appended():
+    result = (CAPTURES / "synthetic/result-c1.json").read_text().strip()
+    save(f"{result}\n{result}", "bench/openai-infqps-concurrency1-gpt2-20261225.json")
+    assert verify("bench", al=2.27).drafts == 2 * json.loads(result)["spec_decode_num_drafts"]
+    assert "holds no server log" in verify(".", al=2.27).reasons[-1]

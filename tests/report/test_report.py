@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from made_up_results import arm, result
-from support import SHARED, job, needs_shared, save
+from support import SHARED, job, needs_shared, save, vllm
 
 from synthaccept.report import comparison, frontier
 from synthaccept.report.point import Point
@@ -42,6 +42,8 @@ def test_the_three_denominators(run, report):
     save(json.dumps(content), "plain.json")
     assert "--gpus b=N" in run("report", "--arm=b=plain.json", status=1).stderr
     assert [report("--arm=b=plain.json", "--gpus=b=4")["points"][0][key] for key in RATES] == [300, 100, 200]
+    save(json.dumps(content), "gpus_12.json")
+    assert [report("--arm=b=gpus_12.json", "--gpus=4+8")["points"][0][key] for key in RATES] == [100, 50, 200]
 
 
 @pytest.mark.parametrize("seed", range(50))
@@ -113,8 +115,9 @@ def test_bad_runs_and_files_are_named_and_the_rest_reported(run, report):
     option = arm("forced", [result(1, 30, 2.5, k=2), *bad, {"other": 1}, [1, 2]])
     save(json.dumps(result(9, 1, 1))[:50], "forced/cut.json")
     found = report(option, "--al=forced=2.5")
-    assert [(point["status"], point["on_frontier"]) for point in found["points"] if point["isl"] and point["osl"]] == [
+    assert [(point["status"], point["on_frontier"]) for point in found["points"]] == [
         ("ok", True),
+        ("incomplete", False),
         ("incomplete", False),
         ("mismatch", False),
         ("incomplete", False),
@@ -144,6 +147,8 @@ def test_processed_rows(report):
         (50, 7, None),
         (80, 9, None),
     ]
+    save(json.dumps(agentic | {"request_accounting": {"records_error_dropped": 7}}), "errors.json")
+    assert report("--arm=x=errors.json")["points"][0]["reason"] == "7 of its requests failed"
 
 
 def test_every_output_says_forced_and_keeps_names_as_text(run):
@@ -176,9 +181,19 @@ def test_wrong_use(run, monkeypatch):
     assert "`report` extra" in run("report", option, "-o", "x.svg", status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["non-synthetic", "not forced", "without_synthetic"])
-def test_a_negated_name_is_real(report, name):
-    assert report(arm(name, [result(1, 30, 2)]))["points"][0]["forced"] is False
+@pytest.mark.parametrize(
+    ("name", "forced"),
+    [
+        *(
+            (name, False)
+            for name in ("non-synthetic", "not forced", "without_synthetic", "synthetic-off", "gb200 real")
+        ),
+        *((name, True) for name in ("synthetic-no-eplb", "Forced, cache off")),
+        *((name, None) for name in ("forced-baseline", "unreal", "reinforced")),
+    ],
+)
+def test_what_an_arms_name_says(report, name, forced):
+    assert report(arm(name, [result(1, 30, 2)]))["points"][0]["forced"] is forced
 
 
 def test_real_counts_under_a_forced_name(report):
@@ -192,8 +207,56 @@ def test_unlike_results_are_not_pooled_silently(report):
 
 def test_a_failed_job_folder_shows_its_missing_points(report):
     save(job(), "out/7/config.yaml"), save("{}", "out/7/7.json")
-    save("✗ Sweep failed (exit code: 9)\n", "out/7/logs/sweep_7.log")
+    save("✗ Sweep failed (exit code: 9)\n", "out/7/logs/sweep_1007.log")
     save(json.dumps(result(4, 10, 1)), "out/4.json")
     found = report("--arm=real=out", "--gpus=8")
     rows = sorted((point["concurrency"], point["status"]) for point in found["points"])
     assert rows == [(4, "failed"), (4, "ok"), (8, "failed")] and not found["unread"]
+
+
+def job_folder(name, args, step_ms, length):
+    save(job(args=args), f"out/{name}/config.yaml")
+    for users in (4, 8):
+        content = result(users, step_ms, length, k=2 * (length > 1), model_id="/model/")
+        save(json.dumps(content), f"out/{name}/logs/results_concurrency_{users}_gpus_12_ctx_4_gen_8.json")
+
+
+def test_a_folder_of_jobs_is_parted_into_arms_whose_twins_match(run, report):
+    job_folder(1, {"tp": 8} | vllm(al=2.5), 33.9, 2.5)
+    job_folder(2, {"tp": 8} | vllm(rejection_sample_method="block"), 30, 2)
+    job_folder(3, {"tp": 8}, 20, 1)
+    found = report("--arm=all=out", "-o", "chart.svg")
+    assert [point["arm"] for point in found["points"][::2]] == ["all synthetic", "all nosynthetic", "all off"]
+    assert [row["step_ms"] / row["baseline_step_ms"] for row in found["split"]] == pytest.approx([1.13] * 2)
+    assert [row["break_even"] for row in found["break_even"][:2]] == pytest.approx([33.9 / 20, 1.5])
+    drawn = " ".join(ElementTree.parse("chart.svg").getroot().itertext())
+    assert all(part in drawn for part in ("deepseek-v4-pro", "by up to 13%", "all nosynthetic (real AL 2.00)"))
+    assert "--arm NAME=PATH" in run("report", "out/1", status=1).stderr
+
+
+def test_arms_that_cannot_be_compared_say_why(report):
+    job_folder(1, vllm(al=2.5), 30, 2.5)
+    arms = "--arm=forced=out/1", arm("real", [result(4, 30, 2)])
+    assert "share no workload (deepseek-v4-pro, 1024 in" in report(*arms)["warnings"][0]
+    assert "share no topology" in report(*arms, "--model=m")["warnings"][0]
+
+
+def test_a_run_folder_is_no_arm(run, plan):
+    plan("a")
+    assert "without --arm" in run("report", "--arm=a=run", status=1).stderr
+
+
+def test_rows_of_other_set_ups_are_no_repeats(report):
+    row = {"hw": "b200", "tp": 8, "ep": 1, "dp_attention": "true", "conc": 4, "median_intvty": 50, "tput_per_gpu": 7}
+    rows = [row, row, *(row | {key: key} for key in ("spec_decoding", "recipe_fingerprint")), row | {"pcp_size": 2}]
+    points = report(f"--arm=a={save(json.dumps(rows), 'rows.json')}")["points"]
+    assert [(point["topology"], point["repeats"]) for point in points] == [
+        *(("b200 tp8 dpa", repeats) for repeats in (2, 1, 1)),
+        ("b200 tp8 pcp2 dpa", 1),
+    ]
+
+
+def test_exact_lengths_that_are_close_stay_apart(report):
+    results = [result(4, 10, 1, total_input_tokens=10 * isl) for isl in (8192, 7168)]
+    save("\n".join(map(json.dumps, results)), "appended_gpus_8.json")
+    assert [point["isl"] for point in report("--arm=a=appended_gpus_8.json")["points"]] == [7168, 8192]

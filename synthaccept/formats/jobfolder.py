@@ -1,0 +1,41 @@
+"""The folder in which srtctl keeps one job: its recipe, and how its log ends."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from synthaccept import files
+from synthaccept.errors import Place, Refusal
+from synthaccept.formats.recipe import Recipe, is_recipe
+from synthaccept.text.yamltree import Tree
+
+
+def is_job(folder: Path) -> bool:
+    return os.path.isfile(folder / "config.yaml") and os.path.isdir(folder / "logs")
+
+
+def around(path: Path) -> Path | None:
+    """The job's folder that a path is, or lies in."""
+    return next(filter(is_job, (path, *path.resolve().parents[:3])), None)
+
+
+def recipe(folder: Path) -> Recipe:
+    """It has one variant. An override job runs its resolved recipe, and keeps the whole file beside that."""
+    path = str(next(folder.glob("config_*.yaml"), folder / "config.yaml"))
+    tree = Tree(files.read(path), path)
+    if not is_recipe(tree.data) or len((found := Recipe(tree)).variants) != 1:
+        raise Refusal("cannot tell which job this folder ran", Place(path), "copy its result files elsewhere")
+    return found
+
+
+def exit_code(folder: Path) -> int | None:
+    """From the closing line of the job's own log, which a killed job may lack."""
+    for path in (folder / "logs").glob("sweep_*.log"):
+        with contextlib.suppress(OSError), open(path, "rb") as log:
+            log.seek(max(0, os.fstat(log.fileno()).st_size - 4096))
+            if found := re.search(rb"Sweep (?:completed successfully|failed \(exit code: (\d+)\))", log.read()):
+                return int(found[1] or 0)
+    return None

@@ -32,6 +32,7 @@ SIZES = {
     "NGRAM": ((WINDOW, 1),),
 }
 HONOURED_FROM = {"DFLASH": "0.5.17", "NGRAM": "0.5.14", "DSPARK": "0.5.16"}
+RAGGED = "SGLANG_RAGGED_VERIFY_MODE"
 GAUGE, SPEED = "sglang:spec_accept_length", "sglang:gen_throughput"
 """Both are set once an interval, so the speed tells apart two intervals of equal length."""
 
@@ -131,6 +132,9 @@ class Sglang(Injector):
         if is_true(worker.arg("speculative-adaptive")):
             key = worker.key("speculative-adaptive")
             limits.append(Limit("refuse", "adaptive drafting (speculative-adaptive) lowers the length", key))
+        if algorithm == "DSPARK" and length != 1 and str(worker.env.get(RAGGED, "static")) != "static":
+            message = f"forced DSPARK starts only if all drafts are verified, which {RAGGED} may prevent"
+            limits.append(Limit("warn", message, ("env", RAGGED), inferred=True))
         if algorithm not in SIZES:
             message = f"{algorithm} is not known to honour {LENGTH}"
             limits.append(Limit("refuse", message, worker.key(*ALGORITHM), inferred=True))

@@ -14,16 +14,25 @@ from synthaccept.values import plain, whole
 
 FORCED_TOKENS = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"
 LENGTH, LAYERS = "max_draft_len", "num_nextn_predict_layers"
+DOTTED = "trtllm.speculative_config."
 SERIES = "trtllm_spec_decode_"
 
 
+def _dotted(worker: Worker) -> dict[str, str]:
+    """The flag for each member that has one of its own."""
+    return {name.removeprefix(DOTTED): name for name in worker.args if name.startswith(DOTTED)}
+
+
 def _config(worker: Worker) -> tuple[Key, dict[str, Any]]:
-    """Dynamo merges its `--override-engine-args` over the engine's file."""
+    """Dynamo merges its `--override-engine-args`, or its dotted flags, over the engine's file."""
     key = worker.key("speculative-config")
     config = mapping(worker, key[1]) if worker.arg("speculative-config") else {}
     for name in worker.spellings("override-engine-args"):
         if isinstance(override := mapping(worker, name).get("speculative_config"), dict):
             key, config = ("args", name), config | override
+    for member, name in _dotted(worker).items():
+        key, value = key if key[1] in worker.args else ("args", name), worker.args[name]
+        config[member] = False if str(value).lower() == "false" else value
     return key, {name: value for name, value in config.items() if value is not None}
 
 
@@ -103,6 +112,8 @@ class Trtllm(Injector):
         return limits
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
+        if _dotted(worker):
+            return super().draft(worker, draft_length)
         key, config = _config(worker)
         if not draft_length:
             return [Change(key, None)]

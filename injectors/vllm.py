@@ -73,6 +73,11 @@ def _set(worker: Worker, members: Mapping[str, Any]) -> list[Change]:
     return changes + [Change(("args", flag, name), value) for name, value in new.items()]
 
 
+def _method(config: Config) -> str:
+    looks_up = _value(config, "model") in ("ngram", "[ngram]") or "prompt_lookup_max" in config
+    return str(_value(config, "method") or "ngram" * looks_up).lower()
+
+
 def _switch_members(config: Config) -> list[str]:
     present = [name for name in (LENGTH, RATES, OLD_RATE) if name in config]
     return present + [METHOD] * (_value(config, METHOD) == "synthetic")
@@ -96,7 +101,7 @@ class Vllm(Injector):
         config = _config(worker)
         if not config.keys() - set(_switch_members(config)):
             return None
-        method = str(_value(config, "method") or "").lower()
+        method = _method(config)
         verifier = _value(config, METHOD) or "standard"
         sampler = _value(config, "draft_sample_method")
         drafting = Drafting(
@@ -164,9 +169,9 @@ class Vllm(Injector):
             value = _value(config, name)
             if is_true(value) or (value and name.endswith("size")):
                 limits.append(Limit("refuse", f"adaptive drafting ({name}) lowers the length", config[name][0]))
-        if str(_value(config, "method")).startswith(("ngram", "suffix")):
+        if _method(config).startswith(("ngram", "suffix")):
             message = "a lookup drafter falls below the length whenever its match is short"
-            limits.append(Limit("warn", message, config["method"][0], inferred=True))
+            limits.append(Limit("warn", message, config.get("method", next(iter(config.values())))[0], inferred=True))
         return limits
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:

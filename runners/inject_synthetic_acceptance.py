@@ -9,7 +9,7 @@ import os
 import shutil
 import sys
 
-own = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", ".venv", "bin", "synthaccept")
+own = os.path.join(os.path.dirname(os.path.realpath(__file__)), "..", ".venv", "bin", "synthaccept")
 program = os.environ.get("SYNTHACCEPT") or shutil.which(own) or shutil.which("synthaccept")
 command = [program] if program else [sys.executable, "-m", "synthaccept"]
 try:

@@ -6,7 +6,7 @@
 set -euo pipefail
 
 # shellcheck source=runners/synthetic_acceptance.sh
-source "$(dirname "${BASH_SOURCE[0]}")/synthetic_acceptance.sh"
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/synthetic_acceptance.sh"
 
 target=${1:?usage: launch_gb200.sh FILE[:SELECTOR] [SRTCTL_ARGUMENT...]}
 recipe=${target%:*}

@@ -11,7 +11,7 @@ case ${BASH_SOURCE[0]} in
 esac
 
 inject_synthetic_acceptance() {
-    local value asked='' status=0 program=${_synthaccept_script%/*}/../.venv/bin/synthaccept
+    local value asked='' status=0 program
     for value in "${SYNTHETIC_ACCEPTANCE:-}" "${EVAL_ONLY:-}"; do
         case $value in
             '' | 0 | [Ff][Aa][Ll][Ss][Ee] | [Nn][Oo] | [Oo][Ff][Ff]) ;;
@@ -24,6 +24,7 @@ inject_synthetic_acceptance() {
         fi
         return 0
     fi
+    program=$(dirname "$(readlink -f "$_synthaccept_script")")/../.venv/bin/synthaccept
     [ -x "$program" ] || program=synthaccept
 
     # Passed by name, since a launcher may have set them without `export`.
@@ -34,8 +35,10 @@ inject_synthetic_acceptance() {
     if [ "$status" -ne 0 ]; then
         echo "error: synthetic acceptance failed, so nothing is launched" >&2
         case $- in *i*) return "$status" ;; esac # a terminal stays open
-        # In a pipeline or $(...), `exit` would end that subshell alone.
-        [ "$BASH_SUBSHELL" -eq 0 ] || kill -TERM $$
+        # In a pipeline or $(...), `exit` would end that subshell alone. A script that traps TERM would go on.
+        if [ "$BASH_SUBSHELL" -ne 0 ]; then
+            if [ -n "$(trap -p TERM)" ]; then kill -KILL $$; else kill -TERM $$; fi
+        fi
         exit "$status"
     fi
 }

@@ -16,7 +16,7 @@ from synthaccept import files
 from synthaccept.curves import Curve, bare_name
 from synthaccept.errors import Place, Refusal
 from synthaccept.model import Drafting
-from synthaccept.text.data import get, list_at
+from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.yamltree import Path, Tree
 from synthaccept.values import number, thinking_mode, whole
 
@@ -47,7 +47,9 @@ def bundled() -> tuple[Curve, ...]:
 
 
 def is_own(content: Any) -> bool:
-    return isinstance(content, dict) and "format" in content and any(mode in content for mode in MODES)
+    """Also one with a slip in its keys, which the schema then names."""
+    rows = (row for key, row in mapping_at(content).items() if re.fullmatch(r"(?i)thinking.o(n|ff)", str(key)))
+    return any(isinstance(row, dict) for row in rows) and ("format" in content or "model" in content)
 
 
 def is_table(content: Any) -> bool:
@@ -70,6 +72,7 @@ def read(tree: Tree, selects: Any = None) -> Iterator[Curve]:
         for model in tables:
             aliases, drafting = _identity(name, str(model), get(selects, name))
             label = name if len(tables) == 1 else str(model)
+            aliases = aliases if len(tables) == 1 else _known_aliases(str(model))  # the file's name fits only one
             yield Curve(label, bare_name(str(model)), aliases, drafting, _cells(tree, (model,)))
 
 
@@ -90,11 +93,9 @@ def _own(name: str, content: dict[str, Any]) -> Curve:
 
 
 def _cells(tree: Tree, path: Path) -> dict[str, dict[int, Decimal]]:
-    """A table without thinking modes serves both."""
+    """A table without thinking modes serves both. A cell or a row may be left empty."""
     table = get(tree.data, *path)
-    modes = (
-        [key for key in table if str(key).lower() in MODES or isinstance(key, bool)] if isinstance(table, dict) else []
-    )
+    modes = [key for key in mapping_at(table) if str(key).lower() in (*MODES, "on", "off", "true", "false")]
     rows = {thinking_mode(mode): (*path, mode) for mode in modes} or {"on": path, "off": path}
     cells: dict[str, dict[int, Decimal]] = {mode: {} for mode in rows}
     for mode, row in rows.items():
@@ -102,18 +103,25 @@ def _cells(tree: Tree, path: Path) -> dict[str, dict[int, Decimal]]:
             entries = get(tree.data, *part)
             for key, value in entries.items() if isinstance(entries, dict) else [(None, entries)]:
                 k, length = whole(key), number(value)
+                if value is None:
+                    continue
+                if k in cells[mode]:
+                    raise Refusal(f"the curve has {k} twice", tree.locate((*part, key)), "remove one")
                 if not k or length is None or not 1 <= length <= k + 1:
                     cause = f"the cell {key}: {str(value)[:40]} is not a draft length k with a length from 1 to k + 1"
                     raise Refusal(cause, tree.locate((*part, key)), "mend or remove it")
                 cells[mode][k] = length
-    return cells
+    return {mode: row for mode, row in cells.items() if row}
+
+
+def _known_aliases(model: str) -> tuple[str, ...]:
+    return tuple(alias for curve in bundled() if bare_name(model) == curve.model for alias in curve.aliases)
 
 
 def _identity(name: str, model: str, identity: Any) -> tuple[tuple[str, ...], Drafting]:
     """InferenceX says how a curve drafts in its file's name."""
     name = name.lower()
-    known = [alias for curve in bundled() if bare_name(model) == curve.model for alias in curve.aliases]
-    aliases = [*known, *map(str, list_at(identity, "select", "model_prefixes"))]
+    aliases = [*_known_aliases(model), *map(str, list_at(identity, "select", "model_prefixes"))]
     if newer := re.fullmatch(r".+__(.+)__(.+)__(\w+)-(\w+)", name):
         method, head, sampler, verifier = newer.groups()
     elif older := re.search(METHODS, name):

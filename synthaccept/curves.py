@@ -12,7 +12,7 @@ from synthaccept.errors import Refusal
 from synthaccept.model import Drafting
 from synthaccept.values import counted
 
-PRECISION = r"(?:-(?:(?:nv|mx)?fp(?:4|8|16)|bf16|int[48]|w\d+a\d+|awq|gptq)(?:-v\d+)?)+$"
+PRECISION = r"(?:[-_](?:(?:nv|mx)?fp(?:4|8|16)|bf16|int[48]|w\d+a(?:fp)?\d+|awq|gptq)(?:-(?:v\d+|dynamic|block))?)+$"
 NAME_IT = "name the model with --model, give a curve with --reference, or give the value with --al"
 
 
@@ -82,7 +82,7 @@ def narrow(curves: Sequence[Curve], drafting: Drafting) -> list[Curve]:
         if mine is not None and len(set(theirs)) > 1:
             found = [curve for curve, other in zip(found, theirs, strict=True) if other == bare_name(str(mine))]
     if not found:
-        cause = f"no curve of {curves[0].model} is for {describe(drafting)}"
+        cause = f"no curve of {' or '.join(dict.fromkeys(curve.model for curve in curves))} is for {describe(drafting)}"
         raise Refusal(cause, way_out=f"there are {', '.join(curve.name for curve in curves)}; {NAME_IT}")
     return found
 

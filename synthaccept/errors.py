@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 
@@ -34,3 +37,13 @@ class Refusal(Exception):
 
 class Impossible(Refusal):
     """A worker cannot run at this acceptance length, though nothing is wrong with its file."""
+
+
+@contextlib.contextmanager
+def reworded(phrases: Mapping[str, str]) -> Iterator[None]:
+    """Ways out name the options of `inject`. A command that has others says here what it calls them."""
+    try:
+        yield
+    except Refusal as refusal:
+        way_out = re.sub("|".join(map(re.escape, phrases)), lambda found: phrases[found[0]], refusal.way_out)
+        raise Refusal(refusal.cause, refusal.place, way_out, refusal.detail) from refusal

@@ -148,7 +148,7 @@ class Decision:
         found = recorded(worker, found, self.forced.get(variant.label(worker)))
         switch = injector_of(worker).switch(worker)
         fitting = curves.cells(request.curves, models, found.drafting, found.draft_length, request.thinking)
-        cell = curves.choose(fitting, request.length or (switch.length if switch else None))
+        cell = curves.choose(fitting, switch.length if switch and not request.length else None)
         doubts = []
         if variant.models and not cell.curve.serves(variant.models[0]):
             listed = any(curve.serves(variant.models[0]) for curve in request.curves)
@@ -156,6 +156,11 @@ class Decision:
         head, own = found.drafting.head, cell.curve.drafting.head
         if head and curves.bare_name(own or cell.curve.model) not in str(head).lower():
             doubts.append(f"the draft head is {head}")
+        if not found.drafting.method and cell.curve.drafting.method:
+            doubts.append("the method is not stated")
+        for trait in ("sampler", "verifier"):
+            mine, theirs = getattr(found.drafting, trait), getattr(cell.curve.drafting, trait)
+            doubts += [f"it was measured with the {theirs} {trait}"] if mine and theirs and mine != theirs else []
         for doubt in doubts if request.length is None else ():
             self.messages.append(f"warning: {worker.locate(found.key)}: using {cell.curve.name}, although {doubt}")
         return cell
@@ -181,6 +186,8 @@ class Decision:
         if switch and (record or not switch.fault):
             overwritten = record.overwritten if record else None
         self.forced[label], self.intent[label] = Forced(float(length), source, overwritten), length
+        if worker.generates and found.draft_length is None:
+            found = found._replace(draft_length=request.draft_length)
         self._report(variant, worker, found, float(length), source)
 
     def _report(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -58,13 +58,15 @@ def inject(
     write: bool = True,
 ) -> Outcome:
     """Force every speculating worker of each `FILE[:SELECTOR]`, to `al` or to its reference value."""
-    wish = request(al, framework, model, thinking, reference, force)._replace(draft_length=draft_length)
-    return _edit(targets, lambda document, selector: _force(document, selector, wish), framework, write)
+    wish = request(al, framework, model, thinking, reference, force)
+    if draft_length is not None:
+        wish = wish._replace(draft_length=values.draft_length(draft_length))
+    return _edit(targets, wish, write)
 
 
 def strip(targets: Target | Iterable[Target], *, write: bool = True) -> Outcome:
     """Remove every switch from each `FILE[:SELECTOR]`, and put back what `inject` overwrote."""
-    return _edit(targets, _strip, None, write)
+    return _edit(targets, None, write)
 
 
 def lookup(
@@ -80,7 +82,8 @@ def lookup(
 ) -> float:
     """The reference acceptance length."""
     drafting = Drafting(method and method.lower(), head, sampler, verifier)
-    found = curves.cells(curvefiles.load(reference), [model], drafting, draft_length, values.thinking_mode(thinking))
+    k, mode = values.draft_length(draft_length), values.thinking_mode(thinking)
+    found = curves.cells(curvefiles.load(reference), [model], drafting, k, mode)
     return float(curves.choose(found).length)
 
 
@@ -112,12 +115,9 @@ def parse(text: str, path: str, framework: str | None = None) -> Document:
     return document
 
 
-def _edit(
-    targets: Target | Iterable[Target],
-    decide: Callable[[Document, str | None], Decision],
-    framework: str | None,
-    write: bool,
-) -> Outcome:
+def _edit(targets: Target | Iterable[Target], wish: Request | None, write: bool) -> Outcome:
+    """Without a wish, it strips."""
+    framework = wish.framework if wish else None
     settings: list[Setting] = []
     messages: list[str] = []
     before: dict[str, str] = {}
@@ -129,11 +129,16 @@ def _edit(
         if path not in before:
             before[path] = after[path] = files.read(path)
         document = parse(after[path], path, framework)
-        decision = decide(document, selector)
+        decision = _force(document, selector, wish) if wish else _strip(document, selector)
         after[path] = document.edited(decision.changes, decision.forced)
-        decision.confirm(document.variants, parse(after[path], path, framework).variants)
+        edited = parse(after[path], path, framework)
+        decision.confirm(document.variants, edited.variants)
+        for cause, place in () if wish else edited.strays:
+            raise Refusal(cause, place, "remove it by hand, and start the server through `synthaccept exec`")
         settings += decision.settings
         messages += decision.messages
+    if not before:
+        raise Refusal("no file was given")
     outcome = Outcome(settings, list(dict.fromkeys(messages)), before, after)
     if write:
         outcome.write()
@@ -141,6 +146,9 @@ def _edit(
 
 
 def _force(document: Document, selector: str | None, wish: Request) -> Decision:
+    if document.tree.file.lower().endswith(".json"):
+        cause = "JSON cannot hold the comment that records an injection"
+        raise Refusal(cause, Place(document.tree.file, 1, 1), "rename the file to .yaml, which it already is")
     decision = Decision(document.records)
     for fault in document.faults:
         decision.object(fault, wish)
@@ -169,8 +177,6 @@ def _lacks_draft_length(variant: Variant) -> bool:
 
 def _strip(document: Document, selector: str | None) -> Decision:
     decision = Decision(document.records)
-    for cause, place in document.strays if selector is None else ():
-        raise Refusal(cause, place, "remove it by hand, and start the server through `synthaccept exec`")
     for variant in document.select(selector):
         decision.strip(variant)
         decision.messages += [f"warning: {place}: {doubt}" for doubt, place in variant.doubts]

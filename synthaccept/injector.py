@@ -54,11 +54,15 @@ class Injector:
         raise NotImplementedError
 
     def overwritten(self, worker: Worker) -> dict[str, Any]:
-        """The real settings that `force` replaces in a worker that is not yet forced."""
-        return {}
+        """The real settings that `force` replaces in a worker that is not yet forced, such as a value for off."""
+        return {} if self.switch(worker) else {name: worker.env[name] for name in self.variables if name in worker.env}
 
     def strip(self, worker: Worker, overwritten: Mapping[str, Any]) -> list[Change]:
-        return [Change(("env", name), None) for name in self.variables if name in worker.env]
+        return [
+            Change(("env", name), overwritten.get(name))
+            for name in self.variables
+            if name in {**worker.env, **overwritten}
+        ]
 
     def limits(self, worker: Worker, length: Decimal) -> list[Limit]:
         return []
@@ -115,7 +119,7 @@ def version(text: str) -> Release:
 
 def release(image: str | None, repository: str) -> Release | None:
     """The release in the tag of an official image. Nightlies, forks and aliases have none."""
-    tag = r"v?(\d{1,4}\.\d{1,4}\.\d{1,4}(?:rc\d{1,4})?)(?:\.post\d+)?(?:-(?!.*(?:dev|nightly)).*)?"
+    tag = r"v?(\d{1,4}\.\d{1,4}\.\d{1,4}(?:rc\d{1,4})?)(?:\.(?:post)?\d+)?(?:-(?!.*(?:dev|nightly)).*)?"
     found = re.fullmatch(rf"(?:.*[/#])?(?:{repository}):{tag}", (image or "").partition("@sha256")[0])
     return version(found[1]) if found else None
 

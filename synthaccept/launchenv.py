@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from synthaccept import injection
-from synthaccept.errors import Refusal
+from synthaccept.errors import Refusal, reworded
 from synthaccept.model import EVAL_ONLY, LENGTH, OPT_IN, RUN_EVAL
-from synthaccept.values import FALSE, TRUE, whole
+from synthaccept.values import FALSE, TRUE, draft_length
+
+VARIABLES = {
+    "--al": LENGTH,
+    "--force": "--force to `synthaccept inject`",
+    "--framework": "the framework",
+    "--model": "MODEL_PREFIX",
+    "--reference": "`synthaccept inject --reference`",
+}
 
 
 def flag(env: Mapping[str, str], name: str) -> bool:
@@ -23,6 +31,7 @@ def refuse_evaluation(env: Mapping[str, str]) -> None:
         raise Refusal(cause, way_out=f"run the evaluation as a job of its own, with {EVAL_ONLY}=true")
 
 
+@reworded(VARIABLES)
 def hook(target: str, framework: str | None, env: Mapping[str, str]) -> injection.Outcome | None:
     """What the environment asks to be done to a recipe, not yet written. None if it asks for nothing."""
     if flag(env, EVAL_ONLY):
@@ -31,15 +40,13 @@ def hook(target: str, framework: str | None, env: Mapping[str, str]) -> injectio
         return None
     refuse_evaluation(env)
     given = {name: value.strip() for name, value in env.items() if value.strip()}
-    draft_length = whole(given.get("NUM_SPEC_TOKENS"))
-    if "NUM_SPEC_TOKENS" in given and (draft_length or 0) < 1:
-        raise Refusal(f"NUM_SPEC_TOKENS is {given['NUM_SPEC_TOKENS']!r}", way_out="set it to a whole number above 0")
+    tokens = given.get("NUM_SPEC_TOKENS")
     return injection.inject(
         target,
         al=given.get(LENGTH),
         framework=framework or given.get("FRAMEWORK"),
         model=given.get("MODEL_PREFIX"),
         thinking=given.get("THINKING_MODE", "on"),
-        draft_length=draft_length,
+        draft_length=draft_length(tokens, "NUM_SPEC_TOKENS") if tokens else None,
         write=False,
     )

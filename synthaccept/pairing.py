@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from synthaccept import settings, values
-from synthaccept.errors import Refusal
+from synthaccept.errors import Refusal, reworded
 from synthaccept.forcing import Decision, Request
 from synthaccept.formats import changelog, master
 from synthaccept.formats.master import RECIPE, SETTINGS, TWIN
@@ -22,7 +22,15 @@ from synthaccept.text.splice import Splice
 from synthaccept.text.yamlstyle import Layout, flow
 from synthaccept.text.yamltree import ALIAS, Node, Tree
 
+OWN_WORDS = {
+    ", or pass --force": "",
+    "--framework, or leave it out": "the key's framework",
+    "--model": "the key's model-prefix",
+    "--reference": f"`reference` in {settings.NAME}",
+}
 
+
+@reworded(OWN_WORDS)
 def pair(
     master_config: Target, key: str, *, al: Number | None = None, pr_link: str = "XXX", write: bool = True
 ) -> Outcome:

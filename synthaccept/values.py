@@ -45,6 +45,12 @@ def acceptance_length(value: object) -> Decimal:
     return Decimal(str(float(length)))
 
 
+def draft_length(value: object, name: str = "the draft length") -> int:
+    if (k := whole(value) or 0) < 1:
+        raise Refusal(f"{name} is {value!r}", way_out="set it to a whole number above 0")
+    return k
+
+
 def thinking_mode(value: object) -> str:
     """`on` or `off`."""
     text = str(value).strip().lower().removeprefix("thinking_")

@@ -82,12 +82,11 @@ def test_config_files_are_read_and_not_edited(run):
     save({"model": "dsv4", "speculative-config": json.loads(REAL)}, "vllm.yaml")
     printed = run("exec", "--print", "--framework", "vllm", "--", "./start", "--config=vllm.yaml").stdout
     assert json.loads(printed)["argv"][2:] == ["--speculative-config", FORCED]
+    printed = run("exec", "--print", "--real", "--framework=vllm", "--", *json.loads(printed)["argv"]).stdout
+    assert json.loads(printed)["argv"] == ["./start", "--config=vllm.yaml"]
     assert load("vllm.yaml")["speculative-config"] == json.loads(REAL)
     save({"speculative-config.rejection_sample_method": "synthetic"}, "vllm.yaml")
-    assert (
-        "remove it from that file"
-        in run("exec", "--real", "--", "vllm", "serve", "--config=vllm.yaml", status=1).stderr
-    )
+    assert "remove it there" in run("exec", "--real", "--", "vllm", "serve", "--config=vllm.yaml", status=1).stderr
 
 
 def test_print_shows_what_is_removed(run):
@@ -95,8 +94,9 @@ def test_print_shows_what_is_removed(run):
     assert json.loads(printed)["env"] == {SGLANG_LENGTH: None}
 
 
-def test_a_prefill_server_too_short_for_the_length_stays_real(run):
-    words = ["vllm", "serve", "--is-prefill-worker", "-sc", REAL]
+@pytest.mark.parametrize("flag", ["--is-prefill-worker", '--kv-transfer-config={"kv_role":"kv_producer"}'])
+def test_a_prefill_server_too_short_for_the_length_stays_real(run, flag):
+    words = ["vllm", "serve", flag, "-sc", REAL]
     assert json.loads(run("exec", "--al", "3.5", "--print", "--", *words).stdout)["argv"] == words
 
 
@@ -134,4 +134,15 @@ def test_wrappers_that_would_undo_the_switch(run):
     script = ["bash", "-c", f"vllm serve -sc '{FORCED}'"]
     assert "that would win" in run("exec", "--print", "--real", "--framework=vllm", "--", *script, status=1).stderr
     assert "`--export=NONE` may not pass" in run("exec", "--print", "--", "srun", "--export=NONE", *server).stderr
+    assert "`env -u` may not pass" in run("exec", "--print", "--", "env", "-u", SGLANG_LENGTH, *server).stderr
     assert "warning" not in run("exec", "--print", "--", "srun", "--export=ALL", *server).stderr
+
+
+def test_the_model_after_a_flag_that_takes_no_value(run):
+    assert "2.27" in run("exec", "--print", "--", "vllm", "serve", "--trust-remote-code", "dsv4", "-sc", REAL).stdout
+
+
+def test_dynamos_dotted_flags_beat_tensorrt_llms_file(run):
+    words = ["python", "-m", "dynamo.trtllm", "--model=dsv4", f"--extra-engine-args={save(trtllm(3))}"]
+    printed = run("exec", "--print", "--", *words, "--trtllm.speculative_config.max_draft_len", "1").stdout
+    assert json.loads(printed)["env"] == {TRT_TOKENS: "0.79"}

@@ -92,6 +92,7 @@ FORCEABLE = {
     "adaptive": (job(args=vllm(enable_adaptive_verification=True)), "adaptive drafting"),
     "by batch size": (job(args=vllm(num_speculative_tokens_per_batch_size=[[1, 8, 2]])), "adaptive drafting"),
     "old vLLM": (job(image="vllm/vllm-openai:v0.19.1"), "vLLM 0.19.1 has no"),
+    "older vLLM": (job(image="vllm/vllm-openai:v0.10.1.1"), "vLLM 0.10.1 has no"),
     "old TensorRT-LLM": (job("trtllm", trtllm(), image=f"{TRT_IMAGE}1.3.0rc13"), "runs real when given a fraction"),
     "prefill alone": (job(args={"tp": 8}, prefill=vllm()), "only prefill speculates"),
     "idle block": (job(resources={"agg_nodes": 1}), "only decode speculates"),
@@ -166,6 +167,9 @@ def test_the_whole_text_of_a_refusal(run):
     [
         (job(), ["--al", "2.49"], "using 2.49, although the reference value is 2.27"),
         (job(args=vllm(None)), ["--al", "9"], "range is unchecked"),
+        (job(args=vllm(rejection_sample_method="block")), [], "it was measured with the standard verifier"),
+        (job(args=vllm(method=None)), [], "although the method is not stated"),
+        (job(args=vllm(method=None, prompt_lookup_max=4)), ["--al=2"], "a lookup drafter"),
         (job(prefill=vllm(None)), [], "range is unchecked"),
         (job(model="glm5.2"), ["--model", "dsv4"], "although the model is called glm5.2"),
         (job(model="dsv4", identity={"model": {"repo": "x/V4-Flash"}}), [], "although the model is called x/V4-Flash"),
@@ -294,6 +298,7 @@ def test_diff_and_output_leave_the_source(run):
     assert run("strip", "recipe.yaml", "-o", "-").stdout_bytes == before == save(load(), "copy.yaml").read_bytes()
     run("inject", "recipe.yaml", "copy.yaml", "-o", "both.yaml", status=2)
     run("inject", "recipe.yaml", "-o", "-", "--json", status=2)
+    run("inject", "recipe.yaml", "-o", "", status=2)
 
 
 def test_the_python_api():
@@ -303,9 +308,25 @@ def test_the_python_api():
     assert all(getattr(synthaccept, name) for name in synthaccept.__all__) and not hasattr(synthaccept, "other")
     with pytest.raises(synthaccept.Refusal, match="No such file"):
         synthaccept.strip(["absent.yaml"])
+    with pytest.raises(synthaccept.Refusal, match="no file"):
+        synthaccept.inject([])
 
 
 def test_an_edit_that_misses_its_intent_is_not_written(run, monkeypatch):
     monkeypatch.setattr("synthaccept.injectors.trtllm.plain", lambda length: str(length + 1))
     assert "would not resolve as intended" in run("inject", save(job("trtllm", trtllm())), status=1).stderr
     assert lengths() == {"decode": None}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        job("sglang", sglang(), {SGLANG_LENGTH: "-1"}),
+        job("trtllm", trtllm(), {TRT_TOKENS: "0"}),
+        zipped(job(), **{"speculative-config": [vllm(1)["speculative-config"], None]}),
+    ],
+)
+def test_values_for_off_and_null_items_come_back(run, content):
+    original = save(content).read_bytes()
+    run("inject", "recipe.yaml"), run("inject", "recipe.yaml", "--al=1.5")
+    assert set(lengths().values()) == {1.5} and run("strip", "recipe.yaml", "-o", "-").stdout_bytes == original

@@ -34,6 +34,7 @@ def test_the_environment_drives_the_hook(run, content, env, length):
         (ON | {"RUN_EVAL": "true"}, "the evaluation would use the forced server"),
         (ON | {"NUM_SPEC_TOKENS": "3"}, "contradicts the file"),
         (ON | {"NUM_SPEC_TOKENS": "two"}, "a whole number"),
+        (ON | {"MODEL_PREFIX": "x"}, "name the model with MODEL_PREFIX"),
         (ON | {"THINKING_MODE": "deep"}, "use on or off"),
         (ON | {"FRAMEWORK": "trt"}, "but the worker runs vllm"),
     ],
@@ -50,7 +51,9 @@ def bash(script, **env):
     return subprocess.run(["bash", "-c", script], env=env, timeout=60).returncode
 
 
-@pytest.mark.parametrize("call", ["{}", "{} || true", "{} | cat", "x=$({})"])
+@pytest.mark.parametrize(
+    "call", ["{}", "{} || true", "{} | cat", "x=$({})", "trap : TERM; {} | cat", "trap '' TERM; x=$({})"]
+)
 @pytest.mark.parametrize(("length", "launched"), [("2.5", True), ("3.5", False)])
 def test_a_careless_launcher_stops_at_a_failed_injection(call, length, launched):
     save(job())
@@ -72,7 +75,8 @@ def test_the_shell_function_starts_no_process_when_idle():
 
 def test_the_gb200_launcher_submits_a_copy():
     save({"base": job(), "override_a": {}}, "my recipe.yaml")
-    assert bash(f"'{ROOT}/runners/launch_gb200.sh' 'my recipe.yaml:override_a'", **ON) == 0
+    Path("launch").symlink_to(ROOT / "runners/launch_gb200.sh")
+    assert bash("./launch 'my recipe.yaml:override_a'", **ON) == 0
     assert lengths("submitted.yaml") == {"base/decode": None, "override_a/decode": 2.27}
     assert set(lengths("my recipe.yaml").values()) == {None} and Path("name").read_text() == "my recipe-synthetic\n"
 

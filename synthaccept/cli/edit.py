@@ -78,6 +78,8 @@ def describe(setting: Setting) -> str:
 
 
 def _check_usage(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool) -> None:
+    if output == "":  # from a variable that is not set
+        raise click.UsageError("-o is empty")
     if output and len({os.path.realpath(injection.split(target)[0]) for target in targets}) > 1:
         raise click.UsageError("-o takes one input file")
     if output == "-" and (diff or as_json):

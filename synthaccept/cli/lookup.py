@@ -37,10 +37,7 @@ def lookup_command(
     """
     drafting = Drafting(**{trait: value and value.lower() for trait, value in traits.items()})
     found = list(curvefiles.load(reference))
-    if model:
-        found = curves.narrow(curves.for_models(found, [model]), drafting)
-    else:
-        found = [curve for curve in found if drafting.method in (None, curve.drafting.method)]
+    found = curves.narrow(curves.for_models(found, [model]) if model else found, drafting)
     if model and draft_length and (len(found) == 1 or drafting.method):
         cell = curves.choose(curves.cells(found, [model], drafting, draft_length, thinking))
         if as_json:

@@ -13,6 +13,7 @@ from synthaccept.errors import Refusal
 from synthaccept.injector import Injector
 from synthaccept.model import AGGREGATED, DECODE, PREFILL, Change, changed
 from synthaccept.text.splice import Edited, Splice
+from synthaccept.values import FALSE, TRUE
 
 
 class Flag(NamedTuple):
@@ -47,10 +48,10 @@ def recognise(words: Sequence[str]) -> tuple[Injector, int] | None:
 
 def mentioned_switch(text: str, only_variables: bool = False) -> str | None:
     """The name of a switch that some text sets, however that text is quoted or wrapped."""
-    names = [f"{name}=" for name in sorted(registry.variables()) if f"{name}=" in text]
+    names = [name for name in sorted(registry.variables()) if f"{name}=" in text or f"{name}:=" in text]
     for injector in () if only_variables else registry.built_in():
         names += [name for name in injector.switch_arguments if name in text.replace("_", "-")]
-    return names[0].rstrip("=") if names else None
+    return names[0] if names else None
 
 
 def flags(words: Sequence[str], start: int = 0) -> list[Flag]:
@@ -106,13 +107,17 @@ def role(args: Mapping[str, Any]) -> str:
     for candidate in (PREFILL, DECODE):
         if named.get("disaggregation-mode") == candidate or f"is-{candidate}-worker" in named:
             return candidate
-    return AGGREGATED
+    transfer = str(named.get("kv-transfer-config"))
+    return PREFILL if "kv_producer" in transfer else DECODE if "kv_consumer" in transfer else AGGREGATED
 
 
 def models(args: Mapping[str, Any], words: Sequence[str] = ()) -> list[str]:
     """The names that arguments give the model. `words` are the arguments, for a positional one."""
     named = {name.replace("_", "-"): value for name, value in args.items()}
-    names = [words[index] for index in positional(words)[:1]]
+    # The word after a flag that takes no value is positional too.
+    after = (flag.words[1:] for flag in flags(words) if re.match(r"(enable|disable|no|trust|enforce)[-_]", flag.name))
+    indexes = positional(words) or [index for rest in after for index in rest]
+    names = [words[index] for index in indexes[:1] if words[index].lower() not in TRUE + FALSE]
     names += [named.get(name) for name in ("model", "model-path", "served-model-name")]  # type: ignore[misc]
     return [name for name in names if isinstance(name, str)]
 
@@ -125,7 +130,9 @@ def edit(words: Sequence[str], found: Sequence[Flag], weaker: Mapping[str, Any],
         spelled = name if name.startswith("-") else f"--{name}"
         if value is None or value is False:
             if name in weaker:
-                raise Refusal(f"{name} is set in the command's config file", way_out="remove it from that file")
+                raise Refusal(f"{name} is set in the command's config file, or a variable", way_out="remove it there")
+            edits.replaced.update({index: None for flag in own for index in flag.words})
+        elif name in weaker and _text(value) == _text(weaker[name]):  # nothing is left to override
             edits.replaced.update({index: None for flag in own for index in flag.words})
         elif value is True:
             edits.appended.extend([] if own else [spelled])

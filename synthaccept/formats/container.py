@@ -23,6 +23,7 @@ from synthaccept.text.yamltree import Path, Tree
 ABOUT_DRAFTS = r"spec|config|draft|mtp|method|^-sc"
 """The flags in which an unresolved variable can hide a switch or a draft length."""
 SHELLS = ("sh", "bash", "dash", "zsh")
+MOST_SERVERS = 16
 
 Wish = tuple[Path, Any]
 """A value to set at a path, or None to remove it. A path that ends in APPEND extends a list."""
@@ -30,7 +31,9 @@ APPEND = "+"
 
 
 class Container:
-    def __init__(self, tree: Tree, path: Path, config_maps: Mapping[str, Path]) -> None:
+    def __init__(self, tree: Tree, path: Path, config_maps: Mapping[str, Path], nth: int = 0) -> None:
+        """A script can start several servers, as a leader or a follower. This reads the `nth` of them."""
+        self.nth, self.servers = nth, 1
         self.tree, self.path, self.given = tree, path, Surroundings(tree, path, config_maps)
         self.doubts, self.variables = self.given.doubts, self.given.variables
         self.slots = [(*path, part, at) for part in ("command", "args") for at in range(len(self._list(part)))]
@@ -65,19 +68,34 @@ class Container:
         for flag in (flag for flag in expanded if re.search(ABOUT_DRAFTS, flag.name)):
             if unresolved := re.search(self._reference, str(flag.value)):
                 self._doubt(f"{unresolved[0]} is not defined in this file", flag.words[-1])
+        held = self._held_flags()
         self.configured = commandline.configured(injector, expanded, self.given.mounted)
+        self.configured |= commandline.arguments(flag for flags in held.values() for flag in flags)
         args = commandline.arguments(expanded, self.configured)
         for index in commandline.positional(self.words, self.start):
-            if index > self.start and "$" in self.words[index]:
+            if index > self.start and "$" in self.words[index] and index not in held:
                 self._doubt(f"{self.words[index]} may stand for further arguments", index)
         self.models = commandline.models(args, [self._expand(word) for word in self.words[self.start :]])
         env = {name: found[-1].value for name, found in self.variables.items() if found[-1].value is not None}
         owners = [mapping_at(self.tree.data, *self.path[:length]) for length in range(len(self.path))]
         kinds = [owner.get(field) for owner in owners for field in ("subComponentType", "componentType", "type")]
+        labels = (item for owner in owners for item in mapping_at(owner, "metadata", "labels").items())
+        kinds += [value for name, value in labels if str(name).endswith("role")]
         role = next((kind for kind in kinds if kind in (PREFILL, DECODE)), commandline.role(args))
         image = get(self.tree.data, *self.path, "image")
         image = image if isinstance(image, str) else None
         return Worker("", role, injector.name, args, env, self._locate, image, shadowed=self._shadowed)
+
+    def _held_flags(self) -> dict[int, list[commandline.Flag]]:
+        """By word, the flags that the shell splits out of a variable, unless they would override one before it."""
+        held = {}
+        for index, word in enumerate(self.script[self.start :], self.start):
+            if re.fullmatch(SHELL_REFERENCE, word.text) and not word.chars[0][2]:
+                flags = commandline.flags(self._expand(word.text).split())
+                earlier = {flag.name for flag in self.flags if flag.words[0] < index}
+                if flags and not earlier & {flag.name for flag in flags}:
+                    held[index] = flags
+        return held
 
     def _find_command(self) -> Injector | None:
         option = next((at for at, word in enumerate(self.words[:-1]) if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
@@ -86,8 +104,8 @@ class Container:
         found_command = commandline.recognise(self.words)
         if found_command:
             injector, self.start = found_command
-            if not self.script:  # env NAME=value server
-                self.given.assign(self.words[: self.start], self.slots[0], POD_REFERENCE)
+            own = (re.fullmatch(shelltext.ASSIGNMENT, word) for word in self.words[: self.start])  # NAME=value server
+            self.given.assign(((found[1], found[2]) for found in own if found), self.slots[0], self._reference)
             return injector
         image = "" if self._list("command") else str(get(self.tree.data, *self.path, "image"))
         known = (each for each in registry.built_in() if each.server_images)
@@ -98,22 +116,26 @@ class Container:
         if len(self.words) > index + 1:
             self._doubt("the words after the shell's script are not followed", 0)
         commands = [words for words in commands if words[0].text not in ("echo", "printf")]
-        servers = [words for words in commands if commandline.recognise([word.text for word in words])]
-        if len(servers) > 1:
-            cause = f"the script starts {len(servers)} servers"
-            raise Refusal(cause, self.tree.locate(self.slots[0]), "start each through `synthaccept exec`")
-        self.script = (servers or commands or [[]])[-1]
+        servers = [at for at, words in enumerate(commands) if commandline.recognise([word.text for word in words])]
+        self.servers, at = len(servers), servers[self.nth] if servers else len(commands) - 1
+        self.script = commands[at] if commands else []
+        if self.servers > MOST_SERVERS or (servers and self.words[index].startswith("(", self.script[-1].end)):
+            cause = f"the script starts over {MOST_SERVERS} servers, or nests brackets too deep to be followed"
+            raise Refusal(cause, self.tree.locate(self.slots[0]), "start the server through `synthaccept exec`")
         self.words = [word.text for word in self.script]
-        self.given.assign([word.text for words in commands for word in words], self.slots[0], SHELL_REFERENCE)
+        self.given.assign(shelltext.assignments(commands[:at]), self.slots[0], SHELL_REFERENCE)
 
-    def stray_switch(self, worker: Worker | None) -> tuple[str, Place] | None:
-        """A switch in the command, or in a mounted script that it names, which the worker does not account for."""
+    def stray_switch(self, workers: list[Worker]) -> tuple[str, Place] | None:
+        """A switch that no worker accounts for: in the command, in a script that it names, or set from afar."""
+        for variable in sorted(registry.variables() & self.variables.keys()):
+            if (last := self.variables[variable][-1]).value is None and last.entry not in self.slots:
+                return f"the value of {variable} is not in this file", self.tree.locate(last.entry)
         text = self.given.expand(" ".join(map(str, self._list("command") + self._list("args"))), SHELL_REFERENCE)
         for home in self.given.config_maps.values():
             files = mapping_at(self.tree.data, *home).items()
             text += "".join(str(content) for name, content in files if f"/{name}" in text)
         name = commandline.mentioned_switch(text)
-        if name and not (worker and registry.find(worker.engine).switch(worker)):
+        if name and not any(registry.find(worker.engine).switch(worker) for worker in workers):
             return f"{name} stands in a script or word that is not followed", self._at()
         return None
 

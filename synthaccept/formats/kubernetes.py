@@ -11,6 +11,7 @@ from synthaccept.formats.document import Changes, Document
 from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Variant, Worker
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import get, list_at
+from synthaccept.text.splice import Edited
 from synthaccept.text.yamltree import Path, Tree
 from synthaccept.values import is_true
 
@@ -30,12 +31,8 @@ class Manifest(Document):
         found: list[tuple[str, list[Server]]] = []
         for root in roots:
             maps = config_maps.get("", {}) | config_maps.get(self._field(root, "metadata", "namespace"), {})
-            containers = [
-                Container(tree, path, maps) for path in _containers(get(tree.data, *root, "spec"), (*root, "spec"))
-            ]
-            workers = [(container, container.worker(framework)) for container in containers]
-            self.strays += tuple(filter(None, (container.stray_switch(worker) for container, worker in workers)))
-            servers = [(each, worker._replace(name=self._name(each.path))) for each, worker in workers if worker]
+            paths = _containers(get(tree.data, *root, "spec"), (*root, "spec"))
+            servers = [server for path in paths for server in self._servers(path, maps, framework)]
             found.append((self._field(root, "metadata", "name"), servers))
         # Prefill often has a workload of its own, and then takes its acceptance length from the decode one.
         decoding = [servers for _, servers in found if any(worker.role == DECODE for _, worker in servers)]
@@ -44,6 +41,16 @@ class Manifest(Document):
                 decoding[0] += [(container, w._replace(name=f"{name}/{w.name}")) for container, w in servers]
                 servers.clear()
         self.variants = [self._variant(name, servers) for name, servers in found if servers]
+
+    def _servers(self, path: Path, config_maps: dict[str, Path], framework: str | None) -> list[Server]:
+        first = Container(self.tree, path, config_maps)
+        found = [(first, first.worker(framework))]
+        others = (Container(self.tree, path, config_maps, nth) for nth in range(1, first.servers))
+        found += [(container, container.worker(framework)) for container in others]
+        servers = [(container, worker._replace(name=self._name(path))) for container, worker in found if worker]
+        if stray := first.stray_switch([worker for _, worker in servers]):
+            self.strays += (stray,)
+        return servers
 
     def _field(self, root: Path, *path: str) -> str:
         return str(get(self.tree.data, *root, *path) or "")
@@ -78,8 +85,11 @@ class Manifest(Document):
             except Refusal as refusal:
                 raise refusal.at(self.tree.locate(container.path)) from refusal
             for path, value in own:
-                if path[-1] == APPEND:
-                    wishes[path] = wishes.get(path, []) + value
+                earlier: Any = wishes.get(path)
+                if path[-1] == APPEND:  # the servers of one script share their container's variables
+                    wishes[path] = (earlier or []) + [item for item in value if item not in (earlier or [])]
+                elif container.nth and isinstance(earlier, Edited) and path == container.slots[0]:
+                    wishes[path] = Edited.of(earlier.old, [*earlier.splices, *value.splices])
                 elif wishes.setdefault(path, value) != value:
                     cause = "the file cannot express this edit: workers that need different values share this one"
                     raise Refusal(cause, self.tree.locate(path), "give each worker its own")

@@ -179,6 +179,10 @@ class Inverse:
             shape = self.marks.pop((ZIPPED, at), None) if alike else None
             listed = shape == "list" or isinstance(wanted[0], list) or (isinstance(own, list) and shape != "scalar")
             full = not alike or (isinstance(own, list) and len(own) > 1 and not shape)
+            if full and isinstance(own, list) and len(own) > 1:  # a null item goes on taking base's value
+                wanted = [
+                    None if old is None and new == inherited else new for old, new in zip(own, wanted, strict=True)
+                ]
             self._set(at, wanted if full else wanted[:1] if listed else wanted[0])
         written = get(self.document, *at)
         if change.key[0] == "env" and isinstance(written, list) and None in written:

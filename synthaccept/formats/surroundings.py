@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from synthaccept import files, registry
+from synthaccept import files
 from synthaccept.errors import Place, Refusal
 from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.yamltree import Path, Tree
 
 POD_REFERENCE = r"(?<!\$)\$\((\w+)\)"
-SHELL_REFERENCE = rf"{POD_REFERENCE}|\$\{{(\w+)\}}|\$(\w+)"
-ASSIGNMENT = r"(?s)([A-Za-z_]\w*)=(.*)"
+SHELL_REFERENCE = rf"{POD_REFERENCE}|\$\{{(\w+)(?::?-[^{{}}]*)?\}}|\$(\w+)"
 
 
 class Variable(NamedTuple):
@@ -72,16 +71,11 @@ class Surroundings:
             if str(reference.get("name")) in self.config_maps:
                 home = (*self.config_maps[str(reference["name"])], str(reference.get("key")))
             value = get(self.tree.data, *home) if home else None
-            if value is None and get(item, "name") in list(registry.variables()):
-                self.doubts.append((f"the value of {item['name']} is not in this file", self.tree.locate(entry)))
             self._define(get(item, "name"), value if reference else self.expand(value, POD_REFERENCE), entry, home)
 
-    def assign(self, words: list[str], script: Path, pattern: str) -> None:
-        """Which of two assignments runs cannot be told, so then the value is unknown."""
-        first: dict[str, str] = {}
-        for name, value in (found.groups() for word in words if (found := re.fullmatch(ASSIGNMENT, word))):
-            first[name] = value if first.get(name, value) == value else "$?"
-            self._define(name, self.expand(value, pattern) if first[name] == value else None, script, None)
+    def assign(self, values: Iterable[tuple[str, str | None]], script: Path, pattern: str) -> None:
+        for name, value in values:
+            self._define(name, self.expand(value, pattern), script, None)
 
     def mounted(self, file: str) -> Any:
         """The YAML of a file that a ConfigMap in this manifest provides."""

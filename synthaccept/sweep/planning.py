@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from synthaccept import files
-from synthaccept.errors import Impossible, Place, Refusal
+from synthaccept.errors import Impossible, Place, Refusal, reworded
 from synthaccept.forcing import Decision, injector_of, speculation
 from synthaccept.formats.document import MAX_VARIANTS
 from synthaccept.model import Change, Speculation, Worker
@@ -30,7 +30,6 @@ PLAN_KEYS = {
     "--model": "the plan's model",
     "--reference": "the plan's reference",
 }
-"""For the ways out that name an option of `inject`."""
 
 
 class Planned(NamedTuple):
@@ -40,11 +39,8 @@ class Planned(NamedTuple):
 
 
 def plan(target: str, folder: Folder, overrides: Mapping[str, Any]) -> Planned:
-    try:
+    with reworded(PLAN_KEYS):
         planner = _Planner(planfile.read(target, overrides))
-    except Refusal as refusal:
-        way_out = re.sub(r"--[a-z]+", lambda flag: PLAN_KEYS.get(flag[0], flag[0]), refusal.way_out)
-        raise Refusal(refusal.cause, refusal.place, way_out, refusal.detail) from refusal
     jobs = [job for job, _ in planner.jobs.values()]
     if not any(job.arm == SYNTHETIC for job in jobs) and (planner.plan.lengths != [] or not jobs):
         reasons = "\n  ".join(planner.skipped[:10])

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from synthaccept.text.splice import Edited, Splice
 
-PIECE = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\([^()]*\)|[^\s'"\\;&|<>()]"""
+BRACKETS = r"\((?:[^()]|" * 3 + r"\([^()]*\)" + r")*\)" * 3
+SUBSTITUTION = rf"[$<>]{BRACKETS}|\$\{{[^{{}}]*\}}|`[^`]*`"
+PIECE = rf"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|{SUBSTITUTION}|[^\s'"\\;&|<>()]"""
 HERE_DOCUMENT = r"""<<-?[ \t]*['"]?(?P<end>\w+).*?\n[ \t]*(?P=end)(?=\n|$)"""
-REDIRECTION = rf"\d*(?:&>|[<>])+&?[ \t]*(?:{PIECE})*"
+REDIRECTION = rf"\d*(?:&>|[<>])+(?!\()&?[ \t]*(?:{PIECE})*"
 TOKEN = rf"{HERE_DOCUMENT}|\\\n|#[^\n]*|{REDIRECTION}|(?P<stop>[;&|()\n])|(?P<word>(?:{PIECE})+)"
+
+ASSIGNMENT = r"(?s)([A-Za-z_]\w*)=(.*)"
+NESTING = {"if": 1, "case": 1, "for": 1, "while": 1, "until": 1, "fi": -1, "esac": -1, "done": -1}
+KEYWORDS = ("then", "else", "do", "{", "export", "declare", "readonly", "local")
 
 
 class Word(NamedTuple):
@@ -35,6 +42,20 @@ def commands(script: str) -> list[list[Word]]:
         elif token["word"]:
             found[-1].append(_word(script, *token.span()))
     return [words for words in found if words]
+
+
+def assignments(earlier: Sequence[Sequence[Word]]) -> Iterator[tuple[str, str | None]]:
+    """The variables that some commands leave set. The value is None if it is unset, or depends on a condition."""
+    depth, tested = 0, False
+    for command in earlier:
+        words = [word.text for word in command if word.text not in KEYWORDS] or [""]
+        depth += NESTING.get(words[0], 0)
+        found = [re.fullmatch(ASSIGNMENT, word) for word in words if not word.startswith("-")]
+        if words[0] == "unset":
+            yield from ((name, None) for name in words[1:])
+        elif all(found) or "export" in (word.text for word in command):  # not `NAME=value program`
+            yield from ((each[1], None if depth or tested else each[2]) for each in found if each)
+        tested = words[0] in ("[", "[[", "test")
 
 
 def _word(script: str, start: int, end: int) -> Word:

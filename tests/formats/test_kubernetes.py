@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import pytest
 import yaml
@@ -107,7 +108,8 @@ def test_what_cannot_be_resolved_is_said(run, container, message):
     ("script", "message"),
     [
         (f"export {SGLANG_LENGTH}=3; {' '.join(SGLANG)}", "gets its value from a script"),
-        ("vllm serve a & vllm serve b", "starts 2 servers"),
+        ("vllm serve a & " * 17, "over 16 servers"),
+        ("vllm serve $(((((1))))) -sc x", "too deep"),
     ],
 )
 def test_scripts_that_cannot_be_edited(run, script, message):
@@ -156,18 +158,69 @@ def test_other_ways_to_write_a_script(run, command):
     "content",
     [
         pod(command=["env", f"{SGLANG_LENGTH}=3", *SGLANG]),
+        pod(command=["sh", "-c", f": ${{{SGLANG_LENGTH}:=3}}; {' '.join(SGLANG)}"]),
+        pod(command=SGLANG, env=[SECRET[0] | {"name": SGLANG_LENGTH}]),
+        pod(config_map(**{"start.sh": FORCED}), command=["sh", "-c", f"{FORCED} & sh ./start.sh"]),
         pod(config_map(**{"start.sh": FORCED}), command=["bash", "/scripts/start.sh"]),
         pod(command=["sh", "-c", "vllm serve m $MORE"], env=[{"name": "MORE", "value": FORCED[16:]}]),
     ],
 )
 def test_a_switch_that_cannot_be_removed_is_never_passed_over(run, content):
-    run("strip", save(content), status=1)
+    run("strip", save(content), status=1), run("strip", "recipe.yaml:pod", status=1)
     assert any(check("recipe.yaml")[:2])
 
 
-def test_a_draft_length_that_a_script_chooses_is_unknown(run):
-    script = f"if true; then K=3; else K=1; fi; {' '.join(SGLANG[:-1])} $K"
-    assert "not stated" in run("inject", save(pod(command=["sh", "-c", script])), status=1).stderr
+@pytest.mark.parametrize(
+    ("script", "k"),
+    [
+        ("{} $K", 3),
+        ("{} ${{K:-1}}", 3),
+        ("K=1; cd / && export A=1 K=2 && {} $K", 2),
+        ("K=1 ./before; {} $K; K=1", 3),
+        ("{} 1 $MORE", 1),
+        ("sglang serve dsv4 --port 1 $MORE", 2),
+        ("if true; then K=2; else K=1; fi; {} $K", None),
+        ('[ "$A" = b ] && K=1; {} $K', None),
+        ("case $A in b) K=1;; esac; {} $K", None),
+        ("unset K; {} $K", None),
+    ],
+)
+def test_a_draft_length_in_a_scripts_variable(run, script, k):
+    env = [{"name": "K", "value": "3"}, {"name": "MORE", "value": " ".join(SGLANG[4:])}]
+    path = save(pod(command=["sh", "-c", script.format(" ".join(SGLANG[:-1]))], env=env))
+    done = run("inject", path, "--json", status=0 if k else 1)
+    assert json.loads(done.stdout)["changes"][0]["draft_length"] == k if k else "not stated" in done.stderr
+    assert ("may stand for further" in done.stderr) == (script == "{} 1 $MORE")
+
+
+@pytest.mark.parametrize(
+    "word", ["$((1 + (2 * 3)))", "`echo 1 | cat`", "$(echo $(echo 1 | cat))", "${A:-1}", "<(echo 1)"]
+)
+def test_bash_gives_the_server_what_was_injected(run, word):
+    script = f"vllm serve dsv4 --port {word} --spec-method mtp --spec-tokens 3 2> >(cat) | cat"
+    run("inject", save(pod(command=["bash", "-c", script])))
+    *_, edited = load()["items"][0]["spec"]["containers"][0]["command"]
+    shown = subprocess.check_output(["bash", "-c", f'vllm() {{ printf "%s\\n" "$@"; }}; {edited}'], text=True)
+    assert json.loads(shown.splitlines()[-1])["synthetic_acceptance_length"] == 2.49
+
+
+@pytest.mark.parametrize("server", [f"vllm serve dsv4 -sc '{SPEC}'", " ".join(SGLANG)])
+def test_a_script_for_a_leader_and_its_followers(run, server):
+    script = f'if [ "$RANK" = 0 ]; then\n  {server}\nelse\n  {server} --headless\nfi\n'
+    original = save(pod(command=["sh", "-c", script])).read_bytes()
+    changes = json.loads(run("inject", "recipe.yaml", "--json").stdout)["changes"]
+    assert [change["acceptance_length"] for change in changes] == [2.27] * 2 and check("recipe.yaml")[:2] == ([], [])
+    assert run("strip", "recipe.yaml", "-o", "-").stdout_bytes == original
+
+
+def test_a_label_marks_prefill(run):
+    content = pod(command=["vllm", "serve", "dsv4", "-sc", SPEC])
+    content["items"][0]["metadata"]["labels"] = {"llm-d.ai/role": "prefill"}
+    assert "verifies no drafts" in run("inject", save(content), status=1).stderr
+
+
+def test_a_json_manifest_is_left_as_json(run):
+    assert "rename the file" in run("inject", save(json.dumps(pod(command=SGLANG)), "pod.json"), status=1).stderr
 
 
 def test_variables_that_expand_without_end(run):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -10,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from synthaccept import curvefiles, files, injection, registry, rules, schemas
 from synthaccept.errors import Place, Refusal
 from synthaccept.findings import Finding, Findings
-from synthaccept.forcing import injector_of
+from synthaccept.forcing import Decision, injector_of
 from synthaccept.formats import master
 from synthaccept.formats.document import Document
 from synthaccept.injection import Target, listed
-from synthaccept.model import Change, Variant
+from synthaccept.model import Variant
 from synthaccept.repository import Repository
 from synthaccept.rules import subjects
 from synthaccept.rules.subjects import Hit, ItemFix, MasterCell, MasterKey, Unknown, WorkerFix
@@ -88,6 +89,8 @@ class _Run:
             for key in (key for key in tree.duplicates if key in tree.root.children):
                 yield "invalid-config", Hit(tree.place(key.start), f"a later {key.value} replaces this one; keep one")
             yield from self._master(tree, only_recipes=False)
+        elif tree.several and any(map(master.is_master, tree.data)):
+            raise tree.not_one_document()
         elif curvefiles.is_own(tree.data) or curvefiles.is_table(tree.data):
             list(curvefiles.read(tree))
         elif _is_plan(tree.data):
@@ -178,32 +181,37 @@ class _Run:
             for path, text in (fix for fix in fixes if isinstance(fix, ItemFix)):
                 data.put(wanted, path, text)
             return yamledit.rewrite(tree, wanted, {}).source
-        changes: dict[str, list[Change]] = {}
-        records = dict(document.records)
+        decision = Decision(document.records)
         # One fix a worker: a mended value comes first, and the next run takes what remains.
         for label, own, cell in sorted((f for f in fixes if isinstance(f, WorkerFix)), key=lambda f: bool(f.cell)):
-            changes[label] = own
-            if cell and label in records:
-                records[label] = records[label]._replace(length=float(cell.length), source=str(cell))
-        text = document.edited(changes, records)
-        injection.parse(text, file)
+            decision.changes[label] = own
+            if cell:
+                decision.intent[label] = cell.length
+            if cell and (record := decision.forced.get(label)):
+                decision.forced[label] = record._replace(length=float(cell.length), source=str(cell))
+        text = document.edited(decision.changes, decision.forced)
+        decision.confirm(document.variants, injection.parse(text, file).variants)
         return text
 
 
 def _is_plan(content: object) -> bool:
-    axes = {"acceptance_lengths", "draft_lengths", "format"}
-    return isinstance(content, dict) and bool(
-        content.keys() & {"recipes", "master", "server"} and content.keys() & axes
-    )
+    """It names what to launch, and has a key that other tools' files have not, even if misspelt."""
+    launches = any(data.get(content, *path) for path in (["recipes", 0], ["master"], ["server", "command"]))
+    axes = ("acceptance_lengths", "draft_lengths")
+    named = launches and any(difflib.get_close_matches(str(key), axes, 1, 0.8) for key in data.mapping_at(content))
+    return named or (launches and isinstance(data.get(content, "format"), int))
 
 
 def _excused(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """An ignore comment covers its line, or standing alone the next, with the rest of a string that starts there."""
-    for index, line in enumerate(lines):
+    """An ignore comment covers its line, or standing alone the next setting, with the rest of its string."""
+    pending: set[str] = set()
+    for head, line in enumerate(lines):
         if "synthaccept:" in line and (found := re.search(r"#\s*synthaccept:\s*ignore\[([^\]]*)\]", line)):
-            head = end = min(index + line.lstrip().startswith("#"), len(lines) - 1)
-            depth = len(lines[head]) - len(lines[head].lstrip())
-            string = re.search(r"""[:-] +[|>'"]""", lines[head])
+            pending.update(rule.strip() for rule in found[1].split(","))
+        if pending and line.lstrip()[:1] not in ("", "#"):
+            end, depth = head, len(line) - len(line.lstrip())
+            string = re.search(r"""[:-] +[|>'"]""", line)
             while string and end + 1 < len(lines) and not lines[end + 1][: depth + 1].strip():
                 end += 1
-            yield from ((at + 1, rule.strip()) for at in range(head, end + 1) for rule in found[1].split(","))
+            yield from ((at + 1, rule) for at in range(head, end + 1) for rule in pending)
+            pending = set()

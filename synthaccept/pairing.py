@@ -46,7 +46,12 @@ def pair(
         lengths.add(length)
     wanted[key + TWIN] = master.without_acceptance(wanted, key)
     copied = tree if get(tree.data, key + TWIN) == wanted[key + TWIN] else _with_twin_copied(tree, key)
-    edited = yamledit.rewrite(copied, wanted, {})
+    marks: yamledit.Marks = {}
+    edited = yamledit.rewrite(copied, wanted, marks)
+    for _, shared in list(marks)[:1] if tree.anchors else ():
+        decision.messages.append(
+            f"warning: {edited.locate(shared)}: this was shared through an anchor, and is now a copy"
+        )
     before, after = {path: tree.source}, {path: edited.source}
     if log := settings.nearest(os.path.dirname(path), master.CHANGELOG):
         log_tree, keys = repository.tree(log if os.path.isabs(path) else os.path.relpath(log)), (key, key + TWIN)
@@ -69,6 +74,8 @@ def _speculative_cells(tree: Tree, key: str) -> list[master.Cell]:
     if not all(cell.multi_node for cell in cells):
         cause = f"{key} is a single-node key, whose cells take no settings"
         raise Refusal(cause, place, "start the server in its script through `synthaccept exec`")
+    for fault in (fault for cell in cells for fault in cell.malformed(tree)):
+        raise fault
     if not any(cell.speculative for cell in cells):
         raise Refusal(f"no cell of {key} has spec-decoding, so there is nothing to force", place, "choose another key")
     return [cell for cell in cells if cell.speculative]
@@ -79,6 +86,10 @@ def _length(
 ) -> Decimal:
     item, config = cell.item(RECIPE), repository.settings(tree.file)
     place, launch = tree.locate(item.path if item else cell.path), repository.launch(tree, item)
+    for own in cell.engine_switches:
+        raise Refusal(
+            f"the cell sets {own.name}, which would force its baseline too", tree.locate(own.path), "remove it"
+        )
     if values.is_true(cell.value(RUN_EVAL)):
         cause = f"the cell sets {RUN_EVAL}, so the evaluation would use the forced server"
         raise Refusal(cause, place, "run the evaluation as a job of its own")
@@ -93,10 +104,10 @@ def _length(
             "the recipe is itself forced, so it cannot be a baseline", switch, "run `synthaccept strip` on it"
         )
     start = len(decision.settings)
+    request = Request(config.curves, given, None, cell.thinking(config.thinking), master.framework(tree, cell))
+    if stated := cell.value("NUM_SPEC_TOKENS"):
+        request = request._replace(draft_length=values.draft_length(stated, "NUM_SPEC_TOKENS"))
     for variant in launch.variants:
-        request = Request(
-            config.curves, given, thinking=cell.thinking(config.thinking), framework=master.framework(tree, cell)
-        )
         decision.force(variant._replace(models=master.models(tree, cell, variant)), request)
     found = {setting.acceptance_length for setting in decision.settings[start:]}
     if len(found) != 1:

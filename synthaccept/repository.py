@@ -25,6 +25,8 @@ class Launch(NamedTuple):
 
     recipe: Recipe
     variants: list[Variant]
+    ignored: str | None = None
+    """A selector on a recipe without variants, which srtctl passes over with a warning."""
 
     def switches(self) -> Iterator[Place]:
         """Where a switch is written into it."""
@@ -72,6 +74,8 @@ class Repository:
         recipe = self.document(found[0])
         if not isinstance(recipe, Recipe):
             raise Refusal(f"{found[0]} is not a recipe", tree.locate(item.path), f"mend {item.name}")
+        if not any(layer.key for layer in recipe.layers):
+            return Launch(recipe, recipe.variants, found[1])
         try:
             return Launch(recipe, recipe.launched(found[1]))
         except Refusal as refusal:

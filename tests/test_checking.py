@@ -95,6 +95,7 @@ def test_fix_leaves_what_has_two_answers(run, content):
     [
         ("2.49}'", "2.49}'  # synthaccept: ignore[placeholder, al-not-reference]", 0),
         ("      spec", "      # synthaccept: ignore[al-not-reference]\n      spec", 0),
+        ("      spec", "      # synthaccept: ignore[al-not-reference]\n      # The reason.\n\n      spec", 0),
         (" '{", " >  # synthaccept: ignore[al-not-reference]\n        {", 0),
         ("2.49}'", "2.49}'  # synthaccept: ignore[placeholder]", 1),
         ("    decode:", "    decode:  # synthaccept: ignore[al-not-reference]", 1),

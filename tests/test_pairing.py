@@ -57,6 +57,13 @@ def test_al_serves_a_cell_whose_recipe_is_elsewhere(run):
     assert load("m.yaml") == master(opted(2.5)) | master(PLAIN, key=TWIN)
 
 
+def test_a_key_that_shares_its_cells_gets_a_copy(run):
+    save(job()), save(TEXT.replace("  scenarios:", "  scenarios: &all") + "last: {scenarios: *all}\n", "m.yaml")
+    before = load("m.yaml")
+    assert "is now a copy" in run("pair", "m.yaml", "key").stderr
+    assert load("m.yaml")["last"] == before["last"] and load("m.yaml")["key-nosynthetic"] == before["key"]
+
+
 def single(**cell):
     return {KEY: {"scenarios": {"fixed-seq-len": [{"search-space": [cell]}]}}}
 
@@ -75,6 +82,10 @@ def single(**cell):
         (master(PLAIN), job(), KEY, "cannot append to this changelog"),
         (master(["RUN_EVAL=true", *PLAIN]), job(), KEY, "the evaluation would use"),
         (master(PLAIN, framework=["trt"]), job(), KEY, "no injector knows"),
+        (master(["SGLANG_SIMULATE_ACC_LEN=2", *PLAIN]), job(), KEY, "would force its baseline too"),
+        (master(["NUM_SPEC_TOKENS=3", *PLAIN]), job(), KEY, "contradicts the file"),
+        (single(prefill={"additional-settings": PLAIN[0]}), job(), KEY, "not a list of strings"),
+        (master(PLAIN), job(image="vllm/vllm-openai:v0.19.0"), KEY, "use a newer image\n"),
         (job(), job(), KEY, "not a master config"),
     ],
 )

@@ -10,7 +10,7 @@ import click
 from synthaccept import files, report, values
 from synthaccept.cli import common
 from synthaccept.report import output, tables
-from synthaccept.report.readers import Arm
+from synthaccept.report.arms import Arm
 from synthaccept.report.results import Gpus
 
 

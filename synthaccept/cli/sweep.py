@@ -9,12 +9,12 @@ import click
 
 from synthaccept import files
 from synthaccept.cli import common
-from synthaccept.evidence.verdicts import UNVERIFIED
+from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED
 from synthaccept.sweep import calibration, planning
 from synthaccept.sweep.folder import Folder
+from synthaccept.sweep.planfile import as_typed
 from synthaccept.sweep.runner import Runner
 from synthaccept.sweep.templates import is_variable
-from synthaccept.text.data import get
 from synthaccept.text.yamltree import Tree
 
 run_dir = click.argument("folder", metavar="RUN_DIR", type=click.Path(), callback=lambda _, __, path: Folder(path))
@@ -37,7 +37,7 @@ def _overrides(_: click.Context, __: click.Parameter, items: tuple[str, ...]) ->
         if not name or not equals:
             raise click.BadParameter(f"{name!r} is not of the form a.b=c")
         # As srtctl's --set: a mapping stays text, since it is an engine's JSON.
-        value = text if text.lstrip().startswith("{") else get(Tree(f"value: {text}", f"--set {name}").data, "value")
+        value = text if text.lstrip().startswith("{") else as_typed(Tree(f"value: {text}", f"--set {name}"), "value")
         values[name] = text if is_variable(name) and not isinstance(value, str | None) else value
     return values
 
@@ -70,11 +70,11 @@ def plan_command(target: str, output: str, overrides: dict[str, Any], as_json: b
 @run_dir
 @click.option("--max-jobs", type=click.IntRange(1), help="The most jobs in the queue at once. Default: all.")
 @click.option("--fail-fast/--keep-going", help="At the first failure, cancel the queued jobs. Default: keep going.")
-@click.option("--retry-failed", is_flag=True, help="Run failed, cancelled and mismatched jobs again.")
+@click.option("--retry-failed", is_flag=True, help="Run again each job that did not end well.")
 @click.option("--wait/--no-wait", default=True, help="Follow the jobs to their end (the default), or only submit.")
 @click.option("--poll-seconds", type=click.FloatRange(0.05, 3600), default=30, help="The longest pause between polls.")
 def run_command(folder: Folder, **options: Any) -> None:
-    """Launch the jobs that have not run, follow them, and verify each. Exits 1 if any failed or mismatched.
+    """Launch the jobs that have not run, follow them, and verify each. Exits 1 unless all ended well.
 
     \b
     Example:
@@ -161,5 +161,7 @@ def _status(runner: Runner, as_json: bool) -> None:
     else:
         more = {"realised_acceptance_length": "realised", "status": "status", "slurm_job_id": "Slurm id"}
         _table(rows, **more, verdict="verdict", reason="reason")
-        unverified = sum(row["verdict"] == UNVERIFIED for row in rows)
-        common.say([_tally(runner) + (f"; {unverified} unverified" if unverified else "")])
+        doubts = {verdict: sum(row["verdict"] == verdict for row in rows) for verdict in (MISMATCH, UNVERIFIED)}
+        doubts["incomplete"] = sum(row["incomplete"] for row in rows)
+        common.say([_tally(runner) + "".join(f"; {count} {kind}" for kind, count in doubts.items() if count)])
+    common.say(runner.folder.left_running())

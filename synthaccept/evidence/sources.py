@@ -6,7 +6,6 @@ import contextlib
 import io
 import itertools
 import json
-import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,10 +15,11 @@ from typing import IO, Any
 from synthaccept import files, registry
 from synthaccept.counts import Counts, Run
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence import logs, metrics, web
-from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, RESULT, Reading
+from synthaccept.evidence import logs, metrics, results, web
+from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, Reading
 from synthaccept.forcing import speculation
 from synthaccept.formats import jobfolder
+from synthaccept.injector import Injector
 from synthaccept.model import PREFILL
 
 LONGEST_LINE = 32 << 20
@@ -43,7 +43,7 @@ def read(sources: Sequence[str], since: Sequence[str], draft_length: int | None)
         names, run = list(_expanded(source)), _run(Path(source), draft_length)
         if not names:
             note = "it holds no server log, metrics or result; give one job's folder, or the files"
-            readings.append(Reading(source, LOG, None, Counts(), note=note))
+            readings.append(Reading(source, LOG, _engine(run), Counts(), note=note))
         for name in (name for name in names if os.path.realpath(name) not in seen):
             seen.add(os.path.realpath(name))
             with files.refusing("read", name), io.BufferedReader(io.FileIO(name), 1 << 16) as file:
@@ -69,6 +69,10 @@ def _run(source: Path, draft_length: int | None) -> Run:
                 found = speculation(worker)
                 return Run(draft_length or (found.draft_length if found else None), worker)
     return Run(draft_length)
+
+
+def _engine(run: Run) -> Injector | None:
+    return registry.find(run.worker.engine) if run.worker else None
 
 
 def _served(url: str, since: Scrape | None, run: Run) -> list[Reading]:
@@ -119,7 +123,7 @@ def _file(file: io.BufferedReader[Any], name: str, since: Scrape | None, run: Ru
     found = list(logs.read(file, name, run))
     if re.fullmatch(r"sweep_\d+\.log", os.path.basename(name)):  # it repeats the ends of failed workers' logs
         return [reading for reading in found if reading.kind == LAUNCH]
-    return [] if "_prefill_w" in os.path.basename(name) else found or [Reading(name, LOG, None, Counts())]
+    return [] if "_prefill_w" in os.path.basename(name) else found or [Reading(name, LOG, _engine(run), Counts())]
 
 
 def _scraped(file: IO[bytes], name: str, since: Scrape | None, run: Run) -> Iterable[Reading]:
@@ -155,22 +159,6 @@ def _scraped_in_job(file: IO[bytes], name: str, run: Run) -> list[Reading]:
 
 def _result(file: IO[bytes], name: str) -> list[Reading]:
     try:
-        return [reading for row in result_rows(file.read()) for reading in result_readings(row, name)]
+        return [reading for row in results.rows(file.read()) for reading in results.readings(row, name)]
     except (ValueError, RecursionError) as error:
         raise Refusal(f"not a whole JSON result: {error}", Place(name), "leave it out") from error
-
-
-def result_rows(content: bytes) -> list[Any]:
-    """One result, a list of them, or one on each line, as a load generator appends them."""
-    several = re.search(rb"\}\r?\n\{", content)
-    found = [json.loads(line) for line in content.splitlines() if line.strip()] if several else json.loads(content)
-    return found if isinstance(found, list) and found else [found]
-
-
-def result_readings(result: object, name: str) -> list[Reading]:
-    for injector in registry.every() if isinstance(result, dict) else ():
-        with contextlib.suppress(KeyError, TypeError, ValueError):
-            counts = injector.read_result(result)  # type: ignore[arg-type]
-            if counts and all(0 <= value < math.inf for value in (counts.drafts, counts.accepted, *counts.positions)):
-                return [Reading(name, RESULT, injector, counts)]
-    return []

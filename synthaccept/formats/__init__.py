@@ -12,6 +12,8 @@ def recognise(tree: Tree, framework: str | None = None) -> Document | None:
     if is_recipe(tree.data):
         return Recipe(tree)
     documents = tree.data if tree.several else [tree.data]
+    if any(map(is_recipe, documents)):
+        raise tree.not_one_document()
     if any(isinstance(document, dict) and {"apiVersion", "kind"} <= document.keys() for document in documents):
         from synthaccept.formats.kubernetes import Manifest
 

@@ -58,6 +58,18 @@ def roles(job: Job) -> list[Role]:
     return [role for role in every if get(job, *role.args) or get(job, *role.env)]
 
 
+def misplaced(job: Job) -> Iterator[tuple[str, Path]]:
+    """Schema-1 blocks that no worker reads. srtctl rejects them."""
+    backend, known = mapping_at(job, "backend"), (PREFILL, DECODE, AGGREGATED)
+    own = f"{_engine(backend)}_config"
+    for name in (f"{injector.name}_config" for injector in registry.built_in()):
+        if name != own and backend.get(name):
+            yield f"backend.type is {backend.get('type') or 'not set'}, so srtctl reads {own}, not {name}", (name,)
+    for path in (*((own, role) for role in mapping_at(backend, own) if role not in known), ("agg_environment",)):
+        if get(backend, *path):
+            yield f"srtctl knows no {data.dotted(path)}; its roles are {', '.join(known)}", path
+
+
 def _engine(block: Any) -> str:
     return str((get(block, "type") if isinstance(block, dict) else block) or registry.default().name).lower()
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from synthaccept import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.model import LENGTH, OPT_IN, Variant
 from synthaccept.settings import upward
@@ -43,6 +44,20 @@ class Cell(NamedTuple):
 
     def thinking(self, default: str) -> str:
         return thinking_mode(self.value("THINKING_MODE") or default)
+
+    def malformed(self, tree: Tree) -> Iterator[Refusal]:
+        for role in ROLES:
+            listed = get(self.content, role, SETTINGS)
+            if listed is not None and not (isinstance(listed, list) and all(isinstance(item, str) for item in listed)):
+                way_out = 'write each setting as a line `- "NAME=value"`'
+                yield Refusal(
+                    f"{SETTINGS} is not a list of strings", tree.locate((*self.path, role, SETTINGS)), way_out
+                )
+
+    @property
+    def engine_switches(self) -> list[Item]:
+        """The launcher exports these to the job, whose workers inherit them."""
+        return [item for item in self.items if item.name in registry.variables()]
 
     @property
     def opted_in(self) -> bool:

@@ -37,6 +37,7 @@ class Recipe(Document):
         self.layers = {layer: overrides.resolve(tree.data, layer) for layer in overrides.layers(tree)}
         self.variants = []
         self._origin: dict[str, tuple[Layer, dict[str, Any]]] = {}
+        faults: dict[Place, tuple[str, str]] = {}
         for layer, template in self.layers.items():
             for parameters in overrides.combinations(template, tree):
                 swept = ",".join(f"{name}={value}" for name, value in parameters.items())
@@ -46,10 +47,13 @@ class Recipe(Document):
                 locate, duplicates = functools.partial(self._locate, layer), functools.partial(self._duplicates, layer)
                 variant = jobs.variant(name, job, locate, duplicates)
                 self.variants.append(variant._replace(partial=layer.key == BASE and len(self.layers) > 1))
+            for cause, path in jobs.misplaced(template):
+                faults[self._locate(layer, ("backend", *path))] = cause, "mend the name"
             overrides.check_count(len(self.variants) - (BASE in tree.data), tree, ("sweep",))
         if BASE in tree.data and tree.duplicates:
             cause = f"srtctl rejects a file with overrides that has a duplicate key, here {tree.duplicates[0].value}"
-            self.faults = (Refusal(cause, tree.place(tree.duplicates[0].start), "remove the duplicate"),)
+            faults[tree.place(tree.duplicates[0].start)] = cause, "remove the duplicate"
+        self.faults = tuple(Refusal(cause, place, way_out) for place, (cause, way_out) in faults.items())
 
     def launched(self, selector: str | None) -> list[Variant]:
         """The variants that `srtctl apply` would submit. Without a selector, it leaves `base` out."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from synthaccept.errors import Refusal
 from synthaccept.report import comparison, frontier, readers
+from synthaccept.report.arms import Arm
 from synthaccept.report.point import Point
 
 UNLIKE = 1.25
@@ -43,7 +44,7 @@ class Report:
         }
 
 
-def build(run_folders: Iterable[str], arms: Iterable[readers.Arm], project: Iterable[float] = ()) -> Report:
+def build(run_folders: Iterable[str], arms: Iterable[Arm], project: Iterable[float] = ()) -> Report:
     reader = readers.Reader(list(run_folders), arms)
     if not reader.points:
         raise Refusal("there is no result to report", way_out="\n  ".join(reader.unread[:10]))

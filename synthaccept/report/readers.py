@@ -7,51 +7,24 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from synthaccept import files
 from synthaccept.curves import checkpoint_name
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence import sources, statistics, verdicts
+from synthaccept.evidence import statistics, verdicts
+from synthaccept.evidence.results import readings, rows
 from synthaccept.evidence.verdicts import MISMATCH, VERIFIED
 from synthaccept.formats import jobfolder
 from synthaccept.report import jobs, results
-from synthaccept.report.point import OK, Point, grouped
+from synthaccept.report.arms import Arm, arm_names, part_mixed
+from synthaccept.report.point import OK, Point
 from synthaccept.report.results import EQUAL, VARIED, Gpus
-from synthaccept.sweep.folder import BASELINE, DONE, OFF, SYNTHETIC, Folder, Job
+from synthaccept.sweep.folder import BASELINE, DONE, SYNTHETIC, Folder
 
 NOT_RESULTS = r"\d+\.json|.*(_config|-rollup|resource_snapshot|fingerprint_\w+)\.json"
 """What srtctl keeps beside them."""
-FORCED_WORD = "(?:synthetic|forced)"
-REAL_WORDS = (
-    rf"(?<![a-z])(?:(?:no|non|not|un|without)[-_ ]?{FORCED_WORD}|{FORCED_WORD}[-_ =]?off|real|baseline)(?![a-z])"
-)
 NEAR = {EQUAL: 0.05, VARIED: 0.15}
 """How far lengths from token totals may be from those of the workload that they join."""
-
-
-class Arm(NamedTuple):
-    """Results that were made elsewhere."""
-
-    name: str
-    path: str
-    gpus: Gpus | None = None
-    length: float | None = None
-    model: str | None = None
-
-    def point(self) -> Point:
-        """What the arm's name says: `nosynthetic`, `real`, `baseline`, `off`, `synthetic`, `forced`, or a length."""
-        name, point = self.name.lower(), Point(self.name, model=self.model and checkpoint_name(self.model))
-        named = re.fullmatch(rf"(?:(?:{FORCED_WORD}|al)[-_@ ]?)?([1-9]\d?\.\d+)", name)
-        rest, real = re.subn(REAL_WORDS, " ", name)
-        forced = bool(re.search(rf"(?<![a-z]){FORCED_WORD}(?![a-z])", rest))
-        if length := self.length or (float(named[1]) if named else None):
-            point.forced, point.acceptance_length, point.source = True, length, "--arm"
-        elif name == OFF:
-            point.forced, point.draft_length = False, 0
-        elif forced != bool(real):  # a name with both says nothing
-            point.forced = forced
-        return point
 
 
 class Reader:
@@ -61,7 +34,7 @@ class Reader:
         self._seen: set[tuple[str, int, int]] = set()
         for arm in arms:
             self._arm(arm)
-        _part_mixed_arms(self.points)
+        part_mixed(self.points)
         real = [point.arm for point in self.points if point.forced is False and point.draft_length != 0]
         baseline = next(iter(real or [point.arm for point in self.points if point.draft_length != 0]), None)
         for point in self.points:
@@ -74,7 +47,7 @@ class Reader:
         if jobfolder.is_job(folder.path):
             raise Refusal("this is one job's folder", Place(str(folder.path)), "give it as --arm NAME=PATH")
         planned = folder.jobs()
-        names = _arm_names(planned, prefix)
+        names = arm_names(planned, prefix)
         baselines = {(job.topology, job.draft_length): names[job.name] for job in planned if job.arm == BASELINE}
         for job in planned:
             state, forced = folder.state(job), job.arm == SYNTHETIC
@@ -137,12 +110,12 @@ class Reader:
             if (identity := (known.arm, status.st_dev, status.st_ino)) in self._seen:
                 return  # named twice, which is no repeat
             self._seen.add(identity)
-            rows = sources.result_rows(path.read_bytes())
+            content = rows(path.read_bytes())
         except (OSError, ValueError, RecursionError) as error:
             self.unread.append(f"{path}: not whole JSON: {error}")
             return
         foreign = 0
-        for row in rows:
+        for row in content:
             try:
                 point = results.point(row, str(path), known, gpus)
             except results.Foreign:
@@ -152,7 +125,7 @@ class Reader:
                 _own_counts(point, row)
             self.points.append(point)
         if foreign and not re.fullmatch(NOT_RESULTS, path.name):
-            share = f" in {foreign} of its {len(rows)} items" if foreign < len(rows) else ""
+            share = f" in {foreign} of its {len(content)} items" if foreign < len(content) else ""
             self.unread.append(f"{path}: not a benchmark result{share}")
 
 
@@ -164,38 +137,12 @@ def _json_files(folder: Path) -> list[Path]:
     return found
 
 
-def _part_mixed_arms(points: list[Point]) -> None:
-    """A folder of many jobs can hold forced and real ones, which must not share a frontier."""
-    for own in grouped((point for point in points if point.forced is not None), lambda point: point.arm).values():
-        kinds = grouped(own, lambda point: SYNTHETIC if point.forced else OFF if point.draft_length == 0 else BASELINE)
-        for kind, members in kinds.items() if len(kinds) > 1 else ():
-            for point in members:
-                point.arm += f" {kind}"
-
-
-def _arm_names(planned: list[Job], prefix: str) -> dict[str, str]:
-    """An arm's name holds the axes that the sweep varies within a topology."""
-    speculative = grouped((job for job in planned if job.arm != OFF), lambda job: job.topology).values()
-    forced = grouped(
-        (job for job in planned if job.arm == SYNTHETIC), lambda job: (job.topology, job.draft_length)
-    ).values()
-    by_k = any(len({job.draft_length for job in group}) > 1 for group in speculative)
-    by_length = any(len({job.acceptance_length for job in group}) > 1 for group in forced)
-    return {
-        job.name: prefix
-        + job.arm
-        + (f" k={job.draft_length}" if by_k and job.arm != OFF else "")
-        + (f" AL={job.acceptance_length:g}" if by_length and job.acceptance_length else "")
-        for job in planned
-    }
-
-
 def _own_counts(point: Point, row: object) -> None:
     """Some load generators record the acceptance of their own requests, which is closer than the whole job's."""
-    readings = sources.result_readings(row, os.path.basename(point.file or ""))
-    if not readings or not readings[0].counts.drafts:
+    own = readings(row, os.path.basename(point.file or ""))
+    if not own or not own[0].counts.drafts:
         return
-    counts = readings[0].counts
+    counts = own[0].counts
     point.draft_length = point.draft_length or len(counts.positions) or None
     shape = None if point.acceptance_length or point.forced is False else statistics.looks_forced(counts)
     if point.forced is None:
@@ -204,7 +151,7 @@ def _own_counts(point: Point, row: object) -> None:
         point.verdict = MISMATCH
         point.exclude(MISMATCH, "the arm is named as forced, but its rates by position are those of a real run")
     if point.acceptance_length or point.forced is False:
-        verdict = verdicts.judge(readings, point.acceptance_length)._asdict()
+        verdict = verdicts.judge(own, point.acceptance_length)._asdict()
         point.judge(verdict | ({"verdict": point.verdict} if verdict["verdict"] not in (MISMATCH, VERIFIED) else {}))
     else:
         point.realised_acceptance_length, point.half_width = counts.mean, statistics.real_half_width(counts)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import re
 from typing import Any
 
 from synthaccept.curves import checkpoint_name
 from synthaccept.errors import Place, Refusal
+from synthaccept.evidence.results import concurrency, count, positive, shortfall
 from synthaccept.report.point import Point
 from synthaccept.text.data import get, mapping_at
 from synthaccept.values import is_true
@@ -22,17 +22,6 @@ EQUAL, VARIED = "equal", "varied"
 
 class Foreign(Exception):
     """The JSON is no benchmark result."""
-
-
-def _positive(value: Any) -> float | None:
-    try:
-        return float(value) if 1e-12 < float(value) < math.inf else None
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
-def _count(value: Any) -> int | None:
-    return round(_positive(value) or 0) or None
 
 
 def point(row: Any, file: str, known: Point, gpus: Gpus | None) -> Point:
@@ -67,32 +56,29 @@ def _raw(row: dict[str, Any], found: Point, gpus: Gpus | None) -> None:
     if not gpus:
         way_out = f"give it with --gpus {found.arm}=N, or =PREFILL+DECODE"
         raise Refusal("the result does not say how many GPUs served it", Place(path), way_out)
-    in_name = re.search(r"concurrency_(\d+)", name)
-    found.concurrency = _count(row.get("max_concurrency")) or (int(in_name[1]) if in_name else None)
+    found.concurrency = concurrency(row, name)
     found.topology = found.topology or f"{gpus[0]}{f'+{gpus[1]}' * bool(gpus[1])} GPUs"
-    if rate := _positive(row.get("request_rate")):
+    if rate := positive(row.get("request_rate")):
         found.topology += f", {rate:g} requests/s"
-    completed, sent = _count(row.get("completed")) or 0, _count(row.get("num_prompts"))
+    completed = count(row.get("completed"))
     if lengths := re.findall(r"isl_(\d+)_osl_(\d+)", path):
         found.isl, found.osl = map(int, lengths[-1])
     elif not found.isl and completed:
-        means = [(_positive(row.get(f"total_{part}_tokens")) or 0) / completed for part in ("input", "output")]
+        means = [(positive(row.get(f"total_{part}_tokens")) or 0) / completed for part in ("input", "output")]
         found.scenario = VARIED if any(mean % 1 for mean in means) else EQUAL
-        found.isl, found.osl = map(_count, means)
-    tpot = _positive(row.get("median_tpot_ms"))
-    found.interactivity, found.ttft_ms = tpot and 1000 / tpot, _positive(row.get("median_ttft_ms"))
-    found.divide(_positive(row.get("total_token_throughput")) or 0, _positive(row.get("output_throughput")) or 0, *gpus)
-    if sent and "completed" in row and completed < sent:
-        found.exclude("incomplete", f"only {completed} of {sent} requests completed")
-    if not _positive(row.get("total_output_tokens", row.get("output_throughput"))):
-        found.exclude("incomplete", "it generated no output tokens")
+        found.isl, found.osl = map(count, means)
+    tpot = positive(row.get("median_tpot_ms"))
+    found.interactivity, found.ttft_ms = tpot and 1000 / tpot, positive(row.get("median_ttft_ms"))
+    found.divide(positive(row.get("total_token_throughput")) or 0, positive(row.get("output_throughput")) or 0, *gpus)
+    if reason := shortfall(row):
+        found.exclude("incomplete", reason)
 
 
 def _layout(row: dict[str, Any], role: str) -> str:
     """Such as `4x tp8 ep8 dpa`."""
-    sizes = {name: _count(row.get(role + name)) for name in ("tp", "pp", "ep", "dcp_size", "pcp_size")}
+    sizes = {name: count(row.get(role + name)) for name in ("tp", "pp", "ep", "dcp_size", "pcp_size")}
     words = [f"{name.removesuffix('_size')}{size}" for name, size in sizes.items() if size and size > (name != "tp")]
-    workers = _count(row.get(f"{role}num_workers"))
+    workers = count(row.get(f"{role}num_workers"))
     return " ".join([f"{workers}x"] * bool(workers) + words + ["dpa"] * is_true(row.get(f"{role}dp_attention")))
 
 
@@ -100,19 +86,19 @@ def _described(row: dict[str, Any], found: Point) -> None:
     layout = " + ".join(filter(None, (_layout(row, role) for role in ("", "prefill_", "decode_"))))
     found.topology = " ".join([*(str(row[key]) for key in PLATFORM if row.get(key)), layout]).strip()
     found.setup = " ".join(str(row[key]) for key in SETUP if row.get(key))
-    found.concurrency = _count(row.get("conc"))
-    found.isl, found.osl = _count(row.get("isl")), _count(row.get("osl"))
+    found.concurrency = count(row.get("conc"))
+    found.isl, found.osl = count(row.get("isl")), count(row.get("osl"))
     if row.get("is_multinode") is True:  # single-node rows repeat, and sometimes misstate, these
-        found.gpus = (_count(row.get("num_prefill_gpu")) or 0) + (_count(row.get("num_decode_gpu")) or 0) or None
+        found.gpus = (count(row.get("num_prefill_gpu")) or 0) + (count(row.get("num_decode_gpu")) or 0) or None
         found.topology += f", {found.gpus} GPUs" * bool(found.gpus)
 
 
 def _processed(row: dict[str, Any], found: Point) -> None:
     _described(row, found)
-    found.interactivity = _positive(row.get("median_intvty"))
-    found.ttft_ms = 1000 * (_positive(row.get("median_ttft")) or 0) or None
+    found.interactivity = positive(row.get("median_intvty"))
+    found.ttft_ms = 1000 * (positive(row.get("median_ttft")) or 0) or None
     found.tput_per_gpu, found.output_tput_per_gpu, found.input_tput_per_gpu = (
-        _positive(row.get(f"{part}tput_per_gpu")) for part in ("", "output_", "input_")
+        positive(row.get(f"{part}tput_per_gpu")) for part in ("", "output_", "input_")
     )
     if "output_tput_per_gpu" in row and not found.output_tput_per_gpu:
         found.exclude("incomplete", "it generated no output tokens")
@@ -122,12 +108,12 @@ def _agentic(row: dict[str, Any], found: Point) -> None:
     """All three rates are over all the GPUs here."""
     _described(row, found)
     found.scenario, found.isl, found.osl = str(row.get("scenario_type") or "agentic"), None, None
-    found.interactivity = _positive(get(row, "request_metrics", "latency", "intvty", "p50"))
+    found.interactivity = positive(get(row, "request_metrics", "latency", "intvty", "p50"))
     rates = mapping_at(row, "request_metrics", "throughput", "per_gpu")
     found.tput_per_gpu, found.output_tput_per_gpu, found.input_tput_per_gpu = (
-        _positive(rates.get(f"{part}_tput_tps")) for part in ("total", "output", "input")
+        positive(rates.get(f"{part}_tput_tps")) for part in ("total", "output", "input")
     )
     if not found.output_tput_per_gpu:
         found.exclude("incomplete", "it generated no output tokens")
-    if failed := _count(get(row, "request_accounting", "records_error_dropped")):  # its totals count warm-up too
+    if failed := count(get(row, "request_accounting", "records_error_dropped")):  # its totals count warm-up too
         found.exclude("incomplete", f"{failed:,} of its requests failed")

@@ -30,6 +30,8 @@ def forced_baseline(subject: MasterCell) -> Results:
     if str(subject.cell.path[0]).endswith(TWIN):
         if subject.cell.opted_in:
             yield Hit(subject.place(OPT_IN), "a baseline must not opt in; remove the setting")
+        for item in subject.cell.engine_switches:
+            yield Hit(subject.place(item.name), f"a baseline must not set {item.name}; remove it from both keys")
         for place in subject.launch.switches() if subject.launch else ():
             yield Hit(subject.place(master.RECIPE), f"this baseline's recipe is itself forced, at {place}; strip it")
 

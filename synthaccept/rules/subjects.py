@@ -178,7 +178,12 @@ def of_cell(subject: MasterCell, settings: Settings) -> Iterable[object]:
     yield subject
     tree, cell, launch, _ = subject
     item, length = cell.item(LENGTH), number(cell.value(LENGTH))
-    if not launch or not cell.opted_in or (cell.value(LENGTH) and length is None):
+    if not launch or (cell.opted_in and cell.value(LENGTH) and length is None):
+        return
+    if not cell.opted_in:  # it runs at whatever is written into its recipe
+        for variant in launch.variants if any(launch.switches()) else ():
+            named = variant._replace(models=master.models(tree, cell, variant))
+            yield from (each for each in of_variant(launch.recipe, named, settings) if isinstance(each, Claim))
         return
     every = (site for variant in launch.variants for site in sites(launch.recipe, variant))
     generating = [(site, _real_speculation(site)) for site in every if site.worker.generates and site.speculation]

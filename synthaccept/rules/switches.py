@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import re
 
 from synthaccept import registry
@@ -11,6 +12,7 @@ from synthaccept.forcing import speculation
 from synthaccept.formats import master
 from synthaccept.model import LENGTH, OPT_IN, RUN_EVAL, Change, Shadowed
 from synthaccept.rules.subjects import Claim, Hit, Job, MasterCell, Results, Site, Unknown, rule
+from synthaccept.text import jsontext
 from synthaccept.values import FALSE, TRUE, is_true, whole
 
 INVALID = "a forced server's answers are invalid"
@@ -26,6 +28,21 @@ def half_switch(site: Site) -> Results:
             yield Hit(
                 worker.locate(("env", name)), f"{name} is a bare value, but an environment takes strings; quote it"
             )
+
+
+@rule("incomplete-switch", Site)
+def near_miss(site: Site) -> Results:
+    worker, injector = site.worker, site.injector
+    if site.switch or not site.speculation or not worker.generates:
+        return
+    for name in (name for name in worker.env if "ACC" in name.upper() and name not in registry.variables()):
+        if close := difflib.get_close_matches(name.upper(), (*injector.variables, OPT_IN, LENGTH), 1, 0.85):
+            advice = "only a launcher reads that" if close[0] in (OPT_IN, LENGTH) else f"write {close[0]}"
+            yield Hit(worker.locate(("env", name)), f"{injector.title} ignores {name}, and runs real; {advice}")
+    for name in worker.spellings(*injector.switch_arguments):
+        yield Hit(
+            worker.locate(("args", name)), f"{name} is no flag of its own; remove it, and use `synthaccept inject`"
+        )
 
 
 @rule("incomplete-switch", Job)
@@ -53,6 +70,17 @@ def half_opt_in(subject: MasterCell) -> Results:
         if item.name not in (OPT_IN, LENGTH) and re.match(r"synth\w*accept", item.name, re.IGNORECASE):
             message = f"{item.name!r} is not read; write {OPT_IN}=true and {LENGTH}=VALUE, with no spaces"
             yield Hit(subject.tree.locate(item.path), message)
+
+
+@rule("invalid-config", MasterCell)
+def unread_settings(subject: MasterCell) -> Results:
+    for fault in subject.cell.malformed(subject.tree):
+        yield Hit(fault.place or subject.place(), f"{fault.cause}; {fault.way_out}")
+    if subject.launch and subject.launch.ignored:
+        message = f"the recipe has no variants, so srtctl ignores :{subject.launch.ignored}; leave the selector out"
+        yield Hit(subject.place(master.RECIPE), message, mild=True)
+    for item in subject.cell.engine_switches:
+        yield Unknown(subject.tree.locate(item.path), f"the cell sets an engine's switch itself; use {OPT_IN}=true")
 
 
 @rule("invalid-config", Claim)
@@ -116,6 +144,16 @@ def shadowed(site: Site) -> Results:
                 yield Hit(place, f"this switch is overridden by {by}, and {outcome}; keep one setting")
 
 
+@rule("shadowed-switch", Site)
+def shadowed_member(site: Site) -> Results:
+    for _, name, *member in site.switch.keys if site.switch and site.worker.generates else ():
+        if member and isinstance(text := site.worker.args[name], str):
+            values = {text[each.value_start : each.end] for each in jsontext.members(text) if each.name == member[0]}
+            if len(values) > 1:
+                message = f"{member[0]} stands twice in the JSON, and the later one wins; keep one"
+                yield Hit(site.worker.locate(("args", name, *member)), message)
+
+
 @rule("shadowed-switch", MasterCell)
 def shadowed_setting(subject: MasterCell) -> Results:
     for item in subject.cell.items:
@@ -133,7 +171,8 @@ def accuracy_benchmark(claim: Claim) -> Results:
 def evaluation_recipe(subject: MasterCell) -> Results:
     for place in subject.evaluation.switches() if subject.evaluation else ():
         yield Hit(place, f"{subject.place(master.EVAL_RECIPE)} evaluates with this recipe, and {INVALID}; strip it")
-    if subject.cell.opted_in and is_true(subject.cell.value(RUN_EVAL)):
+    cell, launch = subject.cell, subject.launch
+    if is_true(cell.value(RUN_EVAL)) and (cell.opted_in or cell.engine_switches or (launch and any(launch.switches()))):
         yield Hit(subject.place(RUN_EVAL), f"the evaluation would use the same server, and {INVALID}; run it apart")
 
 

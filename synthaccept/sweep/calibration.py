@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 import datetime
+import re
 from typing import Any
 
 import yaml
 
+from synthaccept import files
 from synthaccept.errors import Place, Refusal
 from synthaccept.sweep.folder import BASELINE, Folder, Job
+from synthaccept.text.data import mapping_at
+from synthaccept.text.yamltree import Tree
+
+CHOOSES_PROMPTS = r"^(isl|osl|type|args|command)$|dataset|trace|template"
+
+
+def _prompts(folder: Folder, job: Job) -> str:
+    """What in a job's benchmark chooses its prompts, on which acceptance depends."""
+    path = str(folder.home(job) / job.file)
+    benchmark = mapping_at(Tree(files.read(path), path).data, "benchmark")
+    return repr(sorted((key, value) for key, value in benchmark.items() if re.search(CHOOSES_PROMPTS, str(key))))
 
 
 def curve(folder: Folder) -> tuple[str, list[str]]:
@@ -23,7 +36,7 @@ def curve(folder: Folder) -> tuple[str, list[str]]:
             messages.append(f"warning: left out {job.name}: {state.reason or f'it is {state.status}, with no counts'}")
     if not measured:
         raise Refusal("no real arm has finished with counts of its acceptance", place, "see `synthaccept sweep status`")
-    kinds = {(job.model, job.thinking, job.isl, job.osl, *job.drafting.values()) for job, _ in measured}
+    kinds = {(job.model, job.thinking, _prompts(folder, job), *job.drafting.values()) for job, _ in measured}
     first = measured[0][0]
     if len(kinds) > 1 or not (first.model and first.drafting.get("method")):
         cause = (

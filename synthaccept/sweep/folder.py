@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -45,6 +46,8 @@ class Job:
     concurrencies: list[int]
     file: str
     """The name of its recipe, or of its command, in its own folder."""
+    checksum: str | None = None
+    """Of that file, as it was planned."""
 
     @property
     def gpus(self) -> int | None:
@@ -58,10 +61,12 @@ class State:
     slurm_id: str | None = None
     reason: str | None = None
     verdict: dict[str, Any] | None = None
+    incomplete: bool = False
+    """It ended well, but some of its results are missing or short of requests."""
 
     @property
     def good(self) -> bool:
-        return self.status == DONE and (self.verdict or {}).get("verdict") != MISMATCH
+        return self.status == DONE and not self.incomplete and (self.verdict or {}).get("verdict") != MISMATCH
 
 
 class Folder:
@@ -81,8 +86,18 @@ class Folder:
         return settings
 
     def jobs(self, which: str = "jobs") -> list[Job]:
-        """The current plan's jobs, or those `retired` by later plans."""
-        return [self._load(self.path / "jobs" / str(name) / "job.json", Job) for name in self.settings().get(which, [])]
+        """The current plan's jobs, or those `retired` by later plans, whose folders may have been cleared away."""
+        paths = [self.path / "jobs" / str(name) / "job.json" for name in self.settings().get(which, [])]
+        for path in (path for path in paths if which == "jobs" and not path.exists()):
+            raise Refusal("a job's folder is missing", Place(str(path.parent)), "plan again, which restores it")
+        return [self._load(path, Job) for path in paths if path.exists()]
+
+    def left_running(self) -> list[str]:
+        """A warning for each job of an earlier plan that had not ended when it was last seen."""
+        active = (job.name for job in self.jobs("retired") if self.state(job).status in ACTIVE)
+        return [
+            f"warning: {name} is of an earlier plan, and may still run; `sweep cancel` ends it too" for name in active
+        ]
 
     def home(self, job: Job) -> Path:
         return self.path / "jobs" / job.name
@@ -109,6 +124,7 @@ class Folder:
             "status": state.status,
             "slurm_job_id": state.slurm_id,
             "reason": state.reason,
+            "incomplete": state.incomplete,
             "verdict": verdict.get("verdict"),
             "realised_acceptance_length": verdict.get("acceptance_length"),
             "output": str(self.output(job, state)) if state.attempt else None,
@@ -139,6 +155,10 @@ class Folder:
 
 class Busy(Refusal):
     pass
+
+
+def checksum(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:10]
 
 
 def as_text(content: object) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import os
+import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -13,10 +15,10 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.forcing import Decision, Request
 from synthaccept.formats import master
 from synthaccept.formats.recipe import Recipe
-from synthaccept.model import LENGTH, Variant
+from synthaccept.model import LENGTH, OPT_IN, Variant
 from synthaccept.repository import Repository
 from synthaccept.sweep.templates import RecipeTemplate, ServerTemplate, Template, with_values
-from synthaccept.text.data import list_at, mapping_at
+from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.yamlstyle import flow
 from synthaccept.text.yamltree import Tree
 
@@ -26,12 +28,16 @@ OWN_KEYS = (
     "draft_lengths",
     "repeats",
     "metrics",
+    "model",
     "thinking",
     "reference",
     "force",
     "srtctl_args",
 )
-"""The keys of a plan that no recipe has, so that `--set` can reach them."""
+"""The keys of a plan that `--set` reaches. A recipe's own `model` is set by its parts."""
+
+APPLIED = (master.RECIPE, master.EVAL_RECIPE, OPT_IN, LENGTH, "THINKING_MODE", "MODEL_PREFIX", "NUM_SPEC_TOKENS")
+"""The settings of a master cell that a sweep applies, or has no use for."""
 
 
 class Source(NamedTuple):
@@ -41,6 +47,7 @@ class Source(NamedTuple):
     """Its length is a master cell's own, if there is one."""
     models: tuple[str, ...] = ()
     """What a master entry calls the model."""
+    cell: Place | None = None
 
 
 class Plan(NamedTuple):
@@ -52,6 +59,14 @@ class Plan(NamedTuple):
     metrics: bool
     srtctl_args: list[str]
     skipped: list[str]
+    messages: list[str]
+
+
+def as_typed(tree: Tree, *path: str) -> Any:
+    """YAML 1.1 reads a time limit such as 4:00:00 as a number in base 60."""
+    found = tree.find(path)
+    text = tree.text[found[1].start : found[1].end] if found else ""
+    return text if re.fullmatch(r"\d+(:\d+)+", text) else get(tree.data, *path)
 
 
 def read(target: str, overrides: Mapping[str, Any]) -> Plan:
@@ -64,7 +79,11 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
         content = {"recipes": [os.path.basename(path) + (f":{selector}" if selector else "")]}
     else:
         schemas.require("plan", tree)
+    for key in (key for key in overrides if key not in OWN_KEYS and "." not in key):
+        for close in difflib.get_close_matches(key, OWN_KEYS, 1, 0.85):
+            raise Refusal(f"neither a plan nor a recipe has the key {key}", way_out=f"write --set {close}=...")
     if own := {key: overrides[key] for key in OWN_KEYS if key in overrides}:
+        own |= {"reference": os.path.abspath(str(own["reference"]))} if "reference" in own else {}
         content = content | own
         schemas.require("plan", Tree(flow(content), f"{path}, after --set"))
 
@@ -82,7 +101,9 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
     )
     request = request if "reference" in content else request._replace(curves=config.curves)
     skipped: list[str] = []
-    changes = mapping_at(content, "set") | {key: value for key, value in overrides.items() if key not in OWN_KEYS}
+    messages: list[str] = []
+    changes = {key: as_typed(tree, "set", key) for key in mapping_at(content, "set")}
+    changes |= {key: value for key, value in overrides.items() if key not in OWN_KEYS}
     try:
         if "server" in content:
             local = with_values({key: content[key] for key in ("server", "benchmark")}, changes)
@@ -90,7 +111,7 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
             server = ServerTemplate(content.get("name", "server"), local)
             sources = [Source(_stripped(server, Decision()), request)]
         elif "master" in content:
-            sources = list(_cells(repository, *injection.split(beside(content["master"])), request, skipped))
+            sources = list(_cells(repository, *injection.split(beside(content["master"])), request, skipped, messages))
         else:
             targets = (injection.split(beside(name)) for name in content["recipes"])
             sources = [
@@ -114,6 +135,7 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
         bool(content.get("metrics")),
         [str(word) for word in list_at(content, "srtctl_args")],
         skipped,
+        messages,
     )
 
 
@@ -138,7 +160,7 @@ def stripped_template(recipe: Recipe, variant: Variant) -> Template:
 
 
 def _cells(
-    repository: Repository, path: str, key: str | None, request: Request, skipped: list[str]
+    repository: Repository, path: str, key: str | None, request: Request, skipped: list[str], messages: list[str]
 ) -> Iterator[Source]:
     tree: Tree = repository.tree(path)
     if not key:
@@ -149,8 +171,10 @@ def _cells(
         if not cell.speculative and not cell.opted_in:
             skipped.append(f"{place}: the cell has no spec-decoding")
             continue
-        found = repository.find(tree, item)
-        if not found:
+        for fault in cell.malformed(tree):
+            raise fault
+        launch = repository.launch(tree, item)
+        if not launch:
             cause = f"cannot find the cell's recipe, {item.value}" if item else f"the cell has no {master.RECIPE}"
             raise Refusal(cause, place, "check the recipe in, or write a plan file that names it or a server command")
         own = cell.value(LENGTH) if cell.opted_in else None
@@ -160,4 +184,10 @@ def _cells(
             framework=master.framework(tree, cell),
         )
         models = master.models(tree, cell, Variant("", ()))
-        yield from (Source(template, wish, models) for template in _recipe(repository, *found))
+        templates = [stripped_template(launch.recipe, variant) for variant in launch.variants]
+        yield from (Source(template, wish, models, place) for template in templates)
+        # InferenceX's launchers hand these to the job through its environment.
+        lost = [each.name for each in cell.items if each.name not in APPLIED]
+        lost += ["concurrencies"] * (not all(get(each.content, "benchmark", "concurrencies") for each in templates))
+        if lost:
+            messages.append(f"warning: {place}: the jobs get the cell's recipe alone, without its {', '.join(lost)}")

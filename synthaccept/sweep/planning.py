@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -16,7 +15,7 @@ from synthaccept.forcing import Decision, injector_of, speculation
 from synthaccept.formats.document import MAX_VARIANTS
 from synthaccept.model import Change, Speculation, Worker
 from synthaccept.sweep import planfile, templates
-from synthaccept.sweep.folder import BASELINE, FORMAT, OFF, SYNTHETIC, Folder, Job, as_text
+from synthaccept.sweep.folder import BASELINE, FORMAT, OFF, SYNTHETIC, Folder, Job, as_text, checksum
 from synthaccept.sweep.planfile import Plan, Source
 from synthaccept.sweep.templates import ServerTemplate, Template
 from synthaccept.text import data
@@ -51,15 +50,17 @@ def plan(target: str, folder: Folder, overrides: Mapping[str, Any]) -> Planned:
             earlier = folder.settings() if folder.index.exists() else {}
             written = dict.fromkeys(earlier.get("retired", []) + earlier.get("jobs", []))
             for job, text in planner.jobs.values():
-                # No atomic write is needed: nothing reads these until the index names them.
-                if job.name not in written:
-                    folder.home(job).mkdir(parents=True, exist_ok=True)
-                    (folder.home(job) / job.file).write_text(text, encoding="utf-8")
-                    (folder.home(job) / "job.json").write_text(as_text(dataclasses.asdict(job)), encoding="utf-8")
+                folder.home(job).mkdir(parents=True, exist_ok=True)
+                for name, content in ((job.file, text), ("job.json", as_text(dataclasses.asdict(job)))):
+                    path = folder.home(job) / name
+                    if job.name not in written:  # nothing reads it until the index names it
+                        path.write_text(content, encoding="utf-8")
+                    elif not path.exists() or path.read_bytes() != content.encode():  # new labels, or an edit
+                        files.write({str(path): content})
             retired = [name for name in written if name not in planner.jobs]
             index = {"format": FORMAT, "srtctl_args": planner.plan.srtctl_args, "jobs": list(planner.jobs)}
             files.write({str(folder.index): as_text(index | {"retired": retired})})
-    return Planned(jobs, planner.skipped, list(dict.fromkeys(planner.messages)))
+    return Planned(jobs, planner.skipped, [*dict.fromkeys(planner.messages), *folder.left_running()])
 
 
 def _leader(template: Template) -> tuple[Worker, Speculation] | None:
@@ -69,7 +70,7 @@ def _leader(template: Template) -> tuple[Worker, Speculation] | None:
 class _Planner:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.skipped = plan, list(plan.skipped)
-        self.messages: list[str] = []
+        self.messages = list(plan.messages)
         self.jobs: dict[str, tuple[Job, str]] = {}
         arms = 1 + (1 if plan.lengths is None else len(plan.lengths))
         count = len(plan.sources) * plan.repeats * sum(1 if k == 0 else arms for k in plan.draft_lengths)
@@ -83,6 +84,10 @@ class _Planner:
             # Recipes are often copied with their name, and the report must not match points across them.
             namesakes = names.setdefault(source.template.name, {})
             content = digest(source.template.content)
+            if content in namesakes and source.cell:
+                self.messages.append(
+                    f"warning: {source.cell}: an earlier cell has the same recipe, and shares its jobs"
+                )
             namesakes[content] = None
             number = list(namesakes).index(content)
             self._source(source, source.template.name + (f"-{number + 1}" if number else ""))
@@ -135,10 +140,12 @@ class _Planner:
         label = f"al{plain(Decimal(str(forced.length)))}" if forced else arm
         prefill, decode = template.gpus() or (None, None)
         models = [source.request.model, *template.variant.models, *source.models]
+        launcher = [self.plan.srtctl_args] if self.plan.srtctl_args else []  # a set-up script changes what runs
         for repeat in range(1, self.plan.repeats + 1):
-            parts = [re.sub(r"[^\w.-]+", "-", topology, flags=re.ASCII).strip(".-")[:100] or "job"]
+            parts = [re.sub(r"[^\w.-]+", "-", template.name, flags=re.ASCII).strip(".-")[:100] or "job"]
             parts += [f"k{k}"] * bool(k) + [label] + [f"r{repeat}"] * (repeat > 1)
-            name = "-".join([*parts, digest([template.content, repeat])])
+            name = "-".join([*parts, digest([template.content, repeat, *launcher])])
+            text = template.text(name, decision.forced)
             job = Job(
                 name=name,
                 arm=arm,
@@ -157,14 +164,14 @@ class _Planner:
                 osl=whole(get(template.content, "benchmark", "osl")),
                 concurrencies=templates.concurrencies(template),
                 file=template.file,
+                checksum=checksum(text),
             )
-            self.jobs.setdefault(name, (job, template.text(name, decision.forced)))
+            self.jobs.setdefault(name, (job, text))
 
 
 def digest(content: object) -> str:
     """The order of keys is not content."""
-    text = json.dumps(json.loads(json.dumps(content, default=str, skipkeys=True)), sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:10]
+    return checksum(json.dumps(json.loads(json.dumps(content, default=str, skipkeys=True)), sort_keys=True))
 
 
 def with_draft_length(template: Template, k: int) -> Template:

@@ -7,17 +7,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from synthaccept import evidence, registry
+from synthaccept import files, registry
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence.verdicts import MISMATCH, VERIFIED, Verdict
+from synthaccept.evidence.verdicts import VERIFIED, Verdict
 from synthaccept.model import EVAL_ONLY, LENGTH, OPT_IN, RUN_EVAL
-from synthaccept.sweep import local, slurm, srtctl
+from synthaccept.sweep import local, outcome, slurm, srtctl
 from synthaccept.sweep.folder import (
     ACTIVE,
     CANCELLED,
     DONE,
     FAILED,
-    OFF,
     PLANNED,
     QUEUED,
     RUNNING,
@@ -26,6 +25,7 @@ from synthaccept.sweep.folder import (
     Folder,
     Job,
     State,
+    checksum,
 )
 from synthaccept.sweep.templates import ServerTemplate
 
@@ -62,10 +62,10 @@ class Runner:
             self._load()
             self.folder.stop_file.unlink(missing_ok=True)
             env = self._environment()
+            known = 0 if retry_failed else len(self.failures)
             self._poll()
             for job in self.failures if retry_failed else ():
                 self._set(job, PLANNED)
-            known = len(self.failures)
             pause = min(poll_seconds, 0.5)
 
             def stopping() -> bool:
@@ -108,12 +108,14 @@ class Runner:
 
     def _cancel(self, reason: str) -> None:
         queued = self._with(QUEUED, RUNNING)
-        if not slurm.cancel([str(self.states[job.name].slurm_id) for job in queued]) or self._with(SUBMITTING):
-            raise Refusal(
-                "Slurm did not confirm, so jobs may still run", way_out="try `synthaccept sweep cancel` again"
-            )
+        taken = slurm.cancel([str(self.states[job.name].slurm_id) for job in queued])
+        self._poll()  # a job that ended first keeps its results
+        if not taken or self._silent_since:
+            way_out = "try `synthaccept sweep cancel` again"
+            raise Refusal("Slurm did not confirm, so jobs may still run", way_out=way_out)
         for job in queued + (self._with(PLANNED, among=self.jobs) if self.folder.stop_file.exists() else []):
-            self._set(job, CANCELLED, reason)
+            if self.states[job.name].status not in (DONE, FAILED):
+                self._set(job, CANCELLED, reason)
 
     def _with(self, *statuses: str, among: Iterable[Job] | None = None) -> list[Job]:
         return [job for job in among or self._followed if self.states[job.name].status in statuses]
@@ -121,6 +123,7 @@ class Runner:
     def _set(self, job: Job, status: str, reason: str | None = None, verdict: Verdict | None = None) -> None:
         state = self.states[job.name]
         state.status, state.reason, state.verdict = status, reason, verdict._asdict() if verdict else None
+        state.incomplete &= status == DONE
         self.folder.save(job, state)
         if status != SUBMITTING:
             slurm_id = f" (Slurm job {state.slurm_id})" if state.slurm_id and status != PLANNED else ""
@@ -142,8 +145,12 @@ class Runner:
             if any(char == ":" or char.isspace() for char in str(self.folder.path)):
                 cause = "srtctl cannot take a path with a colon, nor its batch script one with a space"
                 raise Refusal(cause, Place(str(self.folder.path)), "move the run folder")
+        file = self.folder.home(job) / job.file
+        if job.checksum not in (None, checksum(files.read(str(file)))):
+            cause = "the job was edited after planning, so its arms may differ in more than acceptance"
+            raise Refusal(cause, Place(str(file)), "make the change in the source, or with --set, and plan again")
         state = self.states[job.name] = State(attempt=self.states[job.name].attempt + 1)
-        attempt, file = self.folder.attempt(job, state), self.folder.home(job) / job.file
+        attempt = self.folder.attempt(job, state)
         attempt.mkdir(exist_ok=True)
         self._set(job, RUNNING if is_local else SUBMITTING)
         if is_local:
@@ -197,9 +204,14 @@ class Runner:
         output = self.folder.output(job, state)
         entry = listed or past or srtctl.closing_line(output)
         if entry is None:
-            submitted = (self.folder.attempt(job, state) / srtctl.LOG).stat().st_mtime
-            if time.time() - submitted > MISSING_SECONDS:
-                self._set(job, FAILED, "Slurm no longer knows the job, and its log has no closing line")
+            # Only Slurm's own word makes a job lost: it may be another user's, or left out of one listing.
+            overdue = time.time() - (self.folder.home(job) / "state.json").stat().st_mtime > MISSING_SECONDS
+            word = slurm.detail(job_id, "JobState") if overdue else None
+            if word is None:
+                return
+            entry = slurm.Entry(word)
+        if not entry.state:
+            self._set(job, FAILED, "Slurm no longer knows the job, and its log has no closing line")
         elif entry.state == "COMPLETED":
             self._finish(job)
         elif entry.state in slurm.ENDED:
@@ -210,17 +222,11 @@ class Runner:
             self._set(job, status)
 
     def _finish(self, job: Job) -> None:
-        output = self.folder.output(job, self.states[job.name])
-        if job.concurrencies and not any(output.rglob("result*.json")):
-            self._set(job, FAILED, f"it ended without a result file in {output}")
-            return
+        state = self.states[job.name]
         try:
-            length = job.acceptance_length
-            verdict = evidence.verify(output, al=length, real=length is None, draft_length=job.draft_length)
+            verdict, shortfalls = outcome.judge(job, self.folder.output(job, state))
         except Refusal as refusal:
             self._set(job, FAILED, f"{refusal.place}: {refusal.cause}")
             return
-        if job.arm == OFF:
-            reasons = ["it verified drafts, with speculation off"] if verdict.drafts else []
-            verdict = verdict._replace(verdict=MISMATCH if reasons else VERIFIED, reasons=reasons)
-        self._set(job, DONE, None if verdict.verdict == VERIFIED else "; ".join(verdict.reasons), verdict)
+        state.incomplete = bool(shortfalls)
+        self._set(job, DONE, "; ".join(shortfalls + verdict.reasons * (verdict.verdict != VERIFIED)) or None, verdict)

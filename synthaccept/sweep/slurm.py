@@ -28,14 +28,16 @@ class Entry(NamedTuple):
     exit_code: str = ""
 
 
-def _ask(*command: str) -> str | None:
+def _ask(*command: str, harmless: bytes | None = None) -> str | None:
     # A user's SQUEUE_STATES or SACCT_FORMAT would hide jobs, or change the columns.
     env = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SACCT_", "SCANCEL_"))}
     try:
         done = subprocess.run(command, capture_output=True, timeout=SECONDS, env=env, stdin=subprocess.DEVNULL)
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return done.stdout.decode(errors="replace") if done.returncode == 0 else None
+    return (
+        done.stdout.decode(errors="replace") if not done.returncode or (harmless and harmless in done.stderr) else None
+    )
 
 
 def _job_id(text: str) -> str:
@@ -59,9 +61,10 @@ def history(ids: Collection[str]) -> dict[str, Entry]:
     return {_job_id(row[0]): Entry(row[1].partition(" ")[0], exit_code=row[2]) for row in rows if len(row) > 2}
 
 
-def log_path(job_id: str) -> str | None:
-    shown = _ask("scontrol", "show", "job", job_id)
-    found = re.search(r"StdOut=(.*)", shown or "")
+def detail(job_id: str, field: str) -> str | None:
+    """One field of one job, whoever's it is. Empty if Slurm does not know the job."""
+    shown = _ask("scontrol", "show", "job", job_id, harmless=b"Invalid job id")
+    found = re.search(rf"\b{field}=(\S*)", shown or "")
     return None if shown is None else found[1] if found else ""
 
 

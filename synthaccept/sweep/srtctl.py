@@ -115,7 +115,7 @@ def _in_queue(name: str, attempt: Path) -> str | None:
     if queue is None:
         raise Unanswered("squeue does not answer")
     for job_id in (job_id for job_id, entry in queue.items() if entry.name == name):
-        path = slurm.log_path(job_id)  # other attempts, and other run folders, use the same name
+        path = slurm.detail(job_id, "StdOut")  # other attempts, and other run folders, use the same name
         if path is None:
             raise Unanswered("scontrol does not answer")
         if not path or f"{attempt}/" in path or f"{attempt.resolve()}/" in path:

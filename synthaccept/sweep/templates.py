@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
@@ -15,7 +16,8 @@ from synthaccept.formats import record
 from synthaccept.formats.command import Command
 from synthaccept.model import Change, Variant
 from synthaccept.text import data
-from synthaccept.text.data import get, list_at
+from synthaccept.text.data import get
+from synthaccept.text.shelltext import ASSIGNMENT
 from synthaccept.text.yamlstyle import flow
 from synthaccept.text.yamltree import Path
 from synthaccept.values import whole
@@ -41,6 +43,9 @@ class Template(Protocol):
 
 
 def concurrencies(template: Template) -> list[int]:
+    """Those that leave a result file each. srtctl's other benchmarks keep their results in other forms."""
+    if get(template.content, "benchmark", "type") not in (None, "sa-bench"):
+        return []
     listed = get(template.content, "benchmark", "concurrencies")
     return [n for item in (listed if isinstance(listed, list) else str(listed).split("x")) if (n := whole(item))]
 
@@ -105,11 +110,14 @@ class ServerTemplate:
 
     def __init__(self, name: str, content: dict[str, Any]) -> None:
         server = content["server"]
+        command = server["command"]
         try:
-            argv = shlex.split(server["command"]) if isinstance(server["command"], str) else list_at(server, "command")
+            argv = shlex.split(command.replace("\\\n", "")) if isinstance(command, str) else list(map(str, command))
         except ValueError as error:
             raise Refusal(f"cannot split the server's command: {error}", way_out="write it as a list") from error
         env = {str(key): str(value) for key, value in data.mapping_at(server, "env").items()}
+        while argv and (assigned := re.fullmatch(ASSIGNMENT, argv[0])):  # as a shell takes `NAME=value server`
+            env[assigned[1]], argv = assigned[2], argv[1:]
         self._command = Command(argv, env, server.get("framework"))
         self.name, self.variant = name, self._command.variant
         self.content = content | {"server": server | {"command": self._command.argv, "env": env}}

@@ -116,6 +116,10 @@ class Tree:
     def _line_starts(self) -> list[int]:
         return [0, *(found.end() for found in re.finditer(r"\r\n?|\n", self.text))]
 
+    def not_one_document(self) -> Refusal:
+        cause = f"the file holds {len(self.data)} YAML documents, but its program reads one"
+        return Refusal(cause, self.place(self.root.children[0].end), "remove the `---` line that follows")
+
     def _invalid(self, problem: object, offset: int) -> Refusal:
         place = self.place(offset)
         nearby = self.text[self._line_starts[max(place.line - 2, 0)] : offset + 1]

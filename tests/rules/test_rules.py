@@ -81,6 +81,31 @@ RECIPES = {
     "too long for prefill": (job(args=vllm(2, 2.27), prefill=vllm(1, 2.27)), "al-out-of-range", "will not start"),
     "bare number": (forced_sglang(2.27), "incomplete-switch", "quote it"),
     "other engine": (job(env={SGLANG_LENGTH: "2.27"}), "incomplete-switch", "another engine's switch"),
+    "misspelt variable": (
+        job("sglang", sglang(), {f"{SGLANG_LENGTH}GTH": "2.27"}),
+        "incomplete-switch",
+        f"write {SGLANG_LENGTH}",
+    ),
+    "a launcher's variable": (
+        job(environment={"SYNTHETIC_ACCEPTANCE": "true"}),
+        "incomplete-switch",
+        "only a launcher",
+    ),
+    "member as a flag": (job(args=vllm() | {"synthetic-acceptance-length": 2.27}), "incomplete-switch", "no flag"),
+    "no type": (job(backend={"vllm_config": {"decode": vllm(al=2.49)}}), "invalid-config", "reads sglang_config"),
+    "agg": (job(backend={"sglang_config": {"agg": sglang()}}), "invalid-config", "knows no sglang_config.agg"),
+    "two documents": (json.dumps(job()) + "\n---\n", "invalid-config", "2 YAML documents"),
+    "two masters": (json.dumps(master(PLAIN)) + "\n---\n", "invalid-config", "2 YAML documents"),
+    "duplicate member": (
+        job(
+            args={
+                "speculative-config": '{"synthetic_acceptance_length":2.49,' + vllm(al=2.27)["speculative-config"][1:]
+            }
+        ),
+        "shadowed-switch",
+        "stands twice",
+    ),
+    "misspelt axis": ("recipes: [a]\nacceptance_lenghts: [2]\n", "invalid-config", "was unexpected"),
     "prefill alone": (job(prefill=vllm(al=2.27)), "incomplete-switch", "decode runs real"),
     "no speculation": (forced_sglang("2.27", {"tp": 1}), "nothing-to-force", "no generating worker"),
     "recipe-wide": (
@@ -125,6 +150,7 @@ def test_recipe_rules(name):
         forced_sglang("2.27", environment={SGLANG_LENGTH: "2.270"}),
         {"base": forced_sglang("2.27", {"tp": 1}), "override_a": {"backend": {"sglang_config": {"decode": sglang()}}}},
         "on: push\njobs: {test: {steps: [!Ref x]}}\n",
+        "{format: json, server: {port: 80}}",
         "base: main\nroles: [web]\n---\n- 1\n",
     ],
 )
@@ -163,6 +189,25 @@ MASTERS = {
         "forced-accuracy",
         "evaluates with this recipe",
     ),
+    "an evaluation on a forced recipe": (
+        master(["RUN_EVAL=true", *PLAIN]),
+        job(args=vllm(al=2.27)),
+        "forced-accuracy",
+        "same server",
+    ),
+    "wrong value in the recipe": (
+        master(PLAIN),
+        job(args=vllm(al=2.49), model="x"),
+        "al-not-reference",
+        "right one is 2.27",
+    ),
+    "twin with a switch": (
+        paired([f"{SGLANG_LENGTH}=2", *opted()], twin=[[f"{SGLANG_LENGTH}=2", *PLAIN]]),
+        job(),
+        "baseline-drift",
+        "must not set",
+    ),
+    "a mapping for a setting": (master([{"SYNTHETIC_LENGTH": 2}, *PLAIN]), job(), "invalid-config", "list of strings"),
     "wrong value": (
         paired(opted(2.49)),
         job(),

@@ -116,6 +116,7 @@ def test_set_and_metrics_reach_both_arms(run):
         ({"recipes": ["plan.yaml"]}, [], "not an srt-slurm recipe"),
         (job(args={"tp": 1}), [], "no generating worker speculates"),
         (job("trtllm", trtllm(), benchmark={"type": "mmlu"}), [], "answers are invalid"),
+        (job(), ["--set", "acceptance_length=2"], "write --set acceptance_lengths="),
         (job(), ["--set", "name.x=1"], "name is not a mapping"),
         (job("sglang", sglang()), ["--set", f"environment.{SGLANG_LENGTH}=2"], "sets a switch itself"),
         (master(opted()), [], "FILE:KEY"),
@@ -197,3 +198,31 @@ def test_arms_that_differ_in_more_than_acceptance_are_refused(run, monkeypatch, 
 def test_a_flag_that_comes_back_in_another_place_is_no_difference(plan):
     command = "tokenspeed serve dsv4 --enable-speculative-sampling --speculative-algorithm MTP"
     assert [each["acceptance_length"] for each in plan(**server(command))] == [None, 2.49]
+
+
+def test_a_time_limit_stays_text_and_model_is_the_plans(run):
+    save(job(model="x")), save("recipes: [recipe.yaml]\nset: {a.limit: 1:30:00}\n", "plan.yaml")
+    sets = "--set=slurm.time_limit=4:00:00", "--set=model=dsv4"
+    recipe = load(
+        json.loads(run("sweep", "plan", "plan.yaml", "-o", "run", "--json", *sets).stdout)["jobs"][1]["recipe"]
+    )
+    assert (recipe["slurm"], recipe["a"], recipe["model"]["path"]) == (
+        {"time_limit": "4:00:00"},
+        {"limit": "1:30:00"},
+        "x",
+    )
+
+
+def test_a_command_as_pasted_from_a_shell(plan):
+    (real, _) = plan(**server("CUDA_VISIBLE_DEVICES=0,1 vllm serve dsv4 \\\n--spec-method mtp \\\n  --spec-tokens 2\n"))
+    words = ["vllm", "serve", "dsv4", "--spec-method", "mtp", "--spec-tokens", "2"]
+    assert load(real["recipe"])["server"] == {"command": words, "gpus": 1, "env": {"CUDA_VISIBLE_DEVICES": "0,1"}}
+
+
+def test_what_a_master_cell_has_beyond_its_recipe_is_said(run):
+    (
+        save(job(benchmark={"type": "custom"})),
+        save(master(opted(), ["DURATION=9", *opted(recipe="recipe.yaml:base")]), "m.yaml"),
+    )
+    said = run("sweep", "plan", f"m.yaml:{KEY}", "-o", "run").stderr
+    assert "without its DURATION, concurrencies" in said and "an earlier cell has the same recipe" in said

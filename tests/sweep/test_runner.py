@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -85,6 +86,60 @@ def test_a_bad_end_is_a_row_with_its_reason(run, plan, status, queue, monkeypatc
     assert not any(
         point["on_frontier"] for point in json.loads(run("report", "run", "--json").stdout)["points"] if point["forced"]
     )
+
+
+def test_short_results_fail_the_run_but_keep_their_good_points(run, plan, status, queue):
+    plan("drops", set={"benchmark.concurrencies": "4x8x16"})
+    assert "2 done; 2 incomplete" in run(*RUN, status=1).stderr
+    assert status("reason")[0] == "at concurrency 8 only 8 of 9 requests completed; at concurrency 16 it left no result"
+    points = json.loads(run("report", "run", "--json").stdout)["points"]
+    assert [point["status"] for point in points] == ["ok", "incomplete", "missing"] * 2
+    run(*RUN, "--retry-failed", status=1)
+    assert calls(queue, "sbatch") == 4
+
+
+def test_a_job_that_one_listing_leaves_out_is_not_lost(run, plan, status, queue, monkeypatch):
+    monkeypatch.setattr(runner, "MISSING_SECONDS", 0)
+    plan("a"), save("", queue / "hold"), run(*RUN, "--no-wait"), save("", queue / "unlisted")
+    assert status() == ["queued"] * 2
+
+
+def test_cancel_keeps_the_results_of_jobs_that_had_ended(run, plan, status, queue):
+    plan("a"), run(*RUN, "--no-wait"), subprocess.run(["squeue"], check=True), save("", queue / "silent")
+    run("sweep", "cancel", "run")
+    assert status("verdict") == ["verified"] * 2
+
+
+def test_fail_fast_counts_a_failure_that_it_finds_on_resuming(run, plan, status, queue):
+    plan("fails", "b"), run(*RUN, "--no-wait", "--max-jobs=2"), run(*RUN, "--fail-fast", status=1)
+    assert status() == ["done", "failed", "planned", "planned"]
+
+
+def test_planning_again_takes_new_labels_and_mends_the_folder(run, plan, status, queue):
+    save(job(slurm={"time_limit": "1:00"}), "a.yaml"), save(job(), "b.yaml")
+    plan(recipes=["a.yaml", "b.yaml"]), run(*RUN)
+    plan(recipes=["b.yaml"], model="mine", thinking="off", acceptance_lengths=[2.27])
+    assert status("status", "model", "thinking") == [("done", "mine", "off")] * 2
+    assert "model: mine" in run("calibrate", "run", "-o", "-").stdout
+    for home in Path("run/jobs").iterdir():
+        shutil.rmtree(home)
+    assert "plan again" in run(*RUN, status=1).stderr
+    save("name: edited", plan(recipes=["b.yaml"])[0]["recipe"])
+    assert "edited after planning" in run(*RUN, status=1).stderr
+    plan(recipes=["b.yaml"]), run(*RUN)
+    plan(recipes=["b.yaml"], srtctl_args=["--setup-script", "patch.sh"])
+    assert status() == ["planned"] * 2
+
+
+def test_jobs_of_an_earlier_plan_are_not_forgotten(run, plan, queue):
+    plan("a"), save("", queue / "hold"), run(*RUN, "--no-wait"), plan("b")
+    assert run("sweep", "status", "run").stderr.count("of an earlier plan") == 2
+
+
+def test_a_curve_is_for_one_set_of_prompts(run, plan, queue):
+    save(job(benchmark=job()["benchmark"] | {"dataset_name": "custom"}), "b.yaml"), save(job(), "a.yaml")
+    plan(recipes=["a.yaml", "b.yaml"], acceptance_lengths=[]), run(*RUN)
+    assert "one workload" in run("calibrate", "run", "-o", "-", status=1).stderr
 
 
 def test_fail_fast_and_retry(run, plan, status, queue):
@@ -180,6 +235,13 @@ def test_on_real_slurm_a_kill_loses_and_repeats_nothing(run, plan, status, slurm
     subprocess.run(["scontrol", "release", ",".join(status("slurm_job_id"))], check=True)
     run(*RUN)
     assert sorted(name for (name,) in slurm("%j")) == sorted(names) and status("verdict") == ["verified"] * 2
+
+
+@pytest.mark.slurm
+def test_on_real_slurm_one_job_is_asked_about(run, plan, status, slurm):
+    plan("a"), run(*RUN, "--no-wait", DIRECTIVE="#SBATCH --hold")
+    assert [runner.slurm.detail(each, "JobState") for each in (status("slurm_job_id")[0], "99999")] == ["PENDING", ""]
+    run("sweep", "cancel", "run")
 
 
 @pytest.mark.slurm

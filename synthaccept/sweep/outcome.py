@@ -1,0 +1,31 @@
+"""What a job that ended well has to show: its verdict, and the results that it is short of."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from synthaccept import evidence
+from synthaccept.errors import Place, Refusal
+from synthaccept.evidence import results
+from synthaccept.evidence.verdicts import MISMATCH, VERIFIED, Verdict
+from synthaccept.sweep.folder import OFF, Job
+
+
+def judge(job: Job, output: Path) -> tuple[Verdict, list[str]]:
+    """A refusal is the reason that the job failed after all."""
+    paths = list(output.rglob("result*.json")) if job.concurrencies else []
+    if job.concurrencies and not paths:
+        raise Refusal("it ended without a result file", Place(str(output)))
+    length = job.acceptance_length
+    verdict = evidence.verify(output, al=length, real=length is None, draft_length=job.draft_length)
+    if job.arm == OFF:
+        reasons = ["it verified drafts, with speculation off"] if verdict.drafts else []
+        verdict = verdict._replace(verdict=MISMATCH if reasons else VERIFIED, reasons=reasons)
+    found: dict[int | None, str | None] = {}
+    for path in paths:
+        with contextlib.suppress(OSError, ValueError, AttributeError, RecursionError):  # then its point is missing
+            for row in results.rows(path.read_bytes()):
+                found[results.concurrency(row, path.name)] = results.shortfall(row)
+    short = ((users, found.get(users, "it left no result")) for users in job.concurrencies)
+    return verdict, [f"at concurrency {users} {reason}" for users, reason in short if reason]

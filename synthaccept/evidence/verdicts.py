@@ -64,7 +64,7 @@ def judge(readings: Sequence[Reading], length: float | None, tolerance: float = 
         sure = bool(parts) and statistics.half_width(_pool(surely_apart), length) <= tolerance
         doubt = f"too few draws for a tolerance of {tolerance:g}; run more requests"
     verdict = MISMATCH if faults else VERIFIED if sure else UNVERIFIED
-    reasons = faults if faults or sure else [doubt] if parts else list(_advice(readings))
+    reasons = list(dict.fromkeys(faults)) if faults or sure else [doubt] if parts else list(_advice(readings))
     if verdict == VERIFIED:
         reasons += [
             f"no drafts from {each.name}" for each in readings if not each.counts.drafts and each.kind != LAUNCH

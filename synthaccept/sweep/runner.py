@@ -226,7 +226,7 @@ class Runner:
         try:
             verdict, shortfalls = outcome.judge(job, self.folder.output(job, state))
         except Refusal as refusal:
-            self._set(job, FAILED, f"{refusal.place}: {refusal.cause}")
+            self._set(job, FAILED, f"{refusal.cause} ({refusal.place})")
             return
         state.incomplete = bool(shortfalls)
         self._set(job, DONE, "; ".join(shortfalls + verdict.reasons * (verdict.verdict != VERIFIED)) or None, verdict)

@@ -205,7 +205,8 @@ class Vllm(Injector):
         counts = Counts()
         for echo in re.findall(re.escape(ECHO) + rb"([^\r\n]*)\}\r?\n", lines)[-1:] if ECHO in lines else ():
             length = re.search(rb"'synthetic.acceptance.length': (\d{1,3}(?:\.\d+)?)[,}]", echo)
-            counts = Counts(forced=b"method': 'synthetic'" in echo, asked=float(length[1]) if length else None)
+            if b"kv_role='kv_producer'" not in echo:  # prefill may stay real
+                counts = Counts(forced=b"method': 'synthetic'" in echo, asked=float(length[1]) if length else None)
         for (accepted, drafted, listed), times in Counter(re.findall(LOG_LINE, lines)).items():
             with contextlib.suppress(ValueError):  # two processes wrote into one line
                 rates = [float(rate) for rate in listed.split(b",")]

@@ -102,7 +102,7 @@ def cells(
     if len(missing) == len(found):
         rows = "; ".join(f"thinking {mode}: {', '.join(map(str, row))}" for mode, row in missing[0].cells.items())
         cause = f"{missing[0].name} has no cell for {counted(draft_length, 'draft token')} with thinking {thinking}"
-        raise Refusal(cause, way_out=f"it has {rows}; give the value with --al")
+        raise Refusal(cause, way_out=f"it has {rows or 'none'}; give the value with --al")
     if missing:
         raise tie(found)
     return [Cell(curve, thinking, draft_length) for curve in found]

@@ -12,7 +12,7 @@ from synthaccept.formats import commandline
 from synthaccept.formats.command import PLACE, Command
 from synthaccept.model import EVAL_ONLY
 
-DROPS_VARIABLES = r"\b(docker|podman|enroot|sudo|ssh|mpirun)\b|\benv -\S*|--cleanenv|--export[= ](?!ALL)\S+"
+DROPS_VARIABLES = r"\b(docker|podman|enroot|sudo|ssh|mpirun)\b|(?<![\w-])env -\S*|--cleanenv|--export[= ](?!ALL)\S+"
 
 
 def prepare(argv: Sequence[str], env: Mapping[str, str], request: Request, real: bool) -> tuple[Command, Decision]:

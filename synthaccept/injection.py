@@ -148,7 +148,7 @@ def _edit(targets: Target | Iterable[Target], wish: Request | None, write: bool)
 def _force(document: Document, selector: str | None, wish: Request) -> Decision:
     if document.tree.file.lower().endswith(".json"):
         cause = "JSON cannot hold the comment that records an injection"
-        raise Refusal(cause, Place(document.tree.file, 1, 1), "rename the file to .yaml, which it already is")
+        raise Refusal(cause, Place(document.tree.file, 1, 1), "rename the file to end in .yaml, as JSON is YAML too")
     decision = Decision(document.records)
     for fault in document.faults:
         decision.object(fault, wish)

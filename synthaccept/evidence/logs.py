@@ -51,10 +51,14 @@ def _launches(lines: bytes, name: str, memory: dict[str, Any]) -> Iterator[Readi
         role, index, env, words = (part and part.decode(errors="replace") for part in found.groups())
         if role:
             memory["worker"] = role, f"{name} ({role} worker {index})"
+            memory["starting"] = memory.get("starting", 0) + 1
+            memory["mixed"] = memory["starting"] > 1  # threads that start workers at once mix their lines
         elif env is not None:
             memory["env"] = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", env or ""))
         else:
             (role, label), variables = memory.pop("worker", ("", name)), memory.pop("env", None)
+            mixed, memory["starting"] = memory.get("mixed"), max(memory.get("starting", 0) - 1, 0)
+            memory["mixed"] = mixed and memory["starting"]
             unread: list[str] = []
             try:
                 worker = Command(shlex.split(words or ""), variables or {}, load=unread.append).worker
@@ -64,6 +68,6 @@ def _launches(lines: bytes, name: str, memory: dict[str, Any]) -> Iterator[Readi
                 shown = variables is not None if injector.variables else not unread or injector.speculation(worker)
             except (Refusal, ValueError):
                 continue  # the frontend, or the benchmark
-            if PREFILL not in (role, worker.role) and shown:
+            if PREFILL not in (role, worker.role) and shown and not mixed:
                 asked = float(switch.length) if switch and switch.length else None
                 yield Reading(label, LAUNCH, injector, Counts(forced=asked is not None, asked=asked))

@@ -23,8 +23,10 @@ from synthaccept.injector import Injector
 from synthaccept.model import PREFILL
 
 LONGEST_LINE = 32 << 20
-IN_FOLDER = r"(raw_prometheus\.jsonl|metrics.*\.(txt|prom)|(result|.*qps-).*\.json|.*\.(log|out))"
-NOT_A_DECODER = r"_prefill_w\d|_frontend_|^(benchmark|bench-c\d+|infra|eval|srtctl)\.(out|log)"
+IN_FOLDER = r"(.*\.jsonl|metrics.*\.(txt|prom)|(result|.*qps-).*\.json|.*\.(log|out))"
+WORKER_LOG = r".*_(decode|agg)_w\d+\.out"
+PREFILL_LOG = r".*_prefill_w\d.*|prefill(?!.*decode).*"
+NOT_A_SERVER = r"_frontend_|^(benchmark|bench-c\d+|infra|eval|srtctl)\.(out|log)"
 
 Scrape = dict[metrics.Rank, metrics.State]
 
@@ -97,11 +99,11 @@ def _expanded(source: str) -> Iterator[str]:
         return
     if os.path.exists(os.path.join(source, "run.json")):
         raise Refusal("this is a sweep's folder, of many jobs", Place(source), "see `synthaccept sweep status`")
-    folder = os.path.join(source, "logs") if os.path.isdir(os.path.join(source, "logs")) else source
-    for name in sorted(os.listdir(folder)):
-        path = os.path.join(folder, name)
-        if re.fullmatch(IN_FOLDER, name) and not re.search(NOT_A_DECODER, name) and os.path.isfile(path):
-            yield path
+    folder = jobfolder.logs(Path(source))
+    names = [name for name in sorted(os.listdir(folder)) if re.fullmatch(IN_FOLDER, name) and (folder / name).is_file()]
+    if any(re.fullmatch(WORKER_LOG, name) for name in names):  # then the other `.out` files are of srtctl's services
+        names = [name for name in names if re.fullmatch(WORKER_LOG, name) or not name.endswith(".out")]
+    yield from (str(folder / name) for name in names if not re.search(NOT_A_SERVER, name))
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:
@@ -120,10 +122,13 @@ def _file(file: io.BufferedReader[Any], name: str, since: Scrape | None, run: Ru
     metric_starts = ("# HELP ", "# TYPE ", *metrics.prefixes())
     if any(line.startswith(metric_starts) for line in head.splitlines()):
         return _scraped(file, name, since, run)
+    if re.fullmatch(PREFILL_LOG, os.path.basename(name)):
+        return []
     found = list(logs.read(file, name, run))
     if re.fullmatch(r"sweep_\d+\.log", os.path.basename(name)):  # it repeats the ends of failed workers' logs
-        return [reading for reading in found if reading.kind == LAUNCH]
-    return [] if "_prefill_w" in os.path.basename(name) else found or [Reading(name, LOG, _engine(run), Counts())]
+        failed = jobfolder.exit_code(Path(name).parent)  # perhaps before it served, so that nothing ran real
+        return [reading for reading in found if reading.kind == LAUNCH and (reading.counts.forced or not failed)]
+    return found or [Reading(name, LOG, _engine(run), Counts())]
 
 
 def _scraped(file: IO[bytes], name: str, since: Scrape | None, run: Run) -> Iterable[Reading]:

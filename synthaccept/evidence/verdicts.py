@@ -113,7 +113,9 @@ def _departures(
             yield f"{reading.name}: it was launched with a switch for {asked:g}"
         elif reading.counts.forced is False and not (inherited and reading.kind == LAUNCH):
             what = (
-                "was launched with no switch" if reading.kind == LAUNCH else "says that it has no switch, or ignores it"
+                "was launched with no switch, unless it inherited one"
+                if reading.kind == LAUNCH
+                else "says that it has no switch, or ignores it"
             )
             yield f"{reading.name}: it {what}"
 

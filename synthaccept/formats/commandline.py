@@ -107,8 +107,8 @@ def role(args: Mapping[str, Any]) -> str:
     for candidate in (PREFILL, DECODE):
         if named.get("disaggregation-mode") == candidate or f"is-{candidate}-worker" in named:
             return candidate
-    transfer = str(named.get("kv-transfer-config"))
-    return PREFILL if "kv_producer" in transfer else DECODE if "kv_consumer" in transfer else AGGREGATED
+    transfer = str(named.get("kv-transfer-config"))  # a consumer may hold a producer, for a second store
+    return DECODE if "kv_consumer" in transfer else PREFILL if "kv_producer" in transfer else AGGREGATED
 
 
 def models(args: Mapping[str, Any], words: Sequence[str] = ()) -> list[str]:
@@ -116,7 +116,7 @@ def models(args: Mapping[str, Any], words: Sequence[str] = ()) -> list[str]:
     named = {name.replace("_", "-"): value for name, value in args.items()}
     # The word after a flag that takes no value is positional too.
     after = (flag.words[1:] for flag in flags(words) if re.match(r"(enable|disable|no|trust|enforce)[-_]", flag.name))
-    indexes = positional(words) or [index for rest in after for index in rest]
+    indexes = positional(words) or [at for rest in after for at in rest if not named.keys() & {"model", "model-path"}]
     names = [words[index] for index in indexes[:1] if words[index].lower() not in TRUE + FALSE]
     names += [named.get(name) for name in ("model", "model-path", "served-model-name")]  # type: ignore[misc]
     return [name for name in names if isinstance(name, str)]

@@ -88,12 +88,12 @@ class Container:
 
     def _held_flags(self) -> dict[int, list[commandline.Flag]]:
         """By word, the flags that the shell splits out of a variable, unless they would override one before it."""
-        held = {}
+        held, first = {}, {flag.name: flag.words[0] for flag in reversed(self.flags)}
         for index, word in enumerate(self.script[self.start :], self.start):
             if re.fullmatch(SHELL_REFERENCE, word.text) and not word.chars[0][2]:
-                flags = commandline.flags(self._expand(word.text).split())
-                earlier = {flag.name for flag in self.flags if flag.words[0] < index}
-                if flags and not earlier & {flag.name for flag in flags}:
+                text = self._expand(word.text)  # what becomes of quotes in it depends on who expands it
+                flags = [] if re.search(r"""[$`'"\\]""", text) else commandline.flags(text.split())
+                if flags and all(first.get(flag.name, index) >= index for flag in flags):
                     held[index] = flags
         return held
 

@@ -13,8 +13,19 @@ from synthaccept.formats.recipe import Recipe, is_recipe
 from synthaccept.text.yamltree import Tree
 
 
+def logs(folder: Path) -> Path:
+    """srtctl uploads the logs alone, with a copy of the recipe."""
+    return folder / "logs" if os.path.isdir(folder / "logs") else folder
+
+
 def is_job(folder: Path) -> bool:
-    return os.path.isfile(folder / "config.yaml") and os.path.isdir(folder / "logs")
+    path = folder / "config.yaml"
+    if not os.path.isfile(path) or (folder.name == "logs" and is_job(folder.parent)):
+        return False
+    with contextlib.suppress(Refusal):
+        has_logs = logs(folder) != folder or any(folder.glob("sweep_*.log"))
+        return has_logs and is_recipe(Tree(files.read(str(path)), str(path)).data)
+    return False
 
 
 def around(path: Path) -> Path | None:
@@ -33,7 +44,7 @@ def recipe(folder: Path) -> Recipe:
 
 def exit_code(folder: Path) -> int | None:
     """From the closing line of the job's own log, which a killed job may lack."""
-    for path in (folder / "logs").glob("sweep_*.log"):
+    for path in logs(folder).glob("sweep_*.log"):
         with contextlib.suppress(OSError), open(path, "rb") as log:
             log.seek(max(0, os.fstat(log.fileno()).st_size - 4096))
             if found := re.search(rb"Sweep (?:completed successfully|failed \(exit code: (\d+)\))", log.read()):

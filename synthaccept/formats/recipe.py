@@ -39,6 +39,7 @@ class Recipe(Document):
         self._origin: dict[str, tuple[Layer, dict[str, Any]]] = {}
         faults: dict[Place, tuple[str, str]] = {}
         for layer, template in self.layers.items():
+            partial = layer.key == BASE and len(self.layers) > 1
             for parameters in overrides.combinations(template, tree):
                 swept = ",".join(f"{name}={value}" for name, value in parameters.items())
                 name = layer.name + (f"{{{swept}}}" if swept else "")
@@ -46,8 +47,8 @@ class Recipe(Document):
                 self._origin[name] = layer, parameters
                 locate, duplicates = functools.partial(self._locate, layer), functools.partial(self._duplicates, layer)
                 variant = jobs.variant(name, job, locate, duplicates)
-                self.variants.append(variant._replace(partial=layer.key == BASE and len(self.layers) > 1))
-            for cause, path in jobs.misplaced(template):
+                self.variants.append(variant._replace(partial=partial))
+            for cause, path in () if partial else jobs.misplaced(template):
                 faults[self._locate(layer, ("backend", *path))] = cause, "mend the name"
             overrides.check_count(len(self.variants) - (BASE in tree.data), tree, ("sweep",))
         if BASE in tree.data and tree.duplicates:

@@ -74,8 +74,10 @@ class Surroundings:
             self._define(get(item, "name"), value if reference else self.expand(value, POD_REFERENCE), entry, home)
 
     def assign(self, values: Iterable[tuple[str, str | None]], script: Path, pattern: str) -> None:
-        for name, value in values:
-            self._define(name, self.expand(value, pattern), script, None)
+        """Which of two definitions holds may depend on a condition, so then the value is unknown."""
+        for name, text in values:
+            value, earlier = self.expand(text, pattern), self.variables.get(name)
+            self._define(name, None if earlier and str(earlier[-1].value) != value else value, script, None)
 
     def mounted(self, file: str) -> Any:
         """The YAML of a file that a ConfigMap in this manifest provides."""

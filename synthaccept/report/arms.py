@@ -41,12 +41,15 @@ class Arm(NamedTuple):
 
 
 def part_mixed(points: list[Point]) -> None:
-    """A folder of many jobs can hold forced and real ones, which must not share a frontier."""
+    """A folder of many jobs can hold forced and real ones, or several lengths, which must not share a frontier."""
     for own in grouped((point for point in points if point.forced is not None), lambda point: point.arm).values():
         kinds = grouped(own, lambda point: SYNTHETIC if point.forced else OFF if point.draft_length == 0 else BASELINE)
-        for kind, members in kinds.items() if len(kinds) > 1 else ():
+        alike = grouped(kinds.get(SYNTHETIC, []), lambda point: (point.model, point.draft_length)).values()
+        by_length = any(len({point.acceptance_length for point in group}) > 1 for group in alike)
+        for kind, members in kinds.items():
             for point in members:
-                point.arm += f" {kind}"
+                point.arm += f" {kind}" * (len(kinds) > 1)
+                point.arm += f" AL={point.acceptance_length:g}" if by_length and point.acceptance_length else ""
 
 
 def arm_names(planned: list[Job], prefix: str) -> dict[str, str]:

@@ -92,7 +92,9 @@ class Reader:
         # A job's folder may be the path, hold the path, or lie within it.
         above = None if jobfolder.is_job(path) else jobfolder.around(path)
         in_jobs: set[Path] = set()
-        for job in filter(jobfolder.is_job, () if above else (logs.parent for logs in sorted(path.rglob("logs")))):
+        for job in filter(
+            jobfolder.is_job, () if above else (file.parent for file in sorted(path.rglob("config.yaml")))
+        ):
             gpus, planned = jobs.describe(job, known := arm.point())
             self._job(own := _json_files(job), known, gpus or arm.gpus, planned)
             in_jobs.update(own)
@@ -132,7 +134,7 @@ class Reader:
 def _json_files(folder: Path) -> list[Path]:
     found = []
     for parent, inner, names in os.walk(folder):
-        inner[:] = sorted(set(inner) - {"artifacts", "eval_results"})
+        inner[:] = sorted(set(inner) - {"artifacts", "eval_results", "power"})
         found += [Path(parent, name) for name in sorted(names) if name.lower().endswith(".json")]
     return found
 

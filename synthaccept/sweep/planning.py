@@ -13,6 +13,7 @@ from synthaccept import files
 from synthaccept.errors import Impossible, Place, Refusal, reworded
 from synthaccept.forcing import Decision, injector_of, speculation
 from synthaccept.formats.document import MAX_VARIANTS
+from synthaccept.formats.job import misplaced
 from synthaccept.model import Change, Speculation, Worker
 from synthaccept.sweep import planfile, templates
 from synthaccept.sweep.folder import BASELINE, FORMAT, OFF, SYNTHETIC, Folder, Job, as_text, checksum
@@ -98,15 +99,13 @@ class _Planner:
         for worker in template.variant.workers:
             if injector_of(worker).switch(worker):
                 raise Refusal("the plan sets a switch itself", worker.locate(("args",)), "use acceptance_lengths")
+        for cause, _ in () if source.request.force else misplaced(template.content):
+            raise Refusal(cause, lead[0].locate(("args",)), "mend the name, or pass --force")
         if self.plan.metrics or isinstance(template, ServerTemplate):
             exposed = {w.name: injector_of(w).expose_metrics(w) for w in template.variant.workers if w.generates}
             template = template.after(exposed).scraped()
-        elif not injector_of(lead[0]).logs_acceptance(lead[0]) and not any(
-            get(template.content, "observability", key) for key in ("enabled", "scrape_metrics")
-        ):
-            advice = "plan with `--set metrics=true` (not on srt-slurm v1.0.31)"
-            advice += f"; by hand, {injector_of(lead[0]).evidence_advice}"
-            self.messages.append(f"warning: {topology}: its logs may give verify no evidence; {advice}")
+        if advice := template.lacks_evidence(lead[0]):
+            self.messages.append(f"warning: {topology}: the job may give verify no evidence; {advice}")
         for k in self.plan.draft_lengths:
             real = template if k is None else with_draft_length(template, k)
             self._add(source, topology, real, OFF if k == 0 else BASELINE, Decision())

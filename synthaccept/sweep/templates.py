@@ -11,10 +11,11 @@ from typing import Any, Protocol
 import yaml
 
 from synthaccept.errors import Place, Refusal
+from synthaccept.forcing import injector_of
 from synthaccept.formats import job as jobs
 from synthaccept.formats import record
 from synthaccept.formats.command import Command
-from synthaccept.model import Change, Variant
+from synthaccept.model import Change, Variant, Worker
 from synthaccept.text import data
 from synthaccept.text.data import get
 from synthaccept.text.shelltext import ASSIGNMENT
@@ -33,6 +34,9 @@ class Template(Protocol):
 
     def scraped(self) -> Template:
         """With metrics gathered during the run."""
+
+    def lacks_evidence(self, worker: Worker) -> str | None:
+        """What to do, if neither the generating worker's log nor its metrics will show its acceptance."""
 
     def meaning(self) -> Any:
         """What it launches, in a form that is equal for equal jobs."""
@@ -94,6 +98,19 @@ class RecipeTemplate:
     def scraped(self) -> RecipeTemplate:
         return self.changed({"observability.scrape_metrics": True})  # `enabled` would turn on debug logs too
 
+    def lacks_evidence(self, worker: Worker) -> str | None:
+        injector = injector_of(worker)
+        if injector.logs_acceptance(worker):
+            return None
+        by_hand = f"by hand, {injector.evidence_advice}"
+        if not any(get(self.content, "observability", key) for key in ("enabled", "scrape_metrics")):
+            return f"plan with `--set metrics=true` (not on srt-slurm v1.0.31); {by_hand}"
+        # v1.0.68 scrapes /metrics: of each worker's leader under Dynamo, and otherwise of the frontend alone.
+        frontend, usual = get(self.content, "frontend", "type") or "dynamo", injector.metrics_path == "/metrics"
+        if frontend == "dynamo":
+            return None if usual or get(self.content, "backend", "publish_events_and_metrics") else by_hand
+        return f"srtctl scrapes only the frontend; {by_hand}"
+
     def meaning(self) -> Any:
         return data.lean(self.content)
 
@@ -129,6 +146,9 @@ class ServerTemplate:
 
     def scraped(self) -> ServerTemplate:
         return self  # the local launcher always records metrics
+
+    def lacks_evidence(self, worker: Worker) -> str | None:
+        return None
 
     def meaning(self) -> Any:
         # Not the words, since a flag that is put back goes last.

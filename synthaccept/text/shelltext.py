@@ -16,7 +16,6 @@ REDIRECTION = rf"\d*(?:&>|[<>])+(?!\()&?[ \t]*(?:{PIECE})*"
 TOKEN = rf"{HERE_DOCUMENT}|\\\n|#[^\n]*|{REDIRECTION}|(?P<stop>[;&|()\n])|(?P<word>(?:{PIECE})+)"
 
 ASSIGNMENT = r"(?s)([A-Za-z_]\w*)=(.*)"
-NESTING = {"if": 1, "case": 1, "for": 1, "while": 1, "until": 1, "fi": -1, "esac": -1, "done": -1}
 KEYWORDS = ("then", "else", "do", "{", "export", "declare", "readonly", "local")
 
 
@@ -45,17 +44,14 @@ def commands(script: str) -> list[list[Word]]:
 
 
 def assignments(earlier: Sequence[Sequence[Word]]) -> Iterator[tuple[str, str | None]]:
-    """The variables that some commands leave set. The value is None if it is unset, or depends on a condition."""
-    depth, tested = 0, False
+    """The variables that some commands may leave set. The value is None where one is unset, or appended to."""
     for command in earlier:
         words = [word.text for word in command if word.text not in KEYWORDS] or [""]
-        depth += NESTING.get(words[0], 0)
-        found = [re.fullmatch(ASSIGNMENT, word) for word in words if not word.startswith("-")]
+        found = [re.fullmatch(r"(?s)([A-Za-z_]\w*)(\+?)=(.*)", word) for word in words if not word.startswith("-")]
         if words[0] == "unset":
             yield from ((name, None) for name in words[1:])
         elif all(found) or "export" in (word.text for word in command):  # not `NAME=value program`
-            yield from ((each[1], None if depth or tested else each[2]) for each in found if each)
-        tested = words[0] in ("[", "[[", "test")
+            yield from ((each[1], None if each[2] else each[3]) for each in found if each)
 
 
 def _word(script: str, start: int, end: int) -> Word:

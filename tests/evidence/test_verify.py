@@ -261,7 +261,9 @@ def test_a_worker_launched_real_is_named_even_without_counts():
     commands = (shlex.join(["vllm", "serve", "-sc", vllm(al=al)["speculative-config"]]) for al in (2.27, None))
     save("".join(launch("decode", command) for command in commands), "7/logs/sweep_7.log")
     save(vllm_line(FORCED), "7/logs/n0_decode_w0.out")
-    assert verify("7", al=2.27).reasons == ["7/logs/sweep_7.log (decode worker 0): it was launched with no switch"]
+    assert verify("7", al=2.27).reasons == [
+        "7/logs/sweep_7.log (decode worker 0): it was launched with no switch, unless it inherited one"
+    ]
 
 
 def test_sglang_intervals_that_forcing_cannot_give():
@@ -352,3 +354,27 @@ def test_results_under_the_load_generators_own_name_and_appended():
     save(f"{result}\n{result}", "bench/openai-infqps-concurrency1-gpt2-20261225.json")
     assert verify("bench", al=2.27).drafts == 2 * json.loads(result)["spec_decode_num_drafts"]
     assert "holds no server log" in verify(".", al=2.27).reasons[-1]
+
+
+def test_launches_that_prove_nothing():
+    real, forced = (
+        launch(*row).splitlines(True)
+        for row in (("prefill", "trtllm-serve"), ("decode", "trtllm-serve", f"{TRT_TOKENS}=1.27"))
+    )
+    save("".join(line for pair in zip(forced, real, strict=True) for line in pair), "7/logs/sweep_7.log")
+    save(trtllm_metrics(FORCED), "7/logs/metrics.txt")
+    assert verify("7", al=2.27).verdict == "verified"
+    path = save(launch("decode", "trtllm-serve"), "8/logs/sweep_8.log")
+    assert verify("8", real=True).verdict == "verified"
+    save(path.read_text() + "✗ Sweep failed (exit code: 1)\n", path)
+    assert verify("8", real=True).verdict == "unverified"
+
+
+def test_prefill_and_services_are_left_out():
+    (
+        save(vllm_line(FORCED), "7/n0_decode_w0.out"),
+        save("up\n", "7/n0_nginx.out"),
+        save(vllm_line(REAL), "7/prefill.log"),
+    )
+    producer = save("non-default args: {'kv_transfer_config': KVTransferConfig(kv_role='kv_producer')}\n", "first.log")
+    assert verify(["7", producer], al=2.27).reasons == ["no drafts from first.log"]

@@ -91,6 +91,8 @@ SECRET = [{"name": "S", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}
     [
         ({"command": ["vllm", "serve", "m", "-sc", "$(S)"], "env": SECRET}, "$(S)"),
         ({"command": ["vllm", "serve", "m", "--config", "/in/image.yaml"]}, "/in/image.yaml is not in this manifest"),
+        ({"command": ["sh", "-c", 'A="--x $B"; vllm serve m $A']}, "$A may stand for further arguments"),
+        ({"command": ["sh", "-c", "vllm serve m $(A)"], "env": [{"name": "A", "value": f"-sc '{SPEC}'"}]}, "$(A) may"),
         ({"command": ["bash", "-lc", "vllm serve m --port=1 $MORE"]}, "$MORE may stand for further arguments"),
         (
             {"command": ["vllm", "serve", "m"], "envFrom": [{"configMapRef": {"name": "far"}}]},
@@ -175,7 +177,10 @@ def test_a_switch_that_cannot_be_removed_is_never_passed_over(run, content):
     [
         ("{} $K", 3),
         ("{} ${{K:-1}}", 3),
-        ("K=1; cd / && export A=1 K=2 && {} $K", 2),
+        ("if true; then export A=1 N=2 && {} $N; fi", 2),
+        ("N=2; true | grep -q x && N=1; {} $N", None),
+        ("N=2; small() {{ N=1; }}; {} $N", None),
+        ("N=2; N+=1; {} $N", None),
         ("K=1 ./before; {} $K; K=1", 3),
         ("{} 1 $MORE", 1),
         ("sglang serve dsv4 --port 1 $MORE", 2),

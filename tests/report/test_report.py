@@ -260,3 +260,10 @@ def test_exact_lengths_that_are_close_stay_apart(report):
     results = [result(4, 10, 1, total_input_tokens=10 * isl) for isl in (8192, 7168)]
     save("\n".join(map(json.dumps, results)), "appended_gpus_8.json")
     assert [point["isl"] for point in report("--arm=a=appended_gpus_8.json")["points"]] == [7168, 8192]
+
+
+def test_jobs_as_uploaded_and_at_two_lengths_in_a_project_of_its_own(report):
+    job_folder(1, vllm(al=2.5), 30, 2.5), job_folder(2, vllm(al=2.8), 30, 2.8)
+    Path("out/2/config.yaml").rename("out/2/logs/config.yaml"), save("", "out/2/logs/sweep_2.log")
+    Path("out/2/logs").rename("out/uploaded"), save("a: 1", "config.yaml"), save("", "logs/other")
+    assert [point["arm"] for point in report("--arm=a=out")["points"][::2]] == ["a AL=2.5", "a AL=2.8"]

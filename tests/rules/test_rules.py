@@ -150,6 +150,7 @@ def test_recipe_rules(name):
         forced_sglang("2.27", environment={SGLANG_LENGTH: "2.270"}),
         {"base": forced_sglang("2.27", {"tp": 1}), "override_a": {"backend": {"sglang_config": {"decode": sglang()}}}},
         "on: push\njobs: {test: {steps: [!Ref x]}}\n",
+        {"base": job(backend={"vllm_config": {"decode": vllm()}}), "override_a": {"backend": {"type": "vllm"}}},
         "{format: json, server: {port: 80}}",
         "base: main\nroles: [web]\n---\n- 1\n",
     ],

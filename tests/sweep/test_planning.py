@@ -117,6 +117,7 @@ def test_set_and_metrics_reach_both_arms(run):
         (job(args={"tp": 1}), [], "no generating worker speculates"),
         (job("trtllm", trtllm(), benchmark={"type": "mmlu"}), [], "answers are invalid"),
         (job(), ["--set", "acceptance_length=2"], "write --set acceptance_lengths="),
+        (job(), ["--set", "backend.agg_environment.A=1"], "knows no agg_environment"),
         (job(), ["--set", "name.x=1"], "name is not a mapping"),
         (job("sglang", sglang()), ["--set", f"environment.{SGLANG_LENGTH}=2"], "sets a switch itself"),
         (master(opted()), [], "FILE:KEY"),
@@ -226,3 +227,20 @@ def test_what_a_master_cell_has_beyond_its_recipe_is_said(run):
     )
     said = run("sweep", "plan", f"m.yaml:{KEY}", "-o", "run").stderr
     assert "without its DURATION, concurrencies" in said and "an earlier cell has the same recipe" in said
+
+
+@pytest.mark.parametrize(
+    ("sets", "advice"),
+    [
+        ([], "--set metrics=true"),
+        (["metrics=true"], "publish_events_and_metrics"),
+        (
+            ["metrics=true", "backend.publish_events_and_metrics=true", "frontend.type=trtllm_serve"],
+            "only the frontend",
+        ),
+        (["metrics=true", "backend.publish_events_and_metrics=true"], None),
+    ],
+)
+def test_a_job_that_will_leave_no_evidence(run, sets, advice):
+    said = run("sweep", "plan", save(job("trtllm", trtllm())), "-o", "run", *(f"--set={each}" for each in sets)).stderr
+    assert advice in said if advice else "no evidence" not in said

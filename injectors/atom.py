@@ -17,7 +17,7 @@ LENGTH, RATE = "spec-decode-acceptance-length", "spec-decode-acceptance-rate"
 TOKENS = "num-speculative-tokens"
 FORCED = b"Forced speculative acceptance ON"
 # The padded `[MTP Stats         ]` line is cumulative, and would count everything again.
-LOG_LINE = rb"\[MTP Stats Interval\][^\n]{0,80}?Draft tokens: (\d{1,15})/(\d{1,15}),[^\n{]*\{([^\n}]*)\}"
+LOG_LINE = rb"\[MTP Stats Interval\][^\n]{0,80}?Draft tokens: (\d{1,15})/(\d{1,15}),[^\n{]{0,80}\{([^\n{}]*)\}"
 
 
 def _draft_length(worker: Worker) -> int | None:

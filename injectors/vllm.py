@@ -24,7 +24,7 @@ RATES, OLD_RATE = "synthetic_acceptance_rates", "synthetic_acceptance_rate"
 TOKENS = "num_speculative_tokens"
 SERIES = "vllm:spec_decode_num_"
 LOG_LINE = (
-    rb"Accepted: (\d{1,15}) tokens, Drafted: (\d{1,15}) tokens, [^P\n]*Per-position acceptance rate: ([\d., ]+), A"
+    rb"Accepted: (\d{1,15}) tokens, Drafted: (\d{1,15}) tokens, [^P\n]{0,80}Per-position acceptance rate: ([\d., ]+), A"
 )
 ECHO = b"non-default args: {"
 """How `vllm serve` repeats its arguments as it starts."""
@@ -203,9 +203,9 @@ class Vllm(Injector):
 
     def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
         counts = Counts()
-        for echo in re.findall(re.escape(ECHO) + rb"([^\r\n]*)\}\r?\n", lines)[-1:] if ECHO in lines else ():
+        for echo in re.findall(re.escape(ECHO) + rb"([^\n]*\n?)", lines)[-1:] if ECHO in lines else ():
             length = re.search(rb"'synthetic.acceptance.length': (\d{1,3}(?:\.\d+)?)[,}]", echo)
-            if b"kv_role='kv_producer'" not in echo:  # prefill may stay real
+            if echo.endswith((b"}\n", b"}\r\n")) and b"kv_role='kv_producer'" not in echo:  # prefill may stay real
                 counts = Counts(forced=b"method': 'synthetic'" in echo, asked=float(length[1]) if length else None)
         for (accepted, drafted, listed), times in Counter(re.findall(LOG_LINE, lines)).items():
             with contextlib.suppress(ValueError):  # two processes wrote into one line

@@ -38,10 +38,13 @@ def _yaml_files(paths: Iterable[str]) -> Iterator[str]:
     for path in paths:
         if not os.path.isdir(path):
             yield path
-        for folder, inner, names in os.walk(path):
+            continue
+        closed: list[OSError] = []
+        for folder, inner, names in os.walk(path, onerror=closed.append):
             inner[:] = sorted(name for name in inner if name == ".github" or not name.startswith((".", "node_modules")))
             found = (name for name in sorted(names) if name.lower().endswith((".yaml", ".yml")))
             yield from (os.path.normpath(os.path.join(folder, name)) for name in found)
+        yield from (error.filename for error in closed)  # reading it gives the finding
 
 
 def _invalid(refusal: Refusal, path: str, rule: str = "invalid-config") -> Result:
@@ -86,7 +89,7 @@ class _Run:
             for variant in document.variants:
                 yield from self._guarded(self._variant(document, variant), tree)
         elif master.is_master(tree.data):
-            for key in (key for key in tree.duplicates if key in tree.root.children):
+            for key in set(tree.duplicates).intersection(tree.root.children):
                 yield "invalid-config", Hit(tree.place(key.start), f"a later {key.value} replaces this one; keep one")
             yield from self._master(tree, only_recipes=False)
         elif tree.several and any(map(master.is_master, tree.data)):

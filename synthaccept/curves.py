@@ -44,7 +44,7 @@ class Cell(NamedTuple):
 @functools.lru_cache(maxsize=1024)
 def checkpoint_name(name: str) -> str:
     """A model's name without its organisation and folder."""
-    name = name.strip().lower().removeprefix("hf:").rstrip("/")
+    name = name.strip().lower().removeprefix("hf:").rstrip("/")[-400:]
     cached = re.search(r"models--[^/]+?--([^/]+)(?:/snapshots/[^/]+)?$", name)  # Hugging Face's cache layout
     return (cached[1] if cached else name.rpartition("/")[2])[-200:]
 

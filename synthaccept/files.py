@@ -53,14 +53,15 @@ def _stage(path: str, content: str | bytes, cleanup: contextlib.ExitStack) -> tu
     target = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(target), f".synthaccept-{os.urandom(6).hex()}.tmp")
     with refusing("write", path):
-        old = os.stat(path) if os.path.exists(path) else None
+        old = os.stat(path) if os.path.lexists(target) else None
         if old and not (stat.S_ISREG(old.st_mode) and os.access(target, os.W_OK)):
             raise Refusal("cannot write the file: it is read-only, or not a regular file", Place(path))
         with open(temporary, "xb") as file:
             cleanup.callback(_discard, temporary)
             if old:
-                with contextlib.suppress(PermissionError):  # only root can give a file away
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                for owners in ((-1, old.st_gid), (old.st_uid, -1)):
+                    with contextlib.suppress(PermissionError):  # only root can give a file away
+                        os.fchown(file.fileno(), *owners)
                 os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
             file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
             file.flush()

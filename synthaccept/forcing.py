@@ -53,7 +53,11 @@ class Decision:
     def force(self, variant: Variant, request: Request, alone: bool = False) -> bool:
         """False if the variant has nothing to force. With `alone`, it may be just the prefill part of a job."""
         self._check_framework(variant, request.framework)
-        speculating = [(worker, found) for worker in variant.workers if (found := speculation(worker))]
+        try:
+            speculating = [(worker, found) for worker in variant.workers if (found := speculation(worker))]
+        except Refusal as refusal:
+            doubts = "; ".join(doubt for doubt, _ in variant.doubts)  # these are the likelier cause
+            raise Refusal(refusal.cause, refusal.place, doubts or refusal.way_out) from refusal
         for doubt, place in variant.doubts:
             self.messages.append(f"warning: {place}: {doubt}")
         if not speculating:

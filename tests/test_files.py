@@ -20,6 +20,32 @@ def test_a_write_goes_through_a_symlink_and_keeps_the_mode(run):
     assert lengths(real) == {"decode": 2.27} and os.listdir(real.parent) == ["real.yaml"]
 
 
+def test_a_writer_who_cannot_give_the_file_away_keeps_its_group(run, monkeypatch):
+    kept = []
+
+    def change_owner(_, user, group):
+        if user != -1:
+            raise PermissionError
+        kept.append(group)
+
+    monkeypatch.setattr(os, "fchown", change_owner)
+    run("inject", save(job()))
+    assert kept == [os.getegid()]
+
+
+def test_a_folder_that_cannot_be_listed_is_named(run, monkeypatch):
+    def scan(path):
+        if str(path).endswith("closed"):
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return listing(path)
+
+    save(job(), "all/closed/recipe.yaml")
+    listing = os.scandir
+    monkeypatch.setattr(os, "scandir", scan)
+    assert "all/closed:1:1: error" in run("check", "all", status=1).stdout
+    assert "all/closed: " in run("report", "--arm=a=all", status=1).stderr
+
+
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
 def test_if_the_second_file_cannot_be_written_neither_is(run, monkeypatch, code):
     calls = []
@@ -75,6 +101,11 @@ LIMITS = {
     "has no anchor": "a: *b",
     "limit of 10,000 variants": job(sweep={name: list(range(30)) for name in "abc"}),
     "10,000 variants": {"base": job(), "zip_override_a": {"name": ["x"] * 10_001}},
+    "above the limit of 1,000,000": f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 1000}]",
+    "expands above the limit": job(name="{a0}", sweep={f"a{n}": [f"{{a{n + 1}}}" * 10] for n in range(9)}),
+    "limit of 128 MB": {"base": job(name="x" * 20_000), "zip_override_a": {"name": ["x"] * 9999}},
+    "above the limit of 10,000": "{apiVersion: v1, kind: Pod, spec: {}}\n---\n" * 10_001,
+    "the character NUL": 'a: "\\0"',
     "not UTF-8": "a: 1".encode("utf-16"),
     "control characters": "a: é\0",
     "not a value of the type": "a: 2026-13-45",

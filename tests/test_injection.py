@@ -1,5 +1,7 @@
 import json
 import shutil
+import textwrap
+from pathlib import Path
 
 import pytest
 from support import (
@@ -201,6 +203,13 @@ def test_a_typed_value_settles_a_tie(run, al):
     for _ in range(2):
         run("inject", path)
         assert lengths() == {"decode": al}
+
+
+def test_an_indented_file_keeps_its_record(run):
+    original = save(job(args=vllm(rejection_sample_method="block"))).read_text()
+    run("inject", "recipe.yaml")
+    run("strip", path := save(textwrap.indent(Path("recipe.yaml").read_text(), "  ")))
+    assert path.read_text() == textwrap.indent(original, "  ")
 
 
 def test_a_new_override_inherits_the_record_but_a_renamed_one_is_refused(run):

@@ -34,3 +34,12 @@ def test_a_curve_and_settings(run):
     Path("settings.yaml").rename(".synthaccept.yaml")
     text = run("check", "injected.yaml", status=1).stdout
     assert "note[baked-in]" in text and "the right one is 2 (curve," in text
+
+
+@pytest.mark.parametrize("name", ["run.json", "job.json", "state.json"])
+def test_a_value_of_another_type_is_damage(run, name):
+    path = next(Path("run").rglob(name))
+    content = json.loads(path.read_text())
+    for key in content.keys() - {"format"}:
+        path.write_text(json.dumps(content | {key: [{}] if key != "arm" else "Synthetic"}))
+        assert "the run folder is damaged" in run("report", "run", status=1).stderr

@@ -36,14 +36,12 @@ class Commands(click.Group):
         )
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *args: Any, **options: Any) -> Any:
         try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly
-        except (Refusal, OSError) as error:
-            click.echo(f"error: {error}", err=True)
-            ctx.exit(1)
+            return super().main(*args, **options)
+        except (Refusal, OSError, MemoryError) as error:
+            click.echo(f"error: {str(error) or 'there is not enough memory for this input'}", err=True)
+            raise SystemExit(1) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -16,8 +16,9 @@ from synthaccept.injector import Injector
 from synthaccept.model import PREFILL
 
 CHUNK = 1 << 20
+LONGEST_COMMAND = 1 << 16
 COLOUR = rb"\x1b\[[0-9;]*m"
-LAUNCH_LINE = rb"INFO(?:\]| \|) (?:Starting (\w+) worker (\d+)|Env: ([^\r\n]*)|Command: ([^\r\n]*)(?=[\r\n]))"
+LAUNCH_LINE = rb"INFO(?:\]| \|) (?:Starting (\w+) worker (\d+)|Env: ([^\r\n]*)|Command: ([^\r\n]*[\r\n]?))"
 """What srtctl and the local launcher log for each worker: after `[INFO]`, or `| INFO |` under srtctl's mock."""
 
 
@@ -59,9 +60,11 @@ def _launches(lines: bytes, name: str, memory: dict[str, Any]) -> Iterator[Readi
             (role, label), variables = memory.pop("worker", ("", name)), memory.pop("env", None)
             mixed, memory["starting"] = memory.get("mixed"), max(memory.get("starting", 0) - 1, 0)
             memory["mixed"] = mixed and memory["starting"]
+            if not words or len(words) > LONGEST_COMMAND or not words.endswith(("\r", "\n")):  # or it was cut
+                continue
             unread: list[str] = []
             try:
-                worker = Command(shlex.split(words or ""), variables or {}, load=unread.append).worker
+                worker = Command(shlex.split(words), variables or {}, load=unread.append).worker
                 injector = registry.find(worker.engine)
                 switch = injector.switch(worker)
                 # A switch among the arguments may stand in a config file, which the log does not show.

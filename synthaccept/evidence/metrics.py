@@ -49,7 +49,7 @@ def scrapes(lines: Iterable[str], run: Run) -> Iterator[dict[Rank, State]]:
         if series in samples:
             yield _by_rank(samples.values(), run)
             samples = {}
-        if math.isfinite(value) and 0 <= value < 1e18:
+        if 0 <= value < 1e18:
             samples[series] = Sample(name, labels, value)
     yield _by_rank(samples.values(), run)
 

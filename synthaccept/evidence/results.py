@@ -51,7 +51,7 @@ def rows(content: bytes) -> list[Any]:
 
 def readings(result: object, name: str) -> list[Reading]:
     for injector in registry.every() if isinstance(result, dict) else ():
-        with contextlib.suppress(KeyError, TypeError, ValueError):
+        with contextlib.suppress(KeyError, TypeError, ValueError, OverflowError):
             counts = injector.read_result(result)  # type: ignore[arg-type]
             if counts and all(0 <= value < math.inf for value in (counts.drafts, counts.accepted, *counts.positions)):
                 return [Reading(name, RESULT, injector, counts)]

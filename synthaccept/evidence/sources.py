@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import io
 import itertools
@@ -114,6 +115,8 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
 def _file(file: io.BufferedReader[Any], name: str, since: Scrape | None, run: Run) -> Iterable[Reading]:
     if name.endswith((".gz", ".zst", ".xz", ".zip")):
         raise Refusal("the file is compressed", Place(name), "unpack it, or give it as <(zcat FILE)")
+    if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Refusal("the file is UTF-16, not UTF-8 text", Place(name), "save it as UTF-8")
     head = file.peek().decode("utf-8-sig", errors="replace")
     if head.startswith("{") and '"endpoint_url"' in head:
         return _scraped_in_job(file, name, run)

@@ -10,12 +10,20 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.formats import record
 from synthaccept.model import Change, Variant
 from synthaccept.text.yamledit import Marks
-from synthaccept.text.yamltree import Tree
+from synthaccept.text.yamltree import Path, Tree
 
 MAX_VARIANTS = 10_000
+MAX_WRITTEN_OUT = 128 << 20
 
 Changes = Mapping[str, list[Change]]
 """By `Variant.label`."""
+
+
+def check_count(count: int, tree: Tree, path: Path, size: int = 0) -> None:
+    """`size` is about the length of each variant, if it were written out."""
+    if count > MAX_VARIANTS or count * size > MAX_WRITTEN_OUT:
+        limit = f"{MAX_VARIANTS:,} variants" if count > MAX_VARIANTS else "128 MB with its variants written out"
+        raise Refusal(f"the file is above the limit of {limit}", tree.locate(path), "split it")
 
 
 class Document:

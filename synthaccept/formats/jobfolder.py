@@ -30,7 +30,7 @@ def is_job(folder: Path) -> bool:
 
 def around(path: Path) -> Path | None:
     """The job's folder that a path is, or lies in."""
-    return next(filter(is_job, (path, *path.resolve().parents[:3])), None)
+    return next(filter(is_job, (path, *Path(os.path.realpath(path)).parents[:3])), None)
 
 
 def recipe(folder: Path) -> Recipe:

@@ -7,7 +7,7 @@ from typing import Any
 
 from synthaccept.errors import Refusal
 from synthaccept.formats.container import APPEND, Container
-from synthaccept.formats.document import Changes, Document
+from synthaccept.formats.document import Changes, Document, check_count
 from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Variant, Worker
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import get, list_at
@@ -24,6 +24,7 @@ class Manifest(Document):
         self._containers: dict[str, Container] = {}
         roots: list[Path] = [(index,) for index in range(len(tree.data))] if tree.several else [()]
         roots += [(*root, "items", at) for root in roots for at in range(len(list_at(tree.data, *root, "items")))]
+        check_count(sum(get(tree.data, *root, "spec") is not None for root in roots), tree, ())
         config_maps: dict[Any, dict[str, Path]] = {}
         for root in (root for root in roots if self._field(root, "kind") == "ConfigMap"):
             namespace = config_maps.setdefault(self._field(root, "metadata", "namespace"), {})

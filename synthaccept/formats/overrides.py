@@ -7,8 +7,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from synthaccept import files
 from synthaccept.errors import Refusal
-from synthaccept.formats.document import MAX_VARIANTS
+from synthaccept.formats.document import check_count
 from synthaccept.formats.job import Job
 from synthaccept.model import Change
 from synthaccept.text import data
@@ -35,7 +36,7 @@ class Layer(NamedTuple):
 def layers(tree: Tree) -> list[Layer]:
     if BASE not in tree.data:
         return [Layer("")]
-    found = [Layer(BASE)]
+    found, size = [Layer(BASE)], len(repr(tree.data[BASE]))
     keys = sorted(key for key in tree.data if str(key).startswith((OVERRIDE, ZIP)))
     for key in keys:
         if not isinstance(tree.data[key], dict):
@@ -47,13 +48,8 @@ def layers(tree: Tree) -> list[Layer]:
                 f"{key} cannot be zipped: its lists have {sorted(lengths)} items", tree.locate((key,)), way_out
             )
         found += [Layer(key, item) for item in range(max(lengths))] if lengths else [Layer(key)]
-        check_count(len(found) - 1, tree, (key,))
+        check_count(len(found) - 1, tree, (key,), size)
     return found
-
-
-def check_count(count: int, tree: Tree, path: Path) -> None:
-    if count > MAX_VARIANTS:
-        raise Refusal(f"the file is above the limit of {MAX_VARIANTS:,} variants", tree.locate(path), "split it")
 
 
 def _axes(group: Any) -> Iterator[list[Any]]:
@@ -104,7 +100,7 @@ def name_of(document: Job, layer: Layer) -> str:
 def combinations(job: Job, tree: Tree) -> list[dict[str, Any]]:
     """The values of a `sweep:` section's parameters, for each job that it makes."""
     axes = {name: axis if isinstance(axis, list) else [axis] for name, axis in data.mapping_at(job, "sweep").items()}
-    check_count(math.prod(map(len, axes.values())), tree, ("sweep",))
+    check_count(math.prod(map(len, axes.values())), tree, ("sweep",), len(repr(job)) if axes else 0)
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
@@ -116,7 +112,10 @@ def expand(template: Any, parameters: Mapping[str, Any]) -> Any:
     for name, value in parameters.items() if isinstance(template, str) and "{" in template else ():
         if isinstance(value, list) and template == f"{{{name}}}":
             return value
-        template = template.replace(f"{{{name}}}", ",".join(map(str, value)) if isinstance(value, list) else str(value))
+        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        if len(text) * template.count(f"{{{name}}}") > files.MAX_BYTES:  # a value can hold further placeholders
+            raise Refusal(f"the `sweep:` parameter {name} expands above the limit of 8 MB")
+        template = template.replace(f"{{{name}}}", text)
     return template
 
 

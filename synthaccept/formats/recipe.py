@@ -10,7 +10,7 @@ from typing import Any
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import job as jobs
 from synthaccept.formats import overrides
-from synthaccept.formats.document import Changes, Document
+from synthaccept.formats.document import Changes, Document, check_count
 from synthaccept.formats.job import Job
 from synthaccept.formats.overrides import BASE, Layer
 from synthaccept.model import Change, Shadowed, Variant
@@ -50,7 +50,7 @@ class Recipe(Document):
                 self.variants.append(variant._replace(partial=partial))
             for cause, path in () if partial else jobs.misplaced(template):
                 faults[self._locate(layer, ("backend", *path))] = cause, "mend the name"
-            overrides.check_count(len(self.variants) - (BASE in tree.data), tree, ("sweep",))
+            check_count(len(self.variants) - (BASE in tree.data), tree, ("sweep",))
         if BASE in tree.data and tree.duplicates:
             cause = f"srtctl rejects a file with overrides that has a duplicate key, here {tree.duplicates[0].value}"
             faults[tree.place(tree.duplicates[0].start)] = cause, "remove the duplicate"

@@ -70,7 +70,12 @@ class Reader:
             elif state.verdict:
                 known.judge(state.verdict)
             gpus = (job.prefill_gpus, job.decode_gpus or 0) if job.prefill_gpus else None
-            self._job(_json_files(folder.output(job, state)) if state.attempt else [], known, gpus, job.concurrencies)
+            self._job(
+                _json_files(folder.output(job, state)) if folder.output(job, state).is_dir() else [],
+                known,
+                gpus,
+                job.concurrencies,
+            )
 
     def _job(self, paths: list[Path], known: Point, gpus: Gpus | None, planned: Sequence[int]) -> None:
         start = len(self.points)
@@ -114,7 +119,7 @@ class Reader:
             self._seen.add(identity)
             content = rows(path.read_bytes())
         except (OSError, ValueError, RecursionError) as error:
-            self.unread.append(f"{path}: not whole JSON: {error}")
+            self.unread.append(f"{path}: {getattr(error, 'strerror', None) or f'not whole JSON: {error}'}")
             return
         foreign = 0
         for row in content:
@@ -132,11 +137,13 @@ class Reader:
 
 
 def _json_files(folder: Path) -> list[Path]:
-    found = []
-    for parent, inner, names in os.walk(folder):
+    """With the folders that cannot be listed, so that they are named as unread."""
+    found: list[Path] = []
+    closed: list[OSError] = []
+    for parent, inner, names in os.walk(folder, onerror=closed.append):
         inner[:] = sorted(set(inner) - {"artifacts", "eval_results", "power"})
         found += [Path(parent, name) for name in sorted(names) if name.lower().endswith(".json")]
-    return found
+    return found + [Path(error.filename) for error in closed]
 
 
 def _own_counts(point: Point, row: object) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
@@ -27,7 +28,7 @@ def _prompts(folder: Folder, job: Job) -> str:
 def curve(folder: Folder) -> tuple[str, list[str]]:
     """The curve's text, and what there is to say about it."""
     place, messages = Place(str(folder.path)), []
-    measured: list[tuple[Job, dict[str, Any]]] = []
+    measured: list[tuple[Job, Mapping[str, Any]]] = []
     for job in (job for job in folder.jobs() if job.arm == BASELINE):
         state = folder.state(job)
         if state.good and state.verdict and state.verdict["drafts"] and job.draft_length:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict, get_args, get_origin, get_type_hints, is_typeddict
 
 import filelock
 
@@ -17,7 +18,8 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.evidence.verdicts import MISMATCH
 
 FORMAT = 1
-SYNTHETIC, BASELINE, OFF = "synthetic", "nosynthetic", "off"
+Arm = Literal["synthetic", "nosynthetic", "off"]
+SYNTHETIC, BASELINE, OFF = get_args(Arm)
 PLANNED, SUBMITTING, QUEUED, RUNNING = "planned", "submitting", "queued", "running"
 DONE, FAILED, CANCELLED = "done", "failed", "cancelled"
 ACTIVE = (SUBMITTING, QUEUED, RUNNING)
@@ -27,7 +29,7 @@ ACTIVE = (SUBMITTING, QUEUED, RUNNING)
 class Job:
     name: str
     """Ends in the hash of the job's content."""
-    arm: str
+    arm: Arm
     acceptance_length: float | None
     source: str | None
     """Where the acceptance length came from."""
@@ -54,19 +56,31 @@ class Job:
         return self.prefill_gpus and self.prefill_gpus + (self.decode_gpus or 0)
 
 
+class SavedVerdict(TypedDict):
+    """The part of a verdict that is read back."""
+
+    verdict: str
+    acceptance_length: float | None
+    half_width: float | None
+    drafts: int
+    reasons: list[str]
+
+
 @dataclasses.dataclass
 class State:
     status: str = PLANNED
     attempt: int = 0
     slurm_id: str | None = None
     reason: str | None = None
-    verdict: dict[str, Any] | None = None
+    verdict: SavedVerdict | None = None
     incomplete: bool = False
     """It ended well, but some of its results are missing or short of requests."""
 
     @property
     def good(self) -> bool:
-        return self.status == DONE and not self.incomplete and (self.verdict or {}).get("verdict") != MISMATCH
+        return (
+            self.status == DONE and not self.incomplete and not (self.verdict and self.verdict["verdict"] == MISMATCH)
+        )
 
 
 class Folder:
@@ -79,9 +93,11 @@ class Folder:
         if not self.index.is_file():
             raise Refusal("this is not a run folder", Place(str(self.path)), "make one with `synthaccept sweep plan`")
         content = self._load(self.index, dict)
-        if content.get("format") != FORMAT or not isinstance(content.get("jobs"), list):
+        if content.get("format") != FORMAT:
             cause = f"the run folder has format {content.get('format')}, and this release reads format {FORMAT}"
             raise Refusal(cause, Place(str(self.index)), "upgrade synthaccept")
+        if not all(_fits(content.get(key), list[str]) for key in ("jobs", "retired", "srtctl_args")):
+            raise Refusal("the run folder is damaged: it lacks a list", Place(str(self.index)), "restore the file")
         settings: dict[str, Any] = content
         return settings
 
@@ -119,7 +135,7 @@ class Folder:
 
     def row(self, job: Job, state: State) -> dict[str, Any]:
         described = dataclasses.asdict(job) | {"gpus": job.gpus, "recipe": str(self.home(job) / job.file)}
-        verdict = state.verdict or {}
+        verdict: Mapping[str, Any] = state.verdict or {}
         return described | {
             "status": state.status,
             "slurm_job_id": state.slurm_id,
@@ -148,13 +164,33 @@ class Folder:
 
     def _load(self, path: Path, kind: Any) -> Any:
         try:
-            return kind(**json.loads(files.read(str(path)).removeprefix("\ufeff")))
+            fields = json.loads(files.read(str(path)).removeprefix("\ufeff"))
+            loaded = kind(**fields)
+            for name in (name for name, hint in _hints(kind).items() if not _fits(getattr(loaded, name), hint)):
+                raise ValueError(f"{name} cannot be {fields[name]!r:.80}")
+            return loaded
         except (ValueError, TypeError, RecursionError) as error:
             raise Refusal(f"the run folder is damaged: {error}", Place(str(path)), "restore the file") from error
 
 
 class Busy(Refusal):
     pass
+
+
+_hints = functools.cache(get_type_hints)
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    """Whether JSON is of a type. A JSON Schema would take seconds over a large sweep."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if is_typeddict(hint):
+        return isinstance(value, dict) and all(_fits(value.get(key, ...), part) for key, part in _hints(hint).items())
+    if origin in (list, dict):
+        items = value.values() if isinstance(value, dict) else value
+        return isinstance(value, origin) and all(_fits(item, parts[-1]) for item in items)
+    if origin:
+        return value in parts if origin is Literal else any(_fits(value, part) for part in parts)
+    return type(value) is hint or (hint is float and type(value) is int)
 
 
 def checksum(text: str) -> str:

@@ -6,6 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import cast
 
 from synthaccept import files, registry
 from synthaccept.errors import Place, Refusal
@@ -24,6 +25,7 @@ from synthaccept.sweep.folder import (
     Busy,
     Folder,
     Job,
+    SavedVerdict,
     State,
     checksum,
 )
@@ -122,7 +124,8 @@ class Runner:
 
     def _set(self, job: Job, status: str, reason: str | None = None, verdict: Verdict | None = None) -> None:
         state = self.states[job.name]
-        state.status, state.reason, state.verdict = status, reason, verdict._asdict() if verdict else None
+        state.status, state.reason = status, reason
+        state.verdict = cast(SavedVerdict, verdict._asdict()) if verdict else None
         state.incomplete &= status == DONE
         self.folder.save(job, state)
         if status != SUBMITTING:

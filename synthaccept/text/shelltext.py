@@ -11,7 +11,7 @@ from synthaccept.text.splice import Edited, Splice
 BRACKETS = r"\((?:[^()]|" * 3 + r"\([^()]*\)" + r")*\)" * 3
 SUBSTITUTION = rf"[$<>]{BRACKETS}|\$\{{[^{{}}]*\}}|`[^`]*`"
 PIECE = rf"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|{SUBSTITUTION}|[^\s'"\\;&|<>()]"""
-HERE_DOCUMENT = r"""<<-?[ \t]*['"]?(?P<end>\w+).*?\n[ \t]*(?P=end)(?=\n|$)"""
+HERE_DOCUMENT = r"""<<-?[ \t]*['"]?(?P<end>\w+)\b(?:.*?\n[ \t]*(?P=end)(?=\n|$)|.*)"""
 REDIRECTION = rf"\d*(?:&>|[<>])+(?!\()&?[ \t]*(?:{PIECE})*"
 TOKEN = rf"{HERE_DOCUMENT}|\\\n|#[^\n]*|{REDIRECTION}|(?P<stop>[;&|()\n])|(?P<word>(?:{PIECE})+)"
 

@@ -21,6 +21,8 @@ from synthaccept.text.splice import Folded
 
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
+NODE_CHARACTERS = 64
+"""A long string counts as several nodes, or else its aliases could fill the memory."""
 BOM = "\ufeff"
 SCALAR, MAPPING, SEQUENCE, ALIAS = "scalar", "mapping", "sequence", "alias"
 MERGE = "<<"
@@ -164,10 +166,10 @@ class Tree:
         for event in events:
             kind = type(event)
             if kind is yaml.ScalarEvent:
-                count += 1
+                count += (weight := 1 + len(event.value) // NODE_CHARACTERS)
                 node = self._scalar(event)
                 if event.anchor:
-                    self.anchors[event.anchor], extents[node] = node, (1, 0)
+                    self.anchors[event.anchor], extents[node] = node, (weight, 0)
                 children.append(node)
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 stack.append((event, children, count, deepest))
@@ -196,6 +198,8 @@ class Tree:
 
     def _scalar(self, event: Any) -> Node:
         start, end, style, value = event.start_mark.index, event.end_mark.index, event.style, event.value
+        if style == '"' and "\0" in value:
+            raise self._invalid("a string holds the character NUL, which no path or argument can", start)
         if event.tag or not style:
             try:
                 value = scalar_value(value, event.tag)

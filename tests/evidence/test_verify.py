@@ -207,7 +207,7 @@ def test_damaged_evidence_never_crashes(seed):
     for at in rng.sample([at for at, char in enumerate(text) if not char.isalpha()], 3):
         text = (
             text[:at]
-            + rng.choice(["", "0", "9" * 30, ".", ",", "-", "NaN", "e999", '"', "\n", "{", "\\"])
+            + rng.choice(["", "0", "9" * 30, "9" * 400, ".", ",", "-", "NaN", "e999", '"', "\n", "{", "\\"])
             + text[at + rng.choice([0, 1, 4]) :]
         )
     try:
@@ -253,6 +253,9 @@ def test_wrong_use(run):
     assert "sweep status" in run("verify", save("{}", "run/run.json").parent, "--real", status=1).stderr
     Path("log.gz").write_bytes(gzip.compress(log.read_bytes()))
     assert "compressed" in run("verify", "log.gz", "--real", status=1).stderr
+    Path("wide").write_text(vllm_line(REAL), "utf-16"), Path("loop").symlink_to("loop")
+    assert "UTF-16" in run("verify", log, "wide", "--al=2.27", status=1).stderr
+    assert "symbolic links" in run("verify", "loop", "--real", status=1).stderr
     with pytest.raises(Refusal, match="either"):
         verify(log)
 

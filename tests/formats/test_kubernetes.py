@@ -89,7 +89,7 @@ SECRET = [{"name": "S", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}
 @pytest.mark.parametrize(
     ("container", "message"),
     [
-        ({"command": ["vllm", "serve", "m", "-sc", "$(S)"], "env": SECRET}, "$(S)"),
+        ({"command": ["vllm", "serve", "m", "-sc", "$(S)"], "env": SECRET}, "$(S) is not defined in this file"),
         ({"command": ["vllm", "serve", "m", "--config", "/in/image.yaml"]}, "/in/image.yaml is not in this manifest"),
         ({"command": ["sh", "-c", 'A="--x $B"; vllm serve m $A']}, "$A may stand for further arguments"),
         ({"command": ["sh", "-c", "vllm serve m $(A)"], "env": [{"name": "A", "value": f"-sc '{SPEC}'"}]}, "$(A) may"),

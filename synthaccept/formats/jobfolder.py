@@ -22,9 +22,10 @@ def is_job(folder: Path) -> bool:
     path = folder / "config.yaml"
     if not os.path.isfile(path) or (folder.name == "logs" and is_job(folder.parent)):
         return False
-    with contextlib.suppress(Refusal):
-        has_logs = logs(folder) != folder or any(folder.glob("sweep_*.log"))
-        return has_logs and is_recipe(Tree(files.read(str(path)), str(path)).data)
+    if any(logs(folder).glob("sweep_*.log")):
+        return True
+    with contextlib.suppress(Refusal):  # many projects have a config.yaml and logs
+        return logs(folder) != folder and is_recipe(Tree(files.read(str(path)), str(path)).data)
     return False
 
 

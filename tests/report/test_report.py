@@ -205,13 +205,15 @@ def test_unlike_results_are_not_pooled_silently(report):
     assert [point["repeats"] for point in found["points"]] == [2, 1] and "2 repeats differ" in found["warnings"][0]
 
 
-def test_a_failed_job_folder_shows_its_missing_points(report):
+def test_a_failed_job_folder_shows_its_missing_points(run, report):
     save(job(), "out/7/config.yaml"), save("{}", "out/7/7.json")
     save("✗ Sweep failed (exit code: 9)\n", "out/7/logs/sweep_1007.log")
     save(json.dumps(result(4, 10, 1)), "out/4.json")
     found = report("--arm=real=out", "--gpus=8")
     rows = sorted((point["concurrency"], point["status"]) for point in found["points"])
     assert rows == [(4, "failed"), (4, "ok"), (8, "failed")] and not found["unread"]
+    save("[", "out/7/config.yaml")
+    assert "config.yaml" in run("report", "--arm=real=out", "--gpus=8", status=1).stderr
 
 
 def job_folder(name, args, step_ms, length):

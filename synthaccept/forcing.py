@@ -49,6 +49,8 @@ class Decision:
         self.intent: dict[str, Decimal | None] = {}
         self.settings: list[Setting] = []
         self.messages: list[str] = []
+        self._off: dict[str, dict[str, Any]] = {}
+        """The values for off that `base` gets back. A variant with none of its own falls back to them."""
 
     def force(self, variant: Variant, request: Request, alone: bool = False) -> bool:
         """False if the variant has nothing to force. With `alone`, it may be just the prefill part of a job."""
@@ -101,7 +103,12 @@ class Decision:
     def strip_worker(self, variant: Variant, worker: Worker) -> None:
         injector, label = injector_of(worker), variant.label(worker)
         record = self.forced.pop(label, None)
-        changes = injector.strip(worker, (record and record.overwritten) or {})
+        real = (record and record.overwritten) or {}
+        if variant.partial:
+            self._off[worker.name] = {name: real[name] for name in injector.variables if name in real}
+        elif not real:
+            real = self._off.get(worker.name, {})
+        changes = injector.strip(worker, real)
         foreign = (name for name in worker.env if name in registry.variables() and name not in injector.variables)
         self.changes[label] = changes + [Change(("env", name), None) for name in foreign]
         self.intent[label] = None

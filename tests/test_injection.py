@@ -273,6 +273,13 @@ def test_a_zip_of_lengths_keeps_its_items_when_stripped(run):
     assert lengths() == dict.fromkeys(["base/decode", "zip_override_al[0]/decode", "zip_override_al[1]/decode"])
 
 
+def test_a_zip_of_lengths_falls_back_to_a_base_that_was_off(run):
+    axis = {"backend": {"decode_environment": {TRT_TOKENS: ["1", "1.5"]}}}
+    run("inject", save({"base": job("trtllm", trtllm(), {TRT_TOKENS: "0"}), "zip_override_al": axis}))
+    run("strip", "recipe.yaml")
+    assert load()["zip_override_al"]["backend"]["decode_environment"] == {TRT_TOKENS: ["0", "0"]}
+
+
 def test_variants_that_do_not_speculate_and_a_base_without_k_are_skipped(run):
     off, on = ({"backend": {"trtllm_config": {"decode": args}}} for args in ({"speculative_config": None}, trtllm(3)))
     notes = run("inject", save({"base": job("trtllm", trtllm(None)), "override_off": off, "override_on": on})).stderr

@@ -86,7 +86,7 @@ def _labelled(frontier: Sequence[Point]) -> Iterator[int]:
     taken: list[tuple[float, float]] = []
     for point in sorted(frontier, key=lambda point: point.xy, reverse=True):
         x, y = point.xy[0] / width, point.xy[1] / height
-        if all(abs(x - left) > 0.04 or abs(y - top) > 0.04 for left, top in taken):
+        if all(abs(x - left) > 0.03 or abs(y - top) > 0.03 for left, top in taken):
             taken.append((x, y))
             yield id(point)
 

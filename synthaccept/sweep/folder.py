@@ -190,7 +190,7 @@ def _fits(value: Any, hint: Any) -> bool:
         return isinstance(value, origin) and all(_fits(item, parts[-1]) for item in items)
     if origin:
         return value in parts if origin is Literal else any(_fits(value, part) for part in parts)
-    return type(value) is hint or (hint is float and type(value) is int)
+    return type(value) in (hint, int) and abs(value) < 1e18 if hint in (int, float) else type(value) is hint
 
 
 def checksum(text: str) -> str:

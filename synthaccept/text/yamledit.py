@@ -208,7 +208,8 @@ def _tidy(tree: Tree, marks: Marks) -> Iterator[list[Splice]]:
         if not found or not outer:
             continue
         (key, node), parent = found, outer[1].target
-        if kind == REPLACED and _same(_value_of(tree, old), node.value):
+        own = key in parent.children  # and not merged in from elsewhere
+        if kind == REPLACED and own and _same(_value_of(tree, old + "\n" * (node.end < len(tree.text))), node.value):
             undone.append(((kind, path), [Splice(layout.content_start(node) - (not old), node.end, old)]))
         elif kind == WRAPPED and node.kind == MAPPING and [name.value for name, _ in node.pairs] == [MERGE]:
             merge, inner = node.children
@@ -216,7 +217,7 @@ def _tidy(tree: Tree, marks: Marks) -> Iterator[list[Splice]]:
                 undone.append(((kind, path), [Splice(node.start, inner.start), Splice(inner.end, node.end)]))
             else:
                 undone.append(((kind, path), [Splice(tree.text.index(":", key.end) + 1, merge.end + 1)]))
-        elif kind == ADDED and parent.kind == MAPPING and key in parent.children:
+        elif kind == ADDED and parent.kind == MAPPING and own:
             inherited = [source.value[path[-1]] for source in parent.merged() if path[-1] in source.value]
             if inherited and _same(inherited[-1], node.value):
                 undone.append(((kind, path), layout.remove(parent, [parent.children.index(key) // 2])))
@@ -230,5 +231,5 @@ def _tidy(tree: Tree, marks: Marks) -> Iterator[list[Splice]]:
 
 def _value_of(tree: Tree, text: str) -> Any:
     if text.startswith("*"):
-        return tree.anchors[text[1:]].value if text[1:] in tree.anchors else ABSENT
-    return data.get(Tree(f"key: {text}\n", tree.file).data, "key")
+        return tree.anchors[name].value if (name := text[1:].strip()) in tree.anchors else ABSENT
+    return data.get(Tree(f"key: {text}", tree.file).data, "key")

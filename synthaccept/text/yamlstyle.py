@@ -65,6 +65,13 @@ class Layout:
         found = re.compile(r"[\r\n]").search(self.text, at)
         return found.start() if found else len(self.text)
 
+    def _break_before(self, at: int) -> int | None:
+        """Where the line before ends, if there is one and `at` is the first on its own."""
+        line = self.line_start(at)
+        if not line or self.text[line:at].strip():
+            return None
+        return line - (2 if self.text.endswith("\r\n", 0, line) else 1)
+
     def column(self, at: int) -> int:
         return at - self.line_start(at)
 
@@ -133,10 +140,8 @@ class Layout:
         # A line put right after a block scalar can change its final line breaks, so entries go before it.
         if node.kind == MAPPING and _ends_in_block_scalar(values[index - 1]):
             index -= 1
-        if not index:
-            return Splice(spans[0][0], spans[0][0], text + newline)
-        at = self.line_end(spans[index - 1][1])
-        return Splice(at, at, newline + text)
+        end = self.line_end(spans[index - 1][1]) if index else self._break_before(spans[0][0])
+        return Splice(spans[0][0], spans[0][0], text + newline) if end is None else Splice(end, end, newline + text)
 
     def remove(self, node: Node, dropped: Collection[int]) -> list[Splice]:
         spans = self._spans(node)
@@ -150,11 +155,8 @@ class Layout:
             return [Splice(start, self.line_end(node.end), " {}" if node.kind == MAPPING else " []")]
         splices = []
         for start, end in (spans[index] for index in dropped):
-            line = self.line_start(start)
-            if line and not self.text[line:start].strip():
-                splices.append(Splice(line - (2 if self.text.endswith("\r\n", 0, line) else 1), self.line_end(end)))
-            else:
-                splices.append(Splice(start, spans[1][0]))
+            at = self._break_before(start)
+            splices.append(Splice(start, spans[1][0]) if at is None else Splice(at, self.line_end(end)))
         return splices
 
 

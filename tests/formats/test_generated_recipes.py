@@ -12,6 +12,8 @@ from support import save, sglang, trtllm, workers
 from synthaccept import Refusal, inject, strip
 
 SEEDS = int(os.environ.get("SEEDS", "300"))
+RARE = (3333, 3343, 3701)
+"""A block scalar that ends the file; mixed line ends; a zip value that is merged in."""
 
 
 class Writer:
@@ -128,7 +130,7 @@ def draft_length(rest):
     )
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), *RARE}))
 def test_inject_is_exact_repeatable_and_undone_by_strip(seed):
     rng = random.Random(seed)
     document = generate(rng)

@@ -132,8 +132,12 @@ def test_a_damaged_file_is_handled_or_refused_untouched(seed):
     before = save(mutated(rng, path.read_bytes().decode())).read_bytes()
     assert check(path).files == 1
     try:
-        inject(path, al=1.5) if seed % 2 else strip(path)
+        outcome = inject(path, al=1.5) if seed % 2 else strip(path)
     except Refusal:
         assert path.read_bytes() == before
     else:
+        if seed % 2 and any("is not followed" in line for line in outcome.messages):
+            with pytest.raises(Refusal, match="is not followed"):
+                strip(path)
+            return
         assert {change.acceptance_length for change in strip(path).changes} == ({None} if seed % 2 else set())

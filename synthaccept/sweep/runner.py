@@ -109,10 +109,10 @@ class Runner:
             self._cancel("the sweep was cancelled")
 
     def _cancel(self, reason: str) -> None:
-        queued = self._with(QUEUED, RUNNING)
+        queued, unsettled = self._with(QUEUED, RUNNING), self._with(SUBMITTING)
         taken = slurm.cancel([str(self.states[job.name].slurm_id) for job in queued])
         self._poll()  # a job that ended first keeps its results
-        if not taken or self._silent_since:
+        if not taken or unsettled or self._silent_since:
             way_out = "try `synthaccept sweep cancel` again"
             raise Refusal("Slurm did not confirm, so jobs may still run", way_out=way_out)
         for job in queued + (self._with(PLANNED, among=self.jobs) if self.folder.stop_file.exists() else []):

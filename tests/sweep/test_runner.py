@@ -110,6 +110,14 @@ def test_cancel_keeps_the_results_of_jobs_that_had_ended(run, plan, status, queu
     assert status("verdict") == ["verified"] * 2
 
 
+def test_cancel_does_not_pass_over_a_submission_that_ends_meanwhile(run, plan, status, queue, monkeypatch):
+    monkeypatch.setattr("synthaccept.sweep.srtctl.ORPHAN_SECONDS", 0.3)
+    plan("a"), save("", queue / "hold"), killed("after sbatch", with_srtctl=True), save("", queue / "silent")
+    assert "jobs may still run" in run("sweep", "cancel", "run", status=1).stderr
+    run("sweep", "cancel", "run")
+    assert status() == ["cancelled"] * 2
+
+
 def test_fail_fast_counts_a_failure_that_it_finds_on_resuming(run, plan, status, queue):
     plan("fails", "b"), run(*RUN, "--no-wait", "--max-jobs=2"), run(*RUN, "--fail-fast", status=1)
     assert status() == ["done", "failed", "planned", "planned"]

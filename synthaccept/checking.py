@@ -199,10 +199,11 @@ class _Run:
 
 def _is_plan(content: object) -> bool:
     """It names what to launch, and has a key that other tools' files have not, even if misspelt."""
-    launches = any(data.get(content, *path) for path in (["recipes", 0], ["master"], ["server", "command"]))
+    if not any(data.get(content, *path) for path in (["recipes", 0], ["master"], ["server", "command"])):
+        return False
     axes = ("acceptance_lengths", "draft_lengths")
-    named = launches and any(difflib.get_close_matches(str(key), axes, 1, 0.8) for key in data.mapping_at(content))
-    return named or (launches and isinstance(data.get(content, "format"), int))
+    named = any(difflib.get_close_matches(str(key), axes, 1, 0.8) for key in data.mapping_at(content))
+    return named or isinstance(data.get(content, "format"), int)
 
 
 def _excused(lines: list[str]) -> Iterator[tuple[int, str]]:

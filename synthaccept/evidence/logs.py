@@ -25,6 +25,7 @@ LAUNCH_LINE = rb"INFO(?:\]| \|) (?:Starting (\w+) worker (\d+)|Env: ([^\r\n]*)|C
 def read(file: IO[bytes], name: str, run: Run) -> Iterator[Reading]:
     totals: dict[Injector, Counts] = {}
     memory: dict[str, Any] = {}
+    launches = _Launches(name)
     for lines in _chunks(file):
         if b"\x1b" in lines:
             lines = re.sub(COLOUR, b"", lines)
@@ -34,7 +35,7 @@ def read(file: IO[bytes], name: str, run: Run) -> Iterator[Reading]:
                 counts = injector.read_log(lines, run, memory) or Counts()
                 totals[injector] = totals.get(injector, Counts()).plus(counts)
         if b"INFO]" in lines or b"INFO |" in lines:
-            yield from _launches(lines, name, memory)
+            yield from launches.read(lines)
     yield from (Reading(name, LOG, injector, counts) for injector, counts in totals.items())
 
 
@@ -47,30 +48,49 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
     yield rest
 
 
-def _launches(lines: bytes, name: str, memory: dict[str, Any]) -> Iterator[Reading]:
-    for found in re.finditer(LAUNCH_LINE, lines):
-        role, index, env, words = (part and part.decode(errors="replace") for part in found.groups())
-        if role:
-            memory["worker"] = role, f"{name} ({role} worker {index})"
-            memory["starting"] = memory.get("starting", 0) + 1
-            memory["mixed"] = memory["starting"] > 1  # threads that start workers at once mix their lines
-        elif env is not None:
-            memory["env"] = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", env or ""))
-        else:
-            (role, label), variables = memory.pop("worker", ("", name)), memory.pop("env", None)
-            mixed, memory["starting"] = memory.get("mixed"), max(memory.get("starting", 0) - 1, 0)
-            memory["mixed"] = mixed and memory["starting"]
-            if not words or len(words) > LONGEST_COMMAND or not words.endswith(("\r", "\n")):  # or it was cut
-                continue
-            unread: list[str] = []
-            try:
-                worker = Command(shlex.split(words), variables or {}, load=unread.append).worker
-                injector = registry.find(worker.engine)
-                switch = injector.switch(worker)
-                # A switch among the arguments may stand in a config file, which the log does not show.
-                shown = variables is not None if injector.variables else not unread or injector.speculation(worker)
-            except (Refusal, ValueError):
-                continue  # the frontend, or the benchmark
-            if PREFILL not in (role, worker.role) and shown and not mixed:
-                asked = float(switch.length) if switch and switch.length else None
-                yield Reading(label, LAUNCH, injector, Counts(forced=asked is not None, asked=asked))
+class _Launches:
+    """Joins the three lines of each launch, which may lie in different chunks."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.worker: tuple[str, str] | None = None
+        self.env: dict[str, str] | None = None
+        self.starting = 0
+        self.mixed = False
+        """Threads that start workers at once mix their lines, until all of them have started."""
+
+    def read(self, lines: bytes) -> Iterator[Reading]:
+        for found in re.finditer(LAUNCH_LINE, lines):
+            role, index, env, words = (
+                None if part is None else part.decode(errors="replace") for part in found.groups()
+            )
+            if role:
+                self.worker = role, f"{self.name} ({role} worker {index})"
+                self.starting += 1
+                self.mixed = self.starting > 1
+            elif env is not None:
+                self.env = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", env))
+            else:
+                role, label = self.worker or ("", self.name)
+                if words and role != PREFILL and not self.mixed:
+                    yield from _launch(label, words, self.env)
+                self.worker = self.env = None
+                self.starting = max(self.starting - 1, 0)
+                self.mixed = self.mixed and self.starting > 0
+
+
+def _launch(label: str, words: str, variables: dict[str, str] | None) -> Iterator[Reading]:
+    if len(words) > LONGEST_COMMAND or not words.endswith(("\r", "\n")):  # or it was cut
+        return
+    unread: list[str] = []
+    try:
+        worker = Command(shlex.split(words), variables or {}, load=unread.append).worker
+        injector = registry.find(worker.engine)
+        switch = injector.switch(worker)
+        # A switch among the arguments may stand in a config file, which the log does not show.
+        shown = variables is not None if injector.variables else not unread or injector.speculation(worker)
+    except (Refusal, ValueError):
+        return  # the frontend, or the benchmark
+    if worker.role != PREFILL and shown:
+        asked = float(switch.length) if switch and switch.length else None
+        yield Reading(label, LAUNCH, injector, Counts(forced=asked is not None, asked=asked))

@@ -35,11 +35,9 @@ def shortfall(row: Mapping[str, Any]) -> str | None:
     completed, sent = count(row.get("completed")) or 0, count(row.get("num_prompts"))
     if sent and "completed" in row and completed < sent:
         return f"only {completed} of {sent} requests completed"
-    return (
-        None
-        if positive(row.get("total_output_tokens", row.get("output_throughput")))
-        else "it generated no output tokens"
-    )
+    if not positive(row.get("total_output_tokens", row.get("output_throughput"))):
+        return "it generated no output tokens"
+    return None
 
 
 def rows(content: bytes) -> list[Any]:

@@ -18,7 +18,7 @@ from synthaccept.counts import Counts, Run
 from synthaccept.errors import Place, Refusal
 from synthaccept.evidence import logs, metrics, results, web
 from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, Reading
-from synthaccept.forcing import speculation
+from synthaccept.forcing import injector_of, speculation
 from synthaccept.formats import jobfolder
 from synthaccept.injector import Injector
 from synthaccept.model import PREFILL
@@ -75,7 +75,7 @@ def _run(source: Path, draft_length: int | None) -> Run:
 
 
 def _engine(run: Run) -> Injector | None:
-    return registry.find(run.worker.engine) if run.worker else None
+    return injector_of(run.worker) if run.worker else None
 
 
 def _served(url: str, since: Scrape | None, run: Run) -> list[Reading]:

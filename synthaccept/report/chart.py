@@ -63,10 +63,10 @@ def specification(report: Report, caption: str) -> dict[str, Any]:
 def _step_cost(report: Report, workload: str) -> str:
     """The chart travels without the tables, so it carries their one warning."""
     rows = [row for row in report.comparison["split"] if row["workload"] == workload and row["warning"]]
-    most = max((abs(row["step_ms"] / row["baseline_step_ms"] - 1) for row in rows), default=0)
-    return f"Warning: step time differs between arms by up to {most:.0%}, which acceptance does not explain." * (
-        most > 0
-    )
+    if not rows:
+        return ""
+    most = max(abs(row["step_ms"] / row["baseline_step_ms"] - 1) for row in rows)
+    return f"Warning: step time differs between arms by up to {most:.0%}, which acceptance does not explain."
 
 
 def _legend_name(points: Sequence[Point]) -> str:

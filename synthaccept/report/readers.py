@@ -70,12 +70,8 @@ class Reader:
             elif state.verdict:
                 known.judge(state.verdict)
             gpus = (job.prefill_gpus, job.decode_gpus or 0) if job.prefill_gpus else None
-            self._job(
-                _json_files(folder.output(job, state)) if folder.output(job, state).is_dir() else [],
-                known,
-                gpus,
-                job.concurrencies,
-            )
+            output = folder.output(job, state)
+            self._job(_json_files(output) if output.is_dir() else [], known, gpus, job.concurrencies)
 
     def _job(self, paths: list[Path], known: Point, gpus: Gpus | None, planned: Sequence[int]) -> None:
         start = len(self.points)
@@ -97,9 +93,8 @@ class Reader:
         # A job's folder may be the path, hold the path, or lie within it.
         above = None if jobfolder.is_job(path) else jobfolder.around(path)
         in_jobs: set[Path] = set()
-        for job in filter(
-            jobfolder.is_job, () if above else (file.parent for file in sorted(path.rglob("config.yaml")))
-        ):
+        within = [] if above else [file.parent for file in sorted(path.rglob("config.yaml"))]
+        for job in filter(jobfolder.is_job, within):
             gpus, planned = jobs.describe(job, known := arm.point())
             self._job(own := _json_files(job), known, gpus or arm.gpus, planned)
             in_jobs.update(own)

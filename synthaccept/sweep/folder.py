@@ -18,8 +18,8 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.evidence.verdicts import MISMATCH
 
 FORMAT = 1
-Arm = Literal["synthetic", "nosynthetic", "off"]
-SYNTHETIC, BASELINE, OFF = get_args(Arm)
+ArmKind = Literal["synthetic", "nosynthetic", "off"]
+SYNTHETIC, BASELINE, OFF = get_args(ArmKind)
 PLANNED, SUBMITTING, QUEUED, RUNNING = "planned", "submitting", "queued", "running"
 DONE, FAILED, CANCELLED = "done", "failed", "cancelled"
 ACTIVE = (SUBMITTING, QUEUED, RUNNING)
@@ -29,7 +29,7 @@ ACTIVE = (SUBMITTING, QUEUED, RUNNING)
 class Job:
     name: str
     """Ends in the hash of the job's content."""
-    arm: Arm
+    arm: ArmKind
     acceptance_length: float | None
     source: str | None
     """Where the acceptance length came from."""

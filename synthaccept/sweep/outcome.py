@@ -16,7 +16,8 @@ from synthaccept.sweep.folder import OFF, Job
 def judge(job: Job, output: Path) -> tuple[Verdict, list[str]]:
     """A refusal is the reason that the job failed after all."""
     # Power telemetry keeps files of the same names, a level deeper.
-    paths = [path for pattern in ("result*.json", "*/result*.json") for path in jobfolder.logs(output).glob(pattern)]
+    patterns = ("result*.json", "*/result*.json") if job.concurrencies else ()
+    paths = [path for pattern in patterns for path in jobfolder.logs(output).glob(pattern)]
     if job.concurrencies and not paths:
         raise Refusal("it ended without a result file", Place(str(output)))
     length = job.acceptance_length
@@ -25,7 +26,7 @@ def judge(job: Job, output: Path) -> tuple[Verdict, list[str]]:
         reasons = ["it verified drafts, with speculation off"] if verdict.drafts else []
         verdict = verdict._replace(verdict=MISMATCH if reasons else VERIFIED, reasons=reasons)
     found: dict[int | None, str | None] = {}
-    for path in paths if job.concurrencies else ():
+    for path in paths:
         with contextlib.suppress(OSError, ValueError, AttributeError, RecursionError):  # then its point is missing
             for row in results.rows(path.read_bytes()):
                 found[results.concurrency(row, path.name)] = results.shortfall(row)

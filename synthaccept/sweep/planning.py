@@ -16,7 +16,7 @@ from synthaccept.formats.document import MAX_VARIANTS
 from synthaccept.formats.job import misplaced
 from synthaccept.model import Change, Speculation, Worker
 from synthaccept.sweep import planfile, templates
-from synthaccept.sweep.folder import BASELINE, FORMAT, OFF, SYNTHETIC, Arm, Folder, Job, as_text, checksum
+from synthaccept.sweep.folder import BASELINE, FORMAT, OFF, SYNTHETIC, ArmKind, Folder, Job, as_text, checksum
 from synthaccept.sweep.planfile import Plan, Source
 from synthaccept.sweep.templates import ServerTemplate, Template
 from synthaccept.text import data
@@ -116,7 +116,7 @@ class _Planner:
                 except Impossible as refusal:
                     self.skipped.append(f"{topology}: {refusal.cause}")
 
-    def _forced(self, source: Source, real: Template, length: Decimal | None) -> tuple[Template, Arm, Decision]:
+    def _forced(self, source: Source, real: Template, length: Decimal | None) -> tuple[Template, ArmKind, Decision]:
         decision = Decision()
         variant = real.variant._replace(models=(*real.variant.models, *source.models))
         decision.force(variant, source.request._replace(length=length))
@@ -132,7 +132,7 @@ class _Planner:
         ]
         return forced, SYNTHETIC, decision
 
-    def _add(self, source: Source, topology: str, template: Template, arm: Arm, decision: Decision) -> None:
+    def _add(self, source: Source, topology: str, template: Template, arm: ArmKind, decision: Decision) -> None:
         lead, generating = _leader(template), next(w for w in source.template.variant.workers if w.generates)
         forced = decision.forced.get(lead[0].name) if lead else None
         k = lead[1].draft_length if lead else 0

@@ -24,7 +24,9 @@ def scratch(tmp_path, monkeypatch):
 @pytest.fixture
 def run():
     def invoke(*words, status=0, **env):
-        result = CliRunner().invoke(main, list(map(str, words)), env=env, catch_exceptions=False)
+        result = CliRunner().invoke(
+            main, list(map(str, words)), env=env, catch_exceptions=False, prog_name="synthaccept"
+        )
         assert status in (None, result.exit_code), result.output
         return result
 

@@ -22,6 +22,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	shellcheck -x .ci/run runners/*.sh tests/engine/*.sh
 
 benchmarks: .venv/installed-dev

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.counts import Counts, Run, Sample, by_index, total
-from synthaccept.injector import Injector, mapping, valued
+from synthaccept.engine_api.counts import Counts, Run, Sample, by_index, total
+from synthaccept.engine_api.injector import Injector, mapping, valued
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
 from synthaccept.values import whole
 

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.counts import Counts, Run, Sample
+from synthaccept.engine_api.counts import Counts, Run, Sample
+from synthaccept.engine_api.injector import Injector, valued
+from synthaccept.engine_api.releases import Release, release, version
 from synthaccept.errors import Refusal
-from synthaccept.injector import Injector, Release, release, valued, version
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
 from synthaccept.values import is_true, plain, whole
 

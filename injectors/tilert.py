@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from decimal import Decimal
 
-from synthaccept.injector import Injector, valued
+from synthaccept.engine_api.injector import Injector, valued
 from synthaccept.model import Change, Drafting, Speculation, Switch, Worker
 from synthaccept.values import is_true, plain, whole
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.injector import Injector, mapping, valued
+from synthaccept.engine_api.injector import Injector, mapping, valued
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
 from synthaccept.values import whole
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.counts import Counts, Run, Sample, by_index, total
+from synthaccept.engine_api.counts import Counts, Run, Sample, by_index, total
+from synthaccept.engine_api.injector import Injector, mapping, valued
+from synthaccept.engine_api.releases import Release, release, version
 from synthaccept.errors import Impossible
-from synthaccept.injector import Injector, Release, mapping, release, valued, version
 from synthaccept.model import Change, Drafting, Key, Limit, Speculation, Switch, Worker
 from synthaccept.values import plain, whole
 

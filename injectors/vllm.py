@@ -11,9 +11,10 @@ from decimal import Decimal
 from types import MappingProxyType
 from typing import Any
 
-from synthaccept.counts import Counts, Run, Sample, by_index, total
+from synthaccept.engine_api.counts import Counts, Run, Sample, by_index, total
+from synthaccept.engine_api.injector import Injector, mapping, valued
+from synthaccept.engine_api.releases import release, version
 from synthaccept.errors import Refusal
-from synthaccept.injector import Injector, mapping, release, valued, version
 from synthaccept.model import Change, Drafting, Key, Limit, Speculation, Switch, Worker
 from synthaccept.values import is_true, number, whole
 

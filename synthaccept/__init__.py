@@ -9,13 +9,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from synthaccept.checking import check
+    from synthaccept.checking.run import check
+    from synthaccept.engine_api.injector import Injector
     from synthaccept.errors import Refusal
-    from synthaccept.evidence import verify
-    from synthaccept.injection import Outcome, inject, lookup, strip
-    from synthaccept.injector import Injector
+    from synthaccept.evidence.verification import verify
+    from synthaccept.forcing.edit import Outcome, inject, lookup, strip
+    from synthaccept.forcing.pair import pair
     from synthaccept.model import Change, Drafting, Speculation, Switch, Worker
-    from synthaccept.pairing import pair
 
 __all__ = [
     "Change",
@@ -35,13 +35,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "check": "checking",
+    "check": "checking.run",
     "Refusal": "errors",
-    "verify": "evidence",
-    **dict.fromkeys(("Outcome", "inject", "lookup", "strip"), "injection"),
-    "Injector": "injector",
+    "verify": "evidence.verification",
+    **dict.fromkeys(("Outcome", "inject", "lookup", "strip"), "forcing.edit"),
+    "Injector": "engine_api.injector",
     **dict.fromkeys(("Change", "Drafting", "Speculation", "Switch", "Worker"), "model"),
-    "pair": "pairing",
+    "pair": "forcing.pair",
 }
 
 

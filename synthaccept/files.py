@@ -6,11 +6,13 @@ import contextlib
 import fcntl
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from synthaccept.errors import Place, Refusal
 
 MAX_BYTES = 8 * 1024 * 1024
+
+Target = str | os.PathLike[str]
 
 
 @contextlib.contextmanager
@@ -80,3 +82,15 @@ def _lock_folders(folders: set[str], cleanup: contextlib.ExitStack) -> None:
 def _discard(path: str) -> None:
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
+
+
+def listed(targets: Target | Iterable[Target]) -> list[str]:
+    return [os.fspath(target) for target in ([targets] if isinstance(targets, str | os.PathLike) else targets)]
+
+
+def upward(folder: str) -> Iterator[str]:
+    """A folder and its parents, as far as the top of its git repository."""
+    folder = os.path.abspath(folder)
+    yield folder
+    if os.path.dirname(folder) != folder and not os.path.exists(os.path.join(folder, ".git")):
+        yield from upward(os.path.dirname(folder))

@@ -7,6 +7,8 @@ from decimal import Decimal, InvalidOperation
 
 from synthaccept.errors import Refusal
 
+Number = float | str | Decimal
+
 TRUE = ("true", "1", "yes", "on")
 FALSE = ("false", "0", "no", "off", "")
 

@@ -1,64 +1,66 @@
-"""The core names no engine, and imports run one way."""
+"""The structure that docs/architecture.md describes. `make lint` holds the layers, with import-linter."""
 
 import ast
+import os
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
-from support import ROOT
+import pytest
+from support import ROOT, save
 
-from synthaccept import registry
+from synthaccept.engine_api import registry
 
-LAYERS = [
-    "errors values files",
-    "text",
-    "model schemas",
-    "counts",
-    "injector curves",
-    "registry curvefiles",
-    "settings",
-    "formats",
-    "forcing",
-    "injection repository",
-    "launchenv pairing rules evidence",
-    "execution findings sweep",
-    "checking report",
-    "cli",
-    "__init__ __main__",
-]
-HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer.split()}
-CORE = {
-    path: path.relative_to(ROOT / "synthaccept").parts[0].removesuffix(".py")
-    for path in ROOT.glob("synthaccept/**/*.py")
+WRONG_IMPORTS = {
+    "an upward relative import": ("synthaccept/text/splice.py", "from ..forcing import decision"),
+    "an import between neighbours": ("synthaccept/curves/selection.py", "from synthaccept.formats import record"),
+    "a cycle within a package": ("synthaccept/text/splice.py", "from synthaccept.text import yamledit"),
+    "an injector that knows a format": ("injectors/vllm.py", "from synthaccept.formats import flags"),
+    "a module in no layer": ("synthaccept/utilities.py", ""),
 }
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom | ast.Import):
-            names = (f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".").split(".") for alias in node.names)
-            yield from (name[1] for name in names if name[0] == "synthaccept")
+@pytest.mark.parametrize("name", WRONG_IMPORTS)
+def test_the_layers_reject(name):
+    file, line = WRONG_IMPORTS[name]
+    for package in ("synthaccept", "injectors"):
+        shutil.copytree(ROOT / package, package, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "pyproject.toml", ".")
+    save(f"{line}\n", file)
+
+    linter = Path(sys.executable).with_name("lint-imports")
+    done = subprocess.run([linter], capture_output=True, text=True, env=os.environ | {"PYTHONPATH": "."})
+
+    assert done.returncode == 1
+    assert "BROKEN" in done.stdout
 
 
-def test_imports_run_downwards():
-    upward = [
-        (path.name, name)
-        for path, own in CORE.items()
-        for name in imports(path)
-        if name != own and HEIGHT[name] > HEIGHT[own]
-    ]
-    assert len(CORE) > 50 and upward == []
+def code_without_prose(path):
+    """Return a module's code without its comments and docstrings."""
+    tree = ast.parse(path.read_text())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    return ast.unparse(tree)
 
 
-def test_injectors_know_no_format():
-    assert {name for path in ROOT.glob("injectors/*.py") for name in imports(path)} == {
-        "counts",
-        "errors",
-        "injector",
-        "model",
-        "values",
-    }
+def test_only_injectors_and_help_texts_name_an_engine_in_code():
+    """Elsewhere, a comment may say whose fact a line rests on."""
+    names = ["tllm"]
+    for injector in registry.built_in():
+        names += [injector.name, injector.title]
+    engine_name = re.compile(rf"(?<![a-z])({'|'.join(names)})(?![a-z])", re.IGNORECASE)
+    modules = [path for path in ROOT.glob("synthaccept/**/*.py") if path.parent.name != "cli"]
+
+    assert len(modules) > 50
+    assert [path.name for path in modules if engine_name.search(code_without_prose(path))] == []
 
 
-def test_only_the_help_texts_name_an_engine():
-    engines = "|".join(name for injector in registry.built_in() for name in (injector.name, injector.title))
-    pattern = re.compile(rf"(?<![a-z])({engines}|tllm)(?![a-z])", re.IGNORECASE)
-    assert [path.name for path, part in CORE.items() if part != "cli" and pattern.search(path.read_text())] == []
+def test_the_wheel_lists_every_package():
+    listing = (ROOT / "pyproject.toml").read_text()
+    packages = [".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("synthaccept/**/__init__.py")]
+
+    assert "synthaccept.formats.srtslurm" in packages
+    assert [package for package in packages if f'    "{package}",' not in listing] == []

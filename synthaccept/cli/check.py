@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import click
 
-from synthaccept import checking, pairing
+from synthaccept.checking import run as checking
 from synthaccept.cli import common
+from synthaccept.forcing import pair as pairing
 
 
 @click.command("check")

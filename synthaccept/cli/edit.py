@@ -7,9 +7,11 @@ from typing import Any
 
 import click
 
-from synthaccept import files, injection, launchenv
+from synthaccept import files
 from synthaccept.cli import common
-from synthaccept.forcing import Setting
+from synthaccept.forcing import edit as injection
+from synthaccept.forcing import hook as launchenv
+from synthaccept.forcing.decision import Setting
 from synthaccept.model import LENGTH, OPT_IN
 
 targets = click.argument("targets", nargs=-1, required=True, metavar="FILE[:SELECTOR]...", type=click.Path())

@@ -8,10 +8,11 @@ from typing import Any
 
 import click
 
-from synthaccept import execution, injection
 from synthaccept.cli import common
 from synthaccept.cli.edit import describe
 from synthaccept.errors import Refusal
+from synthaccept.forcing import command as execution
+from synthaccept.forcing import edit as injection
 
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import click
 
-from synthaccept import curvefiles, curves
 from synthaccept.cli import common
+from synthaccept.curves import loading as curvefiles
+from synthaccept.curves import selection as curves
 from synthaccept.model import Drafting
 from synthaccept.values import plain
 

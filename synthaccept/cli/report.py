@@ -7,10 +7,11 @@ import re
 
 import click
 
-from synthaccept import files, report, values
+from synthaccept import files, values
 from synthaccept.cli import common
-from synthaccept.report import output, tables
+from synthaccept.report import model as report
 from synthaccept.report.arms import Arm
+from synthaccept.report.render import output, tables
 from synthaccept.report.results import Gpus
 
 

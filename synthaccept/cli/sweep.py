@@ -10,11 +10,11 @@ import click
 from synthaccept import files
 from synthaccept.cli import common
 from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED
+from synthaccept.runs.folder import Folder
+from synthaccept.runs.templates import is_variable
 from synthaccept.sweep import calibration, planning
-from synthaccept.sweep.folder import Folder
 from synthaccept.sweep.planfile import as_typed
 from synthaccept.sweep.runner import Runner
-from synthaccept.sweep.templates import is_variable
 from synthaccept.text.yamltree import Tree
 
 run_dir = click.argument("folder", metavar="RUN_DIR", type=click.Path(), callback=lambda _, __, path: Folder(path))

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from synthaccept import evidence
 from synthaccept.cli import common
+from synthaccept.evidence import verification as evidence
 from synthaccept.evidence.verdicts import MISMATCH, TOLERANCE, UNVERIFIED, VERIFIED
 
 

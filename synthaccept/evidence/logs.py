@@ -7,12 +7,12 @@ import shlex
 from collections.abc import Iterator
 from typing import IO, Any
 
-from synthaccept import registry
-from synthaccept.counts import Counts, Run
+from synthaccept.engine_api import registry
+from synthaccept.engine_api.counts import Counts, Run
+from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Refusal
 from synthaccept.evidence.reading import LAUNCH, LOG, Reading
 from synthaccept.formats.command import Command
-from synthaccept.injector import Injector
 from synthaccept.model import PREFILL
 
 CHUNK = 1 << 20

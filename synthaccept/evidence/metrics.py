@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from synthaccept import registry
-from synthaccept.counts import Counts, Run, Sample
+from synthaccept.engine_api import registry
+from synthaccept.engine_api.counts import Counts, Run, Sample
+from synthaccept.engine_api.injector import Injector
 from synthaccept.evidence.reading import METRICS, Reading
-from synthaccept.injector import Injector
 from synthaccept.model import PREFILL
 
 STARTED = "process_start_time_seconds"

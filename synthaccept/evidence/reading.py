@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from synthaccept.counts import Counts
-from synthaccept.injector import Injector
+from synthaccept.engine_api.counts import Counts
+from synthaccept.engine_api.injector import Injector
 
 METRICS, LOG, RESULT, LAUNCH = "metrics", "log", "result", "launch"
 

@@ -7,21 +7,24 @@ import contextlib
 import io
 import itertools
 import json
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from synthaccept import files, registry
-from synthaccept.counts import Counts, Run
+from synthaccept import files
+from synthaccept.engine_api import registry
+from synthaccept.engine_api.counts import Counts, Run
+from synthaccept.engine_api.injector import Injector
+from synthaccept.engine_api.registry import injector_of, speculation
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence import logs, metrics, results, web
-from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, Reading
-from synthaccept.forcing import injector_of, speculation
-from synthaccept.formats import jobfolder
-from synthaccept.injector import Injector
+from synthaccept.evidence import logs, metrics, web
+from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, RESULT, Reading
 from synthaccept.model import PREFILL
+from synthaccept.results import benchmark as results
+from synthaccept.results import job_folder as jobfolder
 
 LONGEST_LINE = 32 << 20
 IN_FOLDER = r"(.*\.jsonl|metrics.*\.(txt|prom)|(result|.*qps-).*\.json|.*\.(log|out))"
@@ -167,6 +170,15 @@ def _scraped_in_job(file: IO[bytes], name: str, run: Run) -> list[Reading]:
 
 def _result(file: IO[bytes], name: str) -> list[Reading]:
     try:
-        return [reading for row in results.rows(file.read()) for reading in results.readings(row, name)]
+        return [reading for row in results.rows(file.read()) for reading in readings(row, name)]
     except (ValueError, RecursionError) as error:
         raise Refusal(f"not a whole JSON result: {error}", Place(name), "leave it out") from error
+
+
+def readings(result: object, name: str) -> list[Reading]:
+    for injector in registry.every() if isinstance(result, dict) else ():
+        with contextlib.suppress(KeyError, TypeError, ValueError, OverflowError):
+            counts = injector.read_result(result)  # type: ignore[arg-type]
+            if counts and all(0 <= value < math.inf for value in (counts.drafts, counts.accepted, *counts.positions)):
+                return [Reading(name, RESULT, injector, counts)]
+    return []

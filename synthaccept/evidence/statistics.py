@@ -9,7 +9,7 @@ import functools
 import math
 from statistics import NormalDist
 
-from synthaccept.counts import Counts
+from synthaccept.engine_api.counts import Counts
 
 ALPHA = 0.001
 CUT_SHARE = 0.02

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from synthaccept import registry
-from synthaccept.counts import Counts
+from synthaccept.engine_api import registry
+from synthaccept.engine_api.counts import Counts
 from synthaccept.evidence import statistics
 from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, RESULT, Reading
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from synthaccept import files, registry
+from synthaccept import files
+from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
-from synthaccept.formats import commandline
+from synthaccept.formats import flags as commandline
 from synthaccept.model import Change, Variant, Worker, section
 from synthaccept.text.yamltree import Tree
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping
 
-from synthaccept import registry
+from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import record
 from synthaccept.model import Change, Variant

@@ -5,17 +5,15 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from synthaccept import evidence
-from synthaccept.curves import checkpoint_name
+from synthaccept.curves.selection import checkpoint_name
+from synthaccept.engine_api.registry import injector_of, speculation
 from synthaccept.errors import Refusal
+from synthaccept.evidence import verification as evidence
 from synthaccept.evidence.verdicts import MISMATCH
-from synthaccept.forcing import injector_of, speculation
-from synthaccept.formats import jobfolder
 from synthaccept.report.point import Point
 from synthaccept.report.results import Gpus
-from synthaccept.sweep import planfile
-from synthaccept.sweep.planning import digest, with_draft_length
-from synthaccept.sweep.templates import Template, concurrencies
+from synthaccept.results import job_folder as jobfolder
+from synthaccept.runs.templates import Template, concurrencies, digest, stripped_template, with_draft_length
 from synthaccept.text.data import get
 from synthaccept.values import whole
 
@@ -27,7 +25,7 @@ def _fingerprint(template: Template) -> str:
 def describe(folder: Path, known: Point) -> tuple[Gpus | None, list[int]]:
     """Fill in `known`, and give the job's GPUs and planned concurrencies."""
     recipe = jobfolder.recipe(folder)
-    template = bare = planfile.stripped_template(recipe, recipe.variants[0])
+    template = bare = stripped_template(recipe, recipe.variants[0])
     if any(speculation(worker) for worker in template.variant.workers if worker.generates):
         with contextlib.suppress(Refusal):  # so that it matches its twins: with another verifier, or speculation off
             bare = with_draft_length(template, 0)

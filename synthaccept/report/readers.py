@@ -9,17 +9,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from synthaccept import files
-from synthaccept.curves import checkpoint_name
+from synthaccept.curves.selection import checkpoint_name
 from synthaccept.errors import Place, Refusal
 from synthaccept.evidence import statistics, verdicts
-from synthaccept.evidence.results import readings, rows
+from synthaccept.evidence.sources import readings
 from synthaccept.evidence.verdicts import MISMATCH, VERIFIED
-from synthaccept.formats import jobfolder
 from synthaccept.report import jobs, results
 from synthaccept.report.arms import Arm, arm_names, part_mixed
 from synthaccept.report.point import OK, Point
 from synthaccept.report.results import EQUAL, VARIED, Gpus
-from synthaccept.sweep.folder import BASELINE, DONE, SYNTHETIC, Folder
+from synthaccept.results import job_folder as jobfolder
+from synthaccept.results.benchmark import rows
+from synthaccept.runs.folder import BASELINE, DONE, SYNTHETIC, Folder
 
 NOT_RESULTS = r"\d+\.json|.*(_config|-rollup|resource_snapshot|fingerprint_\w+)\.json"
 """What srtctl keeps beside them."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from synthaccept.curves import checkpoint_name
+from synthaccept.curves.selection import checkpoint_name
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence.results import concurrency, count, positive, shortfall
 from synthaccept.report.point import Point
+from synthaccept.results.benchmark import concurrency, count, positive, shortfall
 from synthaccept.text.data import get, mapping_at
 from synthaccept.values import is_true
 

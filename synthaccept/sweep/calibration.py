@@ -11,7 +11,7 @@ import yaml
 
 from synthaccept import files
 from synthaccept.errors import Place, Refusal
-from synthaccept.sweep.folder import BASELINE, Folder, Job
+from synthaccept.runs.folder import BASELINE, Folder, Job
 from synthaccept.text.data import mapping_at
 from synthaccept.text.yamltree import Tree
 

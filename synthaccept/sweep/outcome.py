@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from synthaccept import evidence
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence import results
+from synthaccept.evidence import verification as evidence
 from synthaccept.evidence.verdicts import MISMATCH, VERIFIED, Verdict
-from synthaccept.formats import jobfolder
-from synthaccept.sweep.folder import OFF, Job
+from synthaccept.results import benchmark as results
+from synthaccept.results import job_folder as jobfolder
+from synthaccept.runs.folder import OFF, Job
 
 
 def judge(job: Job, output: Path) -> tuple[Verdict, list[str]]:

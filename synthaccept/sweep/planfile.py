@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 import difflib
-import functools
 import os
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from synthaccept import injection, schemas, values
+from synthaccept import values
 from synthaccept.errors import Place, Refusal
-from synthaccept.forcing import Decision, Request
-from synthaccept.formats import master
-from synthaccept.formats.recipe import Recipe
+from synthaccept.forcing import edit as injection
+from synthaccept.forcing.decision import Decision, Request
+from synthaccept.formats.inferencex import master
+from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.model import LENGTH, OPT_IN, Variant
-from synthaccept.repository import Repository
-from synthaccept.sweep.templates import RecipeTemplate, ServerTemplate, Template, with_values
+from synthaccept.runs.templates import (
+    RecipeTemplate,
+    ServerTemplate,
+    Template,
+    stripped,
+    stripped_template,
+    with_values,
+)
+from synthaccept.schemas import validation as schemas
 from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.yamlstyle import flow
 from synthaccept.text.yamltree import Tree
+from synthaccept.workspace.repository import Repository
 
 REFERENCE = "reference"
 OWN_KEYS = (
@@ -109,7 +117,7 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
             local = with_values({key: content[key] for key in ("server", "benchmark")}, changes)
             schemas.require("plan", Tree(flow(local), f"{path}, after --set"))
             server = ServerTemplate(content.get("name", "server"), local)
-            sources = [Source(_stripped(server, Decision()), request)]
+            sources = [Source(stripped(server, Decision()), request)]
         elif "master" in content:
             sources = list(_cells(repository, *injection.split(beside(content["master"])), request, skipped, messages))
         else:
@@ -139,11 +147,6 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
     )
 
 
-def _stripped(template: Template, decision: Decision) -> Template:
-    decision.strip(template.variant)
-    return template.after(decision.changes)
-
-
 def _recipe(repository: Repository, path: str, selector: str | None) -> Iterator[Template]:
     recipe = repository.document(path)
     if not isinstance(recipe, Recipe):
@@ -151,12 +154,6 @@ def _recipe(repository: Repository, path: str, selector: str | None) -> Iterator
             "this is not an srt-slurm recipe", Place(path, 1, 1), "a sweep launches recipes, or a server command"
         )
     return (stripped_template(recipe, variant) for variant in recipe.launched(selector))
-
-
-def stripped_template(recipe: Recipe, variant: Variant) -> Template:
-    records = {w.name: found for w in variant.workers if (found := recipe.records.get(variant.label(w)))}
-    template = RecipeTemplate(recipe.complete(variant), functools.partial(recipe.locate, variant))
-    return _stripped(template, Decision(records))
 
 
 def _cells(

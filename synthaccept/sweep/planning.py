@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from synthaccept import files
+from synthaccept.engine_api.registry import injector_of
 from synthaccept.errors import Impossible, Place, Refusal, reworded
-from synthaccept.forcing import Decision, injector_of, speculation
+from synthaccept.forcing.decision import Decision
 from synthaccept.formats.document import MAX_VARIANTS
-from synthaccept.formats.job import misplaced
-from synthaccept.model import Change, Speculation, Worker
-from synthaccept.sweep import planfile, templates
-from synthaccept.sweep.folder import BASELINE, FORMAT, OFF, SYNTHETIC, ArmKind, Folder, Job, as_text, checksum
+from synthaccept.formats.srtslurm.resolved import misplaced
+from synthaccept.runs import templates
+from synthaccept.runs.folder import BASELINE, FORMAT, OFF, SYNTHETIC, ArmKind, Folder, Job, as_text, checksum
+from synthaccept.runs.templates import ServerTemplate, Template, digest, leader, with_draft_length
+from synthaccept.sweep import planfile
 from synthaccept.sweep.planfile import Plan, Source
-from synthaccept.sweep.templates import ServerTemplate, Template
 from synthaccept.text import data
 from synthaccept.text.data import get
 from synthaccept.values import plain, whole
@@ -64,10 +64,6 @@ def plan(target: str, folder: Folder, overrides: Mapping[str, Any]) -> Planned:
     return Planned(jobs, planner.skipped, [*dict.fromkeys(planner.messages), *folder.left_running()])
 
 
-def _leader(template: Template) -> tuple[Worker, Speculation] | None:
-    return next(((worker, found) for worker, found in _speculating(template) if worker.generates), None)
-
-
 class _Planner:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.skipped = plan, list(plan.skipped)
@@ -79,7 +75,7 @@ class _Planner:
             raise Refusal(f"the plan has {count:,} jobs, above the limit of {MAX_VARIANTS:,}", way_out="split it")
         names: dict[str, dict[str, None]] = {}
         for source in plan.sources:
-            if not _leader(source.template):
+            if not leader(source.template):
                 self.skipped.append(f"{source.template.name}: no generating worker speculates")
                 continue
             # Recipes are often copied with their name, and the report must not match points across them.
@@ -94,7 +90,7 @@ class _Planner:
             self._source(source, source.template.name + (f"-{number + 1}" if number else ""))
 
     def _source(self, source: Source, topology: str) -> None:
-        template, lead = source.template, _leader(source.template)
+        template, lead = source.template, leader(source.template)
         assert lead
         for worker in template.variant.workers:
             if injector_of(worker).switch(worker):
@@ -133,7 +129,7 @@ class _Planner:
         return forced, SYNTHETIC, decision
 
     def _add(self, source: Source, topology: str, template: Template, arm: ArmKind, decision: Decision) -> None:
-        lead, generating = _leader(template), next(w for w in source.template.variant.workers if w.generates)
+        lead, generating = leader(template), next(w for w in source.template.variant.workers if w.generates)
         forced = decision.forced.get(lead[0].name) if lead else None
         k = lead[1].draft_length if lead else 0
         label = f"al{plain(Decimal(str(forced.length)))}" if forced else arm
@@ -166,27 +162,3 @@ class _Planner:
                 checksum=checksum(text),
             )
             self.jobs.setdefault(name, (job, text))
-
-
-def digest(content: object) -> str:
-    """The order of keys is not content."""
-    return checksum(json.dumps(json.loads(json.dumps(content, default=str, skipkeys=True)), sort_keys=True))
-
-
-def with_draft_length(template: Template, k: int) -> Template:
-    """Prefill follows only if it had the generating worker's draft length; some recipes keep it short on purpose."""
-    lead = _leader(template)
-    assert lead
-    changes: dict[str, list[Change]] = {}
-    for worker, found in _speculating(template):
-        if not k or worker.generates or found.draft_length == lead[1].draft_length:
-            changes[worker.name] = injector_of(worker).draft(worker, k)
-    edited = template.after(changes)
-    now = _leader(edited)
-    if (now[1].draft_length if now else 0) != k:
-        raise Refusal(f"cannot set the draft length to {k}", lead[0].locate(lead[1].key), "write one recipe for each")
-    return edited
-
-
-def _speculating(template: Template) -> Iterator[tuple[Worker, Speculation]]:
-    return ((worker, found) for worker in template.variant.workers if (found := speculation(worker)))

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import cast
 
-from synthaccept import files, registry
+from synthaccept import files
+from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.evidence.verdicts import VERIFIED, Verdict
 from synthaccept.model import EVAL_ONLY, LENGTH, OPT_IN, RUN_EVAL
-from synthaccept.sweep import local, outcome, slurm, srtctl
-from synthaccept.sweep.folder import (
+from synthaccept.runs.folder import (
     ACTIVE,
     CANCELLED,
     DONE,
@@ -29,7 +29,9 @@ from synthaccept.sweep.folder import (
     State,
     checksum,
 )
-from synthaccept.sweep.templates import ServerTemplate
+from synthaccept.runs.templates import ServerTemplate
+from synthaccept.sweep import outcome
+from synthaccept.sweep.launchers import local, slurm, srtctl
 
 PATIENCE_SECONDS = 3600
 """How long Slurm may stay silent before the run gives up, leaving its jobs as they are."""

@@ -10,7 +10,7 @@ from support import CASES, PROGRAM, ROOT, job, load, put_on_path, save, vllm, wa
 
 from synthaccept import Refusal, inject, verify
 from synthaccept.evidence.web import fetch
-from synthaccept.sweep import local
+from synthaccept.sweep.launchers import local
 
 pytestmark = pytest.mark.engine
 PLAN = ROOT / "configs/plans/local-cpu.yaml"

@@ -10,8 +10,8 @@ from collections import Counter
 import pytest
 from engine_output import atom_metrics, sglang_line, trtllm_metrics, vllm_metrics
 
-from synthaccept import registry
-from synthaccept.counts import Run
+from synthaccept.engine_api import registry
+from synthaccept.engine_api.counts import Run
 from synthaccept.evidence import metrics, verdicts
 from synthaccept.evidence.reading import LOG, Reading
 

@@ -7,7 +7,8 @@ from decimal import Decimal
 import pytest
 from support import SGLANG_LENGTH, TRT_TOKENS, job, load, save, sglang, trtllm, vllm
 
-from synthaccept import Refusal, Worker, registry
+from synthaccept import Refusal, Worker
+from synthaccept.engine_api import registry
 from synthaccept.errors import Place
 
 METHOD, MODE = "SGLANG_SIMULATE_ACC_METHOD", "SGLANG_SIMULATE_ACC_TOKEN_MODE"

@@ -21,7 +21,7 @@ from support import (
 from synthaccept.injectors.sglang import Sglang
 
 from synthaccept import Change, strip
-from synthaccept.formats.job import gpus
+from synthaccept.formats.srtslurm.resolved import gpus
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def test_cancel_keeps_the_results_of_jobs_that_had_ended(run, plan, status, queu
 
 
 def test_cancel_does_not_pass_over_a_submission_that_ends_meanwhile(run, plan, status, queue, monkeypatch):
-    monkeypatch.setattr("synthaccept.sweep.srtctl.ORPHAN_SECONDS", 0.3)
+    monkeypatch.setattr("synthaccept.sweep.launchers.srtctl.ORPHAN_SECONDS", 0.3)
     plan("a"), save("", queue / "hold"), killed("after sbatch", with_srtctl=True), save("", queue / "silent")
     assert "jobs may still run" in run("sweep", "cancel", "run", status=1).stderr
     run("sweep", "cancel", "run")
@@ -190,7 +190,7 @@ def killed(step, with_srtctl):
 @pytest.mark.parametrize("with_srtctl", [False, True])
 @pytest.mark.parametrize("step", STEPS)
 def test_a_kill_during_submission_loses_and_repeats_nothing(run, plan, status, queue, monkeypatch, step, with_srtctl):
-    monkeypatch.setattr("synthaccept.sweep.srtctl.ORPHAN_SECONDS", 0.3)
+    monkeypatch.setattr("synthaccept.sweep.launchers.srtctl.ORPHAN_SECONDS", 0.3)
     (first, _) = plan("a")
     save(json.dumps({"name": first["name"], "log": "/other/run/log", "state": "RUNNING"}), queue / "7.json")
     save("", queue / "hold"), killed(step, with_srtctl), save("", queue / "silent")

@@ -89,7 +89,9 @@ def test_an_edit_inside_a_shell_word(word):
 
 SAMPLES = [
     path.read_bytes().decode()
-    for path in sorted([*CASES.iterdir(), *ROOT.glob("configs/**/*.yaml"), ROOT / "tests/formats/manifest.yaml"])
+    for path in sorted(
+        [*CASES.iterdir(), *ROOT.glob("configs/**/*.yaml"), ROOT / "tests/formats/kubernetes/manifest.yaml"]
+    )
 ]
 PIECES = [
     *"{}[]:,'\"#\n\t\\-&*|>!?$ ",

@@ -1,0 +1,1 @@
+"""`check`: the rules, and what runs them."""

@@ -1,0 +1,1 @@
+"""Reference curves: reading them, and choosing the value that fits a worker."""

@@ -1,0 +1,1 @@
+"""`inject`, `strip`, `hook`, `exec` and `pair`: which worker is forced, and to what."""

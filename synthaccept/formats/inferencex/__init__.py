@@ -1,0 +1,1 @@
+"""InferenceX's master configs, its changelog and its launchers' variables."""

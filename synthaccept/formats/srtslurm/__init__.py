@@ -1,0 +1,1 @@
+"""srt-slurm's recipes, which its program srtctl submits to Slurm."""

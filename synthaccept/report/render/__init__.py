@@ -1,0 +1,1 @@
+"""The report as tables, a chart and files."""

@@ -1,0 +1,1 @@
+"""The run folder, which `sweep` writes and `report` reads."""

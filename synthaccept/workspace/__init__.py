@@ -1,0 +1,1 @@
+"""A user's repository: its settings, and the files that name one another."""

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.engine_api.counts import Counts, Run, Sample, by_index, total
-from synthaccept.engine_api.injector import Injector, mapping, valued
+from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, by_index, total
+from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
 from synthaccept.values import whole
 
@@ -47,7 +47,7 @@ class Atom(Injector):
         keys = [worker.key(flag) for flag in (LENGTH, RATE) if worker.spellings(flag)]
         if not keys:
             return None
-        switch = valued(keys, worker.args[keys[0][1]])
+        switch = switch_with_length(keys, worker.args[keys[0][1]])
         if len(keys) == 2:
             return switch._replace(fault=f"{LENGTH} and {RATE} exclude each other")
         if switch.length is not None and worker.spellings(RATE):  # typed as 0.4966666667 for 2.49
@@ -65,7 +65,7 @@ class Atom(Injector):
         return [
             Limit("refuse", "ATOM will not start forced with adaptive drafting (confidence_schedule)", ("args", name))
             for name in worker.spellings("dspark-config")
-            if mapping(worker, name).get("confidence_schedule")
+            if mapping_argument(worker, name).get("confidence_schedule")
         ]
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
@@ -77,13 +77,13 @@ class Atom(Injector):
     log_markers = (b"[MTP Stats Interval]", FORCED)
     evidence_advice = "scrape /metrics, or run for over 1,000 steps so that it logs a line"
 
-    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
         steps = by_index(samples, "atom:mtp_decode_steps_total", "accepted_tokens")
         accepted, drafted = (total(samples, f"atom:mtp_{name}_tokens_total") for name in ("accepted", "draft"))
         width = round(drafted / sum(steps)) + 1 if sum(steps) else 0
         return Counts(sum(steps), accepted, _reaching(steps + (0.0,) * min(width - len(steps), 64)), drafted)
 
-    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         counts = Counts(forced=True if FORCED in lines else None)
         for length in re.findall(FORCED + rb": mean acceptance length (\d{1,3}\.\d{4}) ", lines):
             counts = counts._replace(asked=float(length))

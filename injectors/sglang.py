@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.engine_api.counts import Counts, Run, Sample
-from synthaccept.engine_api.injector import Injector, valued
+from synthaccept.engine_api.counts import Counts, Sample, ServerSetup
+from synthaccept.engine_api.injector import Injector, switch_with_length
 from synthaccept.engine_api.releases import Release, release, version
 from synthaccept.errors import Refusal
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
@@ -60,7 +60,7 @@ def _release(worker: Worker) -> Release | None:
     return release(worker.image, r"lmsysorg/sglang(?:-[a-z]+)?")
 
 
-def _interval(run: Run) -> int:
+def _interval(run: ServerSetup) -> int:
     """The steps in one log line, and in one value of the gauge."""
     return whole(run.worker and run.worker.arg("decode-log-interval")) or 40
 
@@ -103,7 +103,7 @@ class Sglang(Injector):
         keys = tuple(("env", name) for name in names)
         if _variable(worker, LENGTH) not in names:
             return Switch(keys, None, f"{names[0]} does nothing without {LENGTH}") if names else None
-        switch = valued(keys, worker.env[names[0]])
+        switch = switch_with_length(keys, worker.env[names[0]])
         if switch.length is not None and switch.length <= 0:
             return None  # -1 is the default, and means off
         method, found = worker.env.get(_variable(worker, METHOD)), _release(worker)
@@ -157,7 +157,7 @@ class Sglang(Injector):
     log_markers = (b"accept len: ", b"decode_log_interval")
     evidence_advice = "keep the log at level info, or scrape /metrics often with --enable-metrics"
 
-    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
         lengths, speeds = ([sample.value for sample in samples if sample.name == name] for name in (GAUGE, SPEED))
         length, steps = max(lengths, default=0), _interval(run)
         if speeds and not any(speeds):
@@ -166,7 +166,7 @@ class Sglang(Injector):
         # Where the interval is not known, a whole length may be that of a single step.
         return counts if run.worker or length % 1 else counts._replace(squares=counts.drafts**2)
 
-    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         for steps in re.findall(rb"decode_log_interval(?:=|': )([1-9]\d{0,8})", lines):
             memory["steps"] = int(steps)
         # Not the `block accept len` that can follow.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from decimal import Decimal
 
-from synthaccept.engine_api.injector import Injector, valued
+from synthaccept.engine_api.injector import Injector, switch_with_length
 from synthaccept.model import Change, Drafting, Speculation, Switch, Worker
 from synthaccept.values import is_true, plain, whole
 
@@ -28,7 +28,7 @@ class Tilert(Injector):
         keys = tuple(("env", name) for name in self.variables if name in worker.env)
         if LENGTH not in worker.env:
             return Switch(keys, None, f"{METHOD} does nothing without {LENGTH}") if keys else None
-        switch = valued(keys, worker.env[LENGTH])
+        switch = switch_with_length(keys, worker.env[LENGTH])
         if worker.env.get(METHOD) != "match-expected":
             return switch._replace(fault=f"{LENGTH} needs {METHOD}=match-expected")
         return switch

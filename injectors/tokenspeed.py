@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.engine_api.injector import Injector, mapping, valued
+from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
 from synthaccept.values import whole
 
@@ -27,7 +27,7 @@ class Tokenspeed(Injector):
 
     def speculation(self, worker: Worker) -> Speculation | None:
         for name in worker.spellings(CONFIG)[-1:]:
-            config = mapping(worker, name)
+            config = mapping_argument(worker, name)
             drafting = Drafting(config.get("method"), config.get("model"))
             return Speculation(("args", name), whole(config.get("num_speculative_tokens")), drafting)
         if not worker.arg(ALGORITHM):
@@ -38,7 +38,7 @@ class Tokenspeed(Injector):
     def switch(self, worker: Worker) -> Switch | None:
         if not worker.spellings(LENGTH):
             return None
-        switch = valued([worker.key(LENGTH), worker.key(SAMPLER)], worker.arg(LENGTH))
+        switch = switch_with_length([worker.key(LENGTH), worker.key(SAMPLER)], worker.arg(LENGTH))
         if worker.arg(SAMPLER) != "greedy" or worker.arg(SAMPLING):
             return switch._replace(fault=f"{LENGTH} needs {SAMPLER} greedy, without {SAMPLING}")
         return switch

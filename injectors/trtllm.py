@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.engine_api.counts import Counts, Run, Sample, by_index, total
-from synthaccept.engine_api.injector import Injector, mapping, valued
+from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, by_index, total
+from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
 from synthaccept.engine_api.releases import Release, release, version
 from synthaccept.errors import Impossible
-from synthaccept.model import Change, Drafting, Key, Limit, Speculation, Switch, Worker
+from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import plain, whole
 
 FORCED_TOKENS = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"
@@ -24,12 +24,12 @@ def _dotted(worker: Worker) -> dict[str, str]:
     return {name.removeprefix(DOTTED): name for name in worker.args if name.startswith(DOTTED)}
 
 
-def _config(worker: Worker) -> tuple[Key, dict[str, Any]]:
+def _config(worker: Worker) -> tuple[SettingKey, dict[str, Any]]:
     """Dynamo merges its `--override-engine-args`, or its dotted flags, over the engine's file."""
     key = worker.key("speculative-config")
-    config = mapping(worker, key[1]) if worker.arg("speculative-config") else {}
+    config = mapping_argument(worker, key[1]) if worker.arg("speculative-config") else {}
     for name in worker.spellings("override-engine-args"):
-        if isinstance(override := mapping(worker, name).get("speculative_config"), dict):
+        if isinstance(override := mapping_argument(worker, name).get("speculative_config"), dict):
             key, config = ("args", name), config | override
     for member, name in _dotted(worker).items():
         key, value = key if key[1] in worker.args else ("args", name), worker.args[name]
@@ -72,7 +72,7 @@ class Trtllm(Injector):
         if FORCED_TOKENS not in worker.env:
             return None
         value, found = worker.env[FORCED_TOKENS], _release(worker)
-        switch = valued([("env", FORCED_TOKENS)], value, offset=1)
+        switch = switch_with_length([("env", FORCED_TOKENS)], value, offset=1)
         if switch.length and "." in str(value) and not switch.length % 1 and found and found < version("1.3.0rc14"):
             return switch._replace(fault=f"TensorRT-LLM {found} reads {value} as no integer, and runs real")
         return None if switch.length == 1 else switch
@@ -129,7 +129,7 @@ class Trtllm(Injector):
         "(srtctl's backend.publish_events_and_metrics); its counters without positions also need --draft-length"
     )
 
-    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
         drafted = by_index(samples, f"{SERIES}drafted_tokens_total", "token_position")
         if drafted:
             accepted = by_index(samples, f"{SERIES}accepted_tokens_total", "token_position")
@@ -140,7 +140,7 @@ class Trtllm(Injector):
         steps = total(samples, f"{SERIES}num_draft_tokens_total") / run.draft_length
         return Counts(steps, total(samples, f"{SERIES}num_accepted_tokens_total"))
 
-    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         return Counts(forced=False)  # the marker is its warning that it could not parse the variable
 
     def expose_metrics(self, worker: Worker) -> list[Change]:

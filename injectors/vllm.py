@@ -11,11 +11,11 @@ from decimal import Decimal
 from types import MappingProxyType
 from typing import Any
 
-from synthaccept.engine_api.counts import Counts, Run, Sample, by_index, total
-from synthaccept.engine_api.injector import Injector, mapping, valued
+from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, by_index, total
+from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
 from synthaccept.engine_api.releases import release, version
 from synthaccept.errors import Refusal
-from synthaccept.model import Change, Drafting, Key, Limit, Speculation, Switch, Worker
+from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import is_true, number, whole
 
 FLAGS = ("speculative-config", "-sc")
@@ -30,7 +30,7 @@ LOG_LINE = (
 ECHO = b"non-default args: {"
 """How `vllm serve` repeats its arguments as it starts."""
 
-Config = dict[str, tuple[Key, Any]]
+Config = dict[str, tuple[SettingKey, Any]]
 """Each member of a speculative config: its setting, and its value."""
 
 
@@ -46,8 +46,12 @@ def _spellings(worker: Worker) -> dict[str, list[str]]:
 
 
 def _members(worker: Worker, names: list[str]) -> Config:
-    found: list[tuple[str, Key, Any]] = [(n.partition(".")[2], ("args", n), worker.args[n]) for n in names if "." in n]
-    found = found or [(name, ("args", names[0], name), value) for name, value in mapping(worker, names[0]).items()]
+    found: list[tuple[str, SettingKey, Any]] = [
+        (n.partition(".")[2], ("args", n), worker.args[n]) for n in names if "." in n
+    ]
+    found = found or [
+        (name, ("args", names[0], name), value) for name, value in mapping_argument(worker, names[0]).items()
+    ]
     return {name.replace("-", "_"): (key, value) for name, key, value in found if value is not None}
 
 
@@ -129,7 +133,7 @@ class Vllm(Injector):
             return Switch(keys, None, f"{METHOD} is synthetic, but there is no {LENGTH}")
         if OLD_RATE in names:
             return Switch(keys, None, f"{OLD_RATE} exists only in vLLM 0.19, and gives no exact length")
-        switch = valued(keys, value)
+        switch = switch_with_length(keys, value)
         if METHOD not in names:
             return switch._replace(fault=f"{names[0]} needs {METHOD} to be synthetic")
         return switch._replace(fault=f"{LENGTH} and {RATES} exclude each other") if len(names) > 2 else switch
@@ -149,7 +153,10 @@ class Vllm(Injector):
         restored = _set(worker, overwritten) if METHOD in _switch_members(config) and overwritten else []
         changes = [change for change in self._removals(worker) if change.key not in {key for key, *_ in restored}]
         for name in worker.spellings(*FLAGS)[-1:] if worker.spellings(*SHORTHANDS) else ():
-            if all(Change(("args", name, member), None) in changes for member in mapping(worker, name)) and changes:
+            if (
+                all(Change(("args", name, member), None) in changes for member in mapping_argument(worker, name))
+                and changes
+            ):
                 return [Change(("args", name), None)]
         return restored + changes
 
@@ -192,7 +199,7 @@ class Vllm(Injector):
     )
     quiet_env = MappingProxyType({"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"})
 
-    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
         if not any(sample.name == f"{SERIES}accepted_tokens_total" for sample in samples):
             return None
         return Counts(
@@ -202,7 +209,7 @@ class Vllm(Injector):
             total(samples, f"{SERIES}draft_tokens_total"),
         )
 
-    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         counts = Counts()
         for echo in re.findall(re.escape(ECHO) + rb"([^\n]*\n?)", lines)[-1:] if ECHO in lines else ():
             length = re.search(rb"'synthetic.acceptance.length': (\d{1,3}(?:\.\d+)?)[,}]", echo)

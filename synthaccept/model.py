@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from synthaccept.errors import Place
 from synthaccept.text import jsontext
 
-Key = tuple[str, ...]
+SettingKey = tuple[str, ...]
 """A setting: `("env", NAME)`, `("args", NAME)`, or `("args", NAME, MEMBER)` inside a mapping or JSON text."""
 
 PREFILL, DECODE, AGGREGATED = "prefill", "decode", "aggregated"
@@ -22,7 +22,7 @@ EVAL_ONLY, RUN_EVAL = "EVAL_ONLY", "RUN_EVAL"
 class Change(NamedTuple):
     """Give a setting a value, or remove it with None."""
 
-    key: Key
+    key: SettingKey
     value: Any
     otherwise: Any = None
     """A value that means the same as removal, for a file that cannot remove the setting."""
@@ -31,7 +31,7 @@ class Change(NamedTuple):
 class Shadowed(NamedTuple):
     """A value in the file that the worker never sees."""
 
-    key: Key
+    key: SettingKey
     value: Any
     place: Place
     by: str
@@ -45,7 +45,7 @@ class Worker(NamedTuple):
     engine: str
     args: Mapping[str, Any]
     env: Mapping[str, Any]
-    locate: Callable[[Key], Place]
+    locate: Callable[[SettingKey], Place]
     image: str | None = None
     idle: bool = False
     """The file describes this worker, but gives it no resources."""
@@ -65,7 +65,7 @@ class Worker(NamedTuple):
         found = self.spellings(*names)
         return self.args[found[-1]] if found else None
 
-    def key(self, *names: str) -> Key:
+    def key(self, *names: str) -> SettingKey:
         """The argument as it is spelled here, or the first name if it is absent."""
         return ("args", (self.spellings(*names) or names[:1])[-1])
 
@@ -76,7 +76,7 @@ class Worker(NamedTuple):
         args, env = (
             {
                 name: value
-                for name, value in {**old, **changed(old, section(changes, part))}.items()
+                for name, value in {**old, **new_values(old, changes_in(changes, part))}.items()
                 if value is not None
             }
             for part, old in (("args", self.args), ("env", self.env))
@@ -112,7 +112,7 @@ class Drafting(NamedTuple):
 
 
 class Speculation(NamedTuple):
-    key: Key
+    key: SettingKey
     """The setting that gives the draft length, or else the one that turns speculation on."""
     draft_length: int | None
     drafting: Drafting
@@ -121,7 +121,7 @@ class Speculation(NamedTuple):
 class Switch(NamedTuple):
     """The settings that force a worker, whole or not."""
 
-    keys: tuple[Key, ...]
+    keys: tuple[SettingKey, ...]
     """The one that holds the value comes first."""
     length: Decimal | None
     fault: str | None = None
@@ -132,11 +132,11 @@ class Limit(NamedTuple):
 
     effect: Literal["refuse", "warn", "unknown"]
     message: str
-    key: Key = ("image",)
+    key: SettingKey = ("image",)
     inferred: bool = False
 
 
-def changed(settings: Mapping[str, Any], changes: Iterable[Change]) -> dict[str, Any]:
+def new_values(settings: Mapping[str, Any], changes: Iterable[Change]) -> dict[str, Any]:
     """The new value of each argument or variable that the changes name."""
     values: dict[str, Any] = {}
     members: dict[str, dict[str, Any]] = {}
@@ -155,5 +155,5 @@ def changed(settings: Mapping[str, Any], changes: Iterable[Change]) -> dict[str,
     return values
 
 
-def section(changes: Iterable[Change], name: str) -> list[Change]:
+def changes_in(changes: Iterable[Change], name: str) -> list[Change]:
     return [change for change in changes if change.key[0] == name]

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple, TypeVar
 
 from synthaccept.curves import selection as curves
-from synthaccept.curves.selection import Cell
+from synthaccept.curves.selection import ReferenceValue
 from synthaccept.engine_api.injector import Injector
 from synthaccept.engine_api.registry import injector_of, speculation
 from synthaccept.errors import Place
@@ -15,22 +15,23 @@ from synthaccept.forcing import decision as forcing
 from synthaccept.formats.document import Document
 from synthaccept.formats.inferencex import master
 from synthaccept.model import LENGTH, OPT_IN, Change, Speculation, Switch, Variant, Worker
-from synthaccept.text.yamltree import Path, Tree
+from synthaccept.text.data import DataPath
+from synthaccept.text.yamltree import Tree
 from synthaccept.values import number, plain
-from synthaccept.workspace.repository import Launch, Repository
+from synthaccept.workspace.repository import CellRecipe, Repository
 from synthaccept.workspace.settings import Settings
 
 
 class WorkerFix(NamedTuple):
     label: str
     changes: list[Change]
-    cell: Cell | None = None
+    cell: ReferenceValue | None = None
 
 
 class ItemFix(NamedTuple):
     """A new text for one of a master cell's settings."""
 
-    path: Path
+    path: DataPath
     text: str
 
 
@@ -84,10 +85,10 @@ class Claim(NamedTuple):
     models: tuple[str, ...]
     settings: Settings
     thinking: str
-    mend: Callable[[Cell], tuple[WorkerFix | ItemFix, ...]]
+    mend: Callable[[ReferenceValue], tuple[WorkerFix | ItemFix, ...]]
     cell: MasterCell | None = None
 
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[ReferenceValue]:
         drafting, k = self.speculation.drafting, self.speculation.draft_length
         return curves.cells(self.settings.curves, self.models, drafting, k, self.thinking)
 
@@ -95,8 +96,8 @@ class Claim(NamedTuple):
 class MasterCell(NamedTuple):
     tree: Tree
     cell: master.Cell
-    launch: Launch | None
-    evaluation: Launch | None
+    launch: CellRecipe | None
+    evaluation: CellRecipe | None
 
     def place(self, *names: str) -> Place:
         """Of the first of these settings that the cell has."""
@@ -149,7 +150,7 @@ def of_variant(document: Document, variant: Variant, settings: Settings) -> Iter
     yield job
     yield from job.sites
 
-    def mend(cell: Cell, old: Decimal | None) -> tuple[WorkerFix, ...]:
+    def mend(cell: ReferenceValue, old: Decimal | None) -> tuple[WorkerFix, ...]:
         """Also on a prefill worker that has the same wrong value."""
         fixes = []
         for site in job.sites:
@@ -191,7 +192,7 @@ def of_cell(subject: MasterCell, settings: Settings) -> Iterable[object]:
     generating = [(site, _real_speculation(site)) for site in every if site.worker.generates and site.speculation]
     alike = len({(found.draft_length, str(found.drafting)) for _, found in generating}) == 1
 
-    def mend(right: Cell) -> tuple[ItemFix, ...]:
+    def mend(right: ReferenceValue) -> tuple[ItemFix, ...]:
         return (ItemFix(item.path, f"{LENGTH}={plain(right.length)}"),) if item and alike else ()
 
     for site, found in generating:

@@ -11,7 +11,7 @@ from synthaccept import files
 from synthaccept.cli import common
 from synthaccept.forcing import edit as injection
 from synthaccept.forcing import hook as launchenv
-from synthaccept.forcing.decision import Setting
+from synthaccept.forcing.decision import EditedWorker
 from synthaccept.model import LENGTH, OPT_IN
 
 targets = click.argument("targets", nargs=-1, required=True, metavar="FILE[:SELECTOR]...", type=click.Path())
@@ -73,7 +73,7 @@ def hook_command(target: str, framework: str | None, diff: bool, as_json: bool) 
         common.say([f"warning: {LENGTH} is set without {OPT_IN}=true, so nothing was injected"])
 
 
-def describe(setting: Setting) -> str:
+def describe(setting: EditedWorker) -> str:
     worker = " ".join(filter(None, (setting.variant, setting.role)))
     done = "stripped" if setting.acceptance_length is None else f"at {setting.acceptance_length:g} ({setting.source})"
     return f"{setting.file}: {worker} {done}"

@@ -10,14 +10,14 @@ import click
 from synthaccept import files
 from synthaccept.cli import common
 from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED
-from synthaccept.runs.folder import Folder
+from synthaccept.runs.folder import RunFolder
 from synthaccept.runs.templates import is_variable
 from synthaccept.sweep import calibration, planning
 from synthaccept.sweep.planfile import as_typed
 from synthaccept.sweep.runner import Runner
 from synthaccept.text.yamltree import Tree
 
-run_dir = click.argument("folder", metavar="RUN_DIR", type=click.Path(), callback=lambda _, __, path: Folder(path))
+run_dir = click.argument("folder", metavar="RUN_DIR", type=click.Path(), callback=lambda _, __, path: RunFolder(path))
 
 
 @click.group("sweep")
@@ -56,7 +56,7 @@ def plan_command(target: str, output: str, overrides: dict[str, Any], as_json: b
     Example:
       synthaccept sweep plan configs/nvidia-master.yaml:dsv4-fp4-gb200-dynamo-vllm-mtp2 -o runs/pair
     """
-    folder = Folder(output)
+    folder = RunFolder(output)
     planned = planning.plan(target, folder, overrides)
     common.say([*planned.messages, *(f"skipped: {reason}" for reason in planned.skipped)])
     rows = [folder.row(job, folder.state(job)) for job in planned.jobs]
@@ -73,7 +73,7 @@ def plan_command(target: str, output: str, overrides: dict[str, Any], as_json: b
 @click.option("--retry-failed", is_flag=True, help="Run again each job that did not end well.")
 @click.option("--wait/--no-wait", default=True, help="Follow the jobs to their end (the default), or only submit.")
 @click.option("--poll-seconds", type=click.FloatRange(0.05, 3600), default=30, help="The longest pause between polls.")
-def run_command(folder: Folder, **options: Any) -> None:
+def run_command(folder: RunFolder, **options: Any) -> None:
     """Launch the jobs that have not run, follow them, and verify each. Exits 1 unless all ended well.
 
     \b
@@ -100,7 +100,7 @@ def run_command(folder: Folder, **options: Any) -> None:
 @sweep_command.command("status")
 @run_dir
 @common.as_json
-def status_command(folder: Folder, as_json: bool) -> None:
+def status_command(folder: RunFolder, as_json: bool) -> None:
     """Show every job, with its verdict or the reason that it failed.
 
     \b
@@ -114,7 +114,7 @@ def status_command(folder: Folder, as_json: bool) -> None:
 
 @sweep_command.command("cancel")
 @run_dir
-def cancel_command(folder: Folder) -> None:
+def cancel_command(folder: RunFolder) -> None:
     """Cancel the jobs that have not ended, and stop a live run. `run --retry-failed` starts them again.
 
     \b
@@ -129,7 +129,7 @@ def cancel_command(folder: Folder) -> None:
 @click.command("calibrate")
 @run_dir
 @click.option("-o", "--output", metavar="CURVE.yaml", required=True, type=click.Path(allow_dash=True))
-def calibrate_command(folder: Folder, output: str) -> None:
+def calibrate_command(folder: RunFolder, output: str) -> None:
     """Turn a sweep's real arms into a curve that --reference reads.
 
     \b

@@ -16,8 +16,8 @@ from synthaccept import files
 from synthaccept.curves.selection import Curve, bare_name
 from synthaccept.errors import Place, Refusal
 from synthaccept.model import Drafting
-from synthaccept.text.data import get, list_at, mapping_at
-from synthaccept.text.yamltree import Path, Tree
+from synthaccept.text.data import DataPath, get, list_at, mapping_at
+from synthaccept.text.yamltree import Tree
 from synthaccept.values import number, thinking_mode, whole
 
 MODES = ("thinking_on", "thinking_off")
@@ -92,7 +92,7 @@ def _own(name: str, content: dict[str, Any]) -> Curve:
     return Curve(name, content["model"], tuple(content.get("aliases", ())), drafting, cells)
 
 
-def _cells(tree: Tree, path: Path) -> dict[str, dict[int, Decimal]]:
+def _cells(tree: Tree, path: DataPath) -> dict[str, dict[int, Decimal]]:
     """A table without thinking modes serves both. A cell or a row may be left empty."""
     table = get(tree.data, *path)
     modes = [key for key in mapping_at(table) if str(key).lower() in (*MODES, "on", "off", "true", "false")]

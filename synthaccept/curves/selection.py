@@ -28,7 +28,7 @@ class Curve(NamedTuple):
         return bare_name(model) in map(bare_name, (self.model, *self.aliases))
 
 
-class Cell(NamedTuple):
+class ReferenceValue(NamedTuple):
     curve: Curve
     thinking: str
     draft_length: int
@@ -55,8 +55,8 @@ def bare_name(name: str) -> str:
     return re.sub(PRECISION, "", checkpoint_name(name))
 
 
-def every_cell(curves: Sequence[Curve]) -> Iterator[Cell]:
-    return (Cell(curve, mode, k) for curve in curves for mode, row in curve.cells.items() for k in row)
+def every_cell(curves: Sequence[Curve]) -> Iterator[ReferenceValue]:
+    return (ReferenceValue(curve, mode, k) for curve in curves for mode, row in curve.cells.items() for k in row)
 
 
 def for_models(curves: Sequence[Curve], models: Sequence[str]) -> list[Curve]:
@@ -93,7 +93,7 @@ def describe(drafting: Drafting) -> str:
 
 def cells(
     curves: Sequence[Curve], models: Sequence[str], drafting: Drafting, draft_length: int | None, thinking: str
-) -> list[Cell]:
+) -> list[ReferenceValue]:
     """The cells that could apply: one, unless curves tie. Nothing is defaulted or interpolated."""
     found = narrow(for_models(curves, models), drafting)
     if draft_length is None:
@@ -105,7 +105,7 @@ def cells(
         raise Refusal(cause, way_out=f"it has {rows or 'none'}; give the value with --al")
     if missing:
         raise tie(found)
-    return [Cell(curve, thinking, draft_length) for curve in found]
+    return [ReferenceValue(curve, thinking, draft_length) for curve in found]
 
 
 def tie(curves: Sequence[Curve]) -> Refusal:
@@ -114,7 +114,7 @@ def tie(curves: Sequence[Curve]) -> Refusal:
     return Refusal(cause, way_out=f"state the {' and '.join(traits) or 'model'}, or give the value with --al")
 
 
-def choose(found: Sequence[Cell], present: Decimal | None = None) -> Cell:
+def choose(found: Sequence[ReferenceValue], present: Decimal | None = None) -> ReferenceValue:
     """The one cell. Forcing can overwrite what told curves apart, so a present value that one has settles a tie."""
     if len(found) == 1:
         return found[0]

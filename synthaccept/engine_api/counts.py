@@ -9,7 +9,7 @@ from typing import NamedTuple
 from synthaccept.model import Worker
 
 
-class Run(NamedTuple):
+class ServerSetup(NamedTuple):
     """What is known of a server besides its output, from the job's recipe or the user."""
 
     draft_length: int | None = None

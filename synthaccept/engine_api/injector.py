@@ -8,11 +8,11 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from synthaccept.errors import Refusal
-from synthaccept.model import Change, Key, Limit, Speculation, Switch, Worker
+from synthaccept.model import Change, Limit, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import number
 
 if TYPE_CHECKING:
-    from synthaccept.engine_api.counts import Counts, Run, Sample
+    from synthaccept.engine_api.counts import Counts, Sample, ServerSetup
 
 
 class Injector:
@@ -86,10 +86,10 @@ class Injector:
     quiet_env: Mapping[str, str] = {}
     """Variables that turn its usage statistics off."""
 
-    def read_metrics(self, samples: Sequence[Sample], run: Run) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
         return None
 
-    def read_log(self, lines: bytes, run: Run, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         """Count a chunk of whole lines. `memory` lasts from one chunk to the next of the same log."""
         return None
 
@@ -103,7 +103,7 @@ class Injector:
         return []
 
 
-def mapping(worker: Worker, name: str) -> dict[str, Any]:
+def mapping_argument(worker: Worker, name: str) -> dict[str, Any]:
     """An argument that holds a mapping, or one as JSON text."""
     value = worker.args[name]
     problem = "it must hold a mapping"
@@ -117,7 +117,7 @@ def mapping(worker: Worker, name: str) -> dict[str, Any]:
     return {str(key): member for key, member in value.items()}
 
 
-def valued(keys: Sequence[Key], value: object, offset: int = 0) -> Switch:
+def switch_with_length(keys: Sequence[SettingKey], value: object, offset: int = 0) -> Switch:
     """A switch whose first key holds `value`, which is the acceptance length less `offset`."""
     parsed = number(value)
     if parsed is None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from synthaccept.engine_api import registry
-from synthaccept.engine_api.counts import Counts, Run
+from synthaccept.engine_api.counts import Counts, ServerSetup
 from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Refusal
 from synthaccept.evidence.reading import LAUNCH, LOG, Reading
@@ -22,7 +22,7 @@ LAUNCH_LINE = rb"INFO(?:\]| \|) (?:Starting (\w+) worker (\d+)|Env: ([^\r\n]*)|C
 """What srtctl and the local launcher log for each worker: after `[INFO]`, or `| INFO |` under srtctl's mock."""
 
 
-def read(file: IO[bytes], name: str, run: Run) -> Iterator[Reading]:
+def read(file: IO[bytes], name: str, run: ServerSetup) -> Iterator[Reading]:
     totals: dict[Injector, Counts] = {}
     memory: dict[str, Any] = {}
     launches = _Launches(name)

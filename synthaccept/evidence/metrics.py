@@ -10,7 +10,7 @@ from typing import NamedTuple
 from prometheus_client.parser import text_string_to_metric_families
 
 from synthaccept.engine_api import registry
-from synthaccept.engine_api.counts import Counts, Run, Sample
+from synthaccept.engine_api.counts import Counts, Sample, ServerSetup
 from synthaccept.engine_api.injector import Injector
 from synthaccept.evidence.reading import METRICS, Reading
 from synthaccept.model import PREFILL
@@ -31,7 +31,7 @@ def prefixes() -> tuple[str, ...]:
     return (STARTED, *(prefix for injector in registry.every() for prefix in injector.metric_prefixes))
 
 
-def scrapes(lines: Iterable[str], run: Run) -> Iterator[dict[Rank, State]]:
+def scrapes(lines: Iterable[str], run: ServerSetup) -> Iterator[dict[Rank, State]]:
     """A series that comes again starts the next scrape, as in a file that was appended to."""
     wanted, samples = prefixes(), dict[str, Sample]()
     has_point = False
@@ -54,7 +54,7 @@ def scrapes(lines: Iterable[str], run: Run) -> Iterator[dict[Rank, State]]:
     yield _by_rank(samples.values(), run)
 
 
-def _by_rank(samples: Iterable[Sample], run: Run) -> dict[Rank, State]:
+def _by_rank(samples: Iterable[Sample], run: ServerSetup) -> dict[Rank, State]:
     groups: dict[Rank, list[Sample]] = {}
     process = None
     for sample in samples:

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from synthaccept import files
 from synthaccept.engine_api import registry
-from synthaccept.engine_api.counts import Counts, Run
+from synthaccept.engine_api.counts import Counts, ServerSetup
 from synthaccept.engine_api.injector import Injector
 from synthaccept.engine_api.registry import injector_of, speculation
 from synthaccept.errors import Place, Refusal
@@ -38,12 +38,12 @@ Scrape = dict[metrics.Rank, metrics.State]
 def read(sources: Sequence[str], since: Sequence[str], draft_length: int | None) -> list[Reading]:
     if len(since) not in (0, 1, len(sources)):
         raise Refusal("--since is given more than once, but not once for each source", way_out="give them in one order")
-    scrapes = [_earlier(name, Run(draft_length)) for name in since]
+    scrapes = [_earlier(name, ServerSetup(draft_length)) for name in since]
     readings: list[Reading] = []
     seen: set[str] = set()
     for source, earlier in zip(sources, itertools.cycle(scrapes or [None]), strict=False):
         if re.match("https?://", source):
-            readings += _served(source, earlier, Run(draft_length)) if source not in seen else ()
+            readings += _served(source, earlier, ServerSetup(draft_length)) if source not in seen else ()
             seen.add(source)
             continue
         names, run = list(_expanded(source)), _run(Path(source), draft_length)
@@ -59,7 +59,7 @@ def read(sources: Sequence[str], since: Sequence[str], draft_length: int | None)
     return readings
 
 
-def _earlier(name: str, run: Run) -> Scrape | None:
+def _earlier(name: str, run: ServerSetup) -> Scrape | None:
     with files.refusing("read", name), open(name, "rb") as file:
         *_, last = metrics.scrapes(_lines(file), run)
     if not last:
@@ -67,21 +67,21 @@ def _earlier(name: str, run: Run) -> Scrape | None:
     return last
 
 
-def _run(source: Path, draft_length: int | None) -> Run:
+def _run(source: Path, draft_length: int | None) -> ServerSetup:
     """What the recipe says, if the source is a job's folder or lies in one."""
     with contextlib.suppress(Refusal):  # the evidence may do without it
         if folder := jobfolder.around(source):
             for worker in (each for each in jobfolder.recipe(folder).variants[0].workers if each.generates):
                 found = speculation(worker)
-                return Run(draft_length or (found.draft_length if found else None), worker)
-    return Run(draft_length)
+                return ServerSetup(draft_length or (found.draft_length if found else None), worker)
+    return ServerSetup(draft_length)
 
 
-def _engine(run: Run) -> Injector | None:
+def _engine(run: ServerSetup) -> Injector | None:
     return injector_of(run.worker) if run.worker else None
 
 
-def _served(url: str, since: Scrape | None, run: Run) -> list[Reading]:
+def _served(url: str, since: Scrape | None, run: ServerSetup) -> list[Reading]:
     """A bare address stands for the first of the engines' metrics paths that has counts."""
     paths = sorted({injector.metrics_path for injector in registry.every()}, key=len)
     absent = []
@@ -115,7 +115,7 @@ def _lines(file: IO[bytes]) -> Iterator[str]:
         yield from iter(lambda: text.readline(LONGEST_LINE), "")
 
 
-def _file(file: io.BufferedReader[Any], name: str, since: Scrape | None, run: Run) -> Iterable[Reading]:
+def _file(file: io.BufferedReader[Any], name: str, since: Scrape | None, run: ServerSetup) -> Iterable[Reading]:
     if name.endswith((".gz", ".zst", ".xz", ".zip")):
         raise Refusal("the file is compressed", Place(name), "unpack it, or give it as <(zcat FILE)")
     if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -137,14 +137,14 @@ def _file(file: io.BufferedReader[Any], name: str, since: Scrape | None, run: Ru
     return found or [Reading(name, LOG, _engine(run), Counts())]
 
 
-def _scraped(file: IO[bytes], name: str, since: Scrape | None, run: Run) -> Iterable[Reading]:
+def _scraped(file: IO[bytes], name: str, since: Scrape | None, run: ServerSetup) -> Iterable[Reading]:
     server = metrics.Server(name, since)
     for scrape in metrics.scrapes(_lines(file), run):
         server.add(scrape)
     return server.readings()
 
 
-def _scraped_in_job(file: IO[bytes], name: str, run: Run) -> list[Reading]:
+def _scraped_in_job(file: IO[bytes], name: str, run: ServerSetup) -> list[Reading]:
     """srtctl's `raw_prometheus.jsonl`. A frontend counts only if it is the server, as no worker has counters."""
     servers: dict[tuple[bool, str], metrics.Server] = {}
     for line in _lines(file):

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from synthaccept.curves import selection as curves
-from synthaccept.curves.selection import Cell, Curve
+from synthaccept.curves.selection import Curve, ReferenceValue
 from synthaccept.engine_api import registry
 from synthaccept.engine_api.registry import injector_of, speculation
 from synthaccept.errors import Impossible, Refusal
@@ -29,7 +29,7 @@ class Request(NamedTuple):
     """The launcher's word for k, used where the file gives none."""
 
 
-class Setting(NamedTuple):
+class EditedWorker(NamedTuple):
     """One worker, as it was left. A stripped one has no acceptance length."""
 
     file: str
@@ -48,7 +48,7 @@ class Decision:
         self.forced = dict(forced or {})
         self.changes: dict[str, list[Change]] = {}
         self.intent: dict[str, Decimal | None] = {}
-        self.settings: list[Setting] = []
+        self.settings: list[EditedWorker] = []
         self.messages: list[str] = []
         self._off: dict[str, dict[str, Any]] = {}
         """The values for off that `base` gets back. A variant with none of its own falls back to them."""
@@ -155,7 +155,7 @@ class Decision:
             self.messages.append(f"warning: {place}: using {plain(length)}, although {reference}")
         return length, "--al"
 
-    def _cell(self, variant: Variant, worker: Worker, found: Speculation, request: Request) -> Cell:
+    def _cell(self, variant: Variant, worker: Worker, found: Speculation, request: Request) -> ReferenceValue:
         models = [request.model] if request.model else variant.models
         found = recorded(worker, found, self.forced.get(variant.label(worker)))
         switch = injector_of(worker).switch(worker)
@@ -206,7 +206,7 @@ class Decision:
         self, variant: Variant, worker: Worker, found: Speculation | None, al: float | None, source: str
     ) -> None:
         file, k = worker.locate(("args",)).file, found.draft_length if found else None
-        self.settings.append(Setting(file, variant.name, worker.role, worker.engine, k, al, source))
+        self.settings.append(EditedWorker(file, variant.name, worker.role, worker.engine, k, al, source))
 
     def confirm(self, before: Sequence[Variant], after: Sequence[Variant]) -> None:
         """Refuse unless the edited variants, read afresh, are exactly what was decided."""

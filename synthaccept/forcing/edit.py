@@ -13,7 +13,7 @@ from synthaccept.engine_api import registry
 from synthaccept.engine_api.registry import speculation
 from synthaccept.errors import Place, Refusal
 from synthaccept.files import Target, listed
-from synthaccept.forcing.decision import Decision, Request, Setting
+from synthaccept.forcing.decision import Decision, EditedWorker, Request
 from synthaccept.formats import detection as formats
 from synthaccept.formats.document import Document
 from synthaccept.model import Drafting, Variant
@@ -24,7 +24,7 @@ from synthaccept.values import Number
 class Outcome(NamedTuple):
     """What a command did, or with `write=False` would do."""
 
-    changes: list[Setting]
+    changes: list[EditedWorker]
     messages: list[str]
     """Lines that start with `warning:` or `note:`."""
     before: Mapping[str, str]
@@ -117,7 +117,7 @@ def parse(text: str, path: str, framework: str | None = None) -> Document:
 def _edit(targets: Target | Iterable[Target], wish: Request | None, write: bool) -> Outcome:
     """Without a wish, it strips."""
     framework = wish.framework if wish else None
-    settings: list[Setting] = []
+    settings: list[EditedWorker] = []
     messages: list[str] = []
     before: dict[str, str] = {}
     after: dict[str, str] = {}

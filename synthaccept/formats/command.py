@@ -9,7 +9,7 @@ from synthaccept import files
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import flags as commandline
-from synthaccept.model import Change, Variant, Worker, section
+from synthaccept.model import Change, Variant, Worker, changes_in
 from synthaccept.text.yamltree import Tree
 
 PLACE = Place("the command")
@@ -42,6 +42,6 @@ class Command:
         self.variant = Variant("", (self.worker,), tuple(commandline.models(args, self.argv[start:] if found else ())))
 
     def after(self, changes: list[Change]) -> Command:
-        edits = commandline.edit(self.argv, self._flags, self._configured, section(changes, "args"))
-        env = self.worker.after(section(changes, "env")).env
+        edits = commandline.edit(self.argv, self._flags, self._configured, changes_in(changes, "args"))
+        env = self.worker.after(changes_in(changes, "env")).env
         return Command(edits.applied(self.argv), env, self._framework, self._load)

@@ -9,8 +9,9 @@ from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import record
 from synthaccept.model import Change, Variant
+from synthaccept.text.data import DataPath
 from synthaccept.text.yamledit import Marks
-from synthaccept.text.yamltree import Path, Tree
+from synthaccept.text.yamltree import Tree
 
 MAX_VARIANTS = 10_000
 MAX_WRITTEN_OUT = 128 << 20
@@ -19,7 +20,7 @@ Changes = Mapping[str, list[Change]]
 """By `Variant.label`."""
 
 
-def check_count(count: int, tree: Tree, path: Path, size: int = 0) -> None:
+def check_count(count: int, tree: Tree, path: DataPath, size: int = 0) -> None:
     """`size` is about the length of each variant, if it were written out."""
     if count > MAX_VARIANTS or count * size > MAX_WRITTEN_OUT:
         limit = f"{MAX_VARIANTS:,} variants" if count > MAX_VARIANTS else "128 MB with its variants written out"

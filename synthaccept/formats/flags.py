@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from synthaccept.engine_api import registry
 from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Refusal
-from synthaccept.model import AGGREGATED, DECODE, PREFILL, Change, changed
+from synthaccept.model import AGGREGATED, DECODE, PREFILL, Change, new_values
 from synthaccept.text.splice import Edited, Splice
 from synthaccept.values import FALSE, TRUE
 
@@ -125,7 +125,7 @@ def models(args: Mapping[str, Any], words: Sequence[str] = ()) -> list[str]:
 def edit(words: Sequence[str], found: Sequence[Flag], weaker: Mapping[str, Any], changes: list[Change]) -> WordEdits:
     """Make changes to arguments. One that a config file holds is overridden by a new flag."""
     edits = WordEdits({}, [])
-    for name, value in changed(arguments(found, weaker), changes).items():
+    for name, value in new_values(arguments(found, weaker), changes).items():
         own = [flag for flag in found if flag.name == name]
         spelled = name if name.startswith("-") else f"--{name}"
         if value is None or value is False:

@@ -20,7 +20,7 @@ from synthaccept.report.point import OK, Point
 from synthaccept.report.results import EQUAL, VARIED, Gpus
 from synthaccept.results import job_folder as jobfolder
 from synthaccept.results.benchmark import rows
-from synthaccept.runs.folder import BASELINE, DONE, SYNTHETIC, Folder
+from synthaccept.runs.folder import BASELINE, DONE, SYNTHETIC, RunFolder
 
 NOT_RESULTS = r"\d+\.json|.*(_config|-rollup|resource_snapshot|fingerprint_\w+)\.json"
 """What srtctl keeps beside them."""
@@ -41,10 +41,10 @@ class Reader:
         for point in self.points:
             point.baseline = baseline if point.arm != baseline and point.draft_length != 0 else None
         for path in run_folders:
-            self._run(Folder(path), f"{path}: " if len(run_folders) > 1 else "")
+            self._run(RunFolder(path), f"{path}: " if len(run_folders) > 1 else "")
         _name_lengths(self.points)
 
-    def _run(self, folder: Folder, prefix: str) -> None:
+    def _run(self, folder: RunFolder, prefix: str) -> None:
         if jobfolder.is_job(folder.path):
             raise Refusal("this is one job's folder", Place(str(folder.path)), "give it as --arm NAME=PATH")
         planned = folder.jobs()

@@ -67,7 +67,7 @@ class SavedVerdict(TypedDict):
 
 
 @dataclasses.dataclass
-class State:
+class JobState:
     status: str = PLANNED
     attempt: int = 0
     slurm_id: str | None = None
@@ -83,7 +83,7 @@ class State:
         )
 
 
-class Folder:
+class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).absolute()
         self.index = self.path / "run.json"
@@ -118,22 +118,22 @@ class Folder:
     def home(self, job: Job) -> Path:
         return self.path / "jobs" / job.name
 
-    def attempt(self, job: Job, state: State) -> Path:
+    def attempt(self, job: Job, state: JobState) -> Path:
         return self.home(job) / f"attempt-{state.attempt}"
 
-    def output(self, job: Job, state: State) -> Path:
+    def output(self, job: Job, state: JobState) -> Path:
         """The job folder of the latest attempt, as `verify` and `report` read it."""
         return self.attempt(job, state) / (state.slurm_id or "")
 
-    def state(self, job: Job) -> State:
+    def state(self, job: Job) -> JobState:
         path = self.home(job) / "state.json"
-        state: State = self._load(path, State) if path.exists() else State()
+        state: JobState = self._load(path, JobState) if path.exists() else JobState()
         return state
 
-    def save(self, job: Job, state: State) -> None:
+    def save(self, job: Job, state: JobState) -> None:
         files.write({str(self.home(job) / "state.json"): as_text(dataclasses.asdict(state))})
 
-    def row(self, job: Job, state: State) -> dict[str, Any]:
+    def row(self, job: Job, state: JobState) -> dict[str, Any]:
         described = dataclasses.asdict(job) | {"gpus": job.gpus, "recipe": str(self.home(job) / job.file)}
         verdict: Mapping[str, Any] = state.verdict or {}
         return described | {

@@ -21,10 +21,9 @@ from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.model import Change, Speculation, Variant, Worker
 from synthaccept.runs.folder import checksum
 from synthaccept.text import data
-from synthaccept.text.data import get
+from synthaccept.text.data import DataPath, get
 from synthaccept.text.shelltext import ASSIGNMENT
 from synthaccept.text.yamlstyle import flow
-from synthaccept.text.yamltree import Path
 from synthaccept.values import whole
 
 
@@ -89,7 +88,7 @@ _Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_str(str
 class RecipeTemplate:
     file = "recipe.yaml"
 
-    def __init__(self, content: jobs.Job, locate: Callable[[Path], Place]) -> None:
+    def __init__(self, content: jobs.RecipeData, locate: Callable[[DataPath], Place]) -> None:
         self.content, self._locate, self.name = content, locate, str(content.get("name"))
         self.variant = jobs.variant("", content, locate)
 

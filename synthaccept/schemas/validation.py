@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from synthaccept.errors import Refusal
-from synthaccept.text.data import dotted, get
-from synthaccept.text.yamltree import Path, Tree
+from synthaccept.text.data import DataPath, dotted, get
+from synthaccept.text.yamltree import Tree
 from synthaccept.values import whole
 
 
@@ -24,7 +24,7 @@ def problems(name: str, tree: Tree) -> Iterator[Refusal]:
         yield Refusal(f"this {name} is of a later format", tree.locate(("format",)), "upgrade synthaccept")
         return
     for error in jsonschema.Draft202012Validator(schema).iter_errors(_as_json(tree.data)):
-        path: Path = ()
+        path: DataPath = ()
         for step in error.absolute_path:
             path = (*path, step if tree.find((*path, step)) else whole(step))
         rule: Any = error.schema

@@ -11,21 +11,21 @@ import yaml
 
 from synthaccept import files
 from synthaccept.errors import Place, Refusal
-from synthaccept.runs.folder import BASELINE, Folder, Job
+from synthaccept.runs.folder import BASELINE, Job, RunFolder
 from synthaccept.text.data import mapping_at
 from synthaccept.text.yamltree import Tree
 
 CHOOSES_PROMPTS = r"^(isl|osl|type|args|command)$|dataset|trace|template"
 
 
-def _prompts(folder: Folder, job: Job) -> str:
+def _prompts(folder: RunFolder, job: Job) -> str:
     """What in a job's benchmark chooses its prompts, on which acceptance depends."""
     path = str(folder.home(job) / job.file)
     benchmark = mapping_at(Tree(files.read(path), path).data, "benchmark")
     return repr(sorted((key, value) for key, value in benchmark.items() if re.search(CHOOSES_PROMPTS, str(key))))
 
 
-def curve(folder: Folder) -> tuple[str, list[str]]:
+def curve(folder: RunFolder) -> tuple[str, list[str]]:
     """The curve's text, and what there is to say about it."""
     place, messages = Place(str(folder.path)), []
     measured: list[tuple[Job, Mapping[str, Any]]] = []

@@ -15,7 +15,7 @@ from synthaccept.forcing.decision import Decision
 from synthaccept.formats.document import MAX_VARIANTS
 from synthaccept.formats.srtslurm.resolved import misplaced
 from synthaccept.runs import templates
-from synthaccept.runs.folder import BASELINE, FORMAT, OFF, SYNTHETIC, ArmKind, Folder, Job, as_text, checksum
+from synthaccept.runs.folder import BASELINE, FORMAT, OFF, SYNTHETIC, ArmKind, Job, RunFolder, as_text, checksum
 from synthaccept.runs.templates import ServerTemplate, Template, digest, leader, with_draft_length
 from synthaccept.sweep import planfile
 from synthaccept.sweep.planfile import Plan, Source
@@ -38,7 +38,7 @@ class Planned(NamedTuple):
     messages: list[str]
 
 
-def plan(target: str, folder: Folder, overrides: Mapping[str, Any]) -> Planned:
+def plan(target: str, folder: RunFolder, overrides: Mapping[str, Any]) -> Planned:
     with reworded(PLAN_KEYS):
         planner = _Planner(planfile.read(target, overrides))
     jobs = [job for job, _ in planner.jobs.values()]

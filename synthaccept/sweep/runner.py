@@ -23,10 +23,10 @@ from synthaccept.runs.folder import (
     RUNNING,
     SUBMITTING,
     Busy,
-    Folder,
     Job,
+    JobState,
+    RunFolder,
     SavedVerdict,
-    State,
     checksum,
 )
 from synthaccept.runs.templates import ServerTemplate
@@ -41,7 +41,7 @@ REASONS = {"TIMEOUT": "timed out", "OUT_OF_MEMORY": "ran out of memory", "CANCEL
 
 
 class Runner:
-    def __init__(self, folder: Folder, tell: Callable[[str], None]) -> None:
+    def __init__(self, folder: RunFolder, tell: Callable[[str], None]) -> None:
         self.folder, self.tell = folder, tell
         self._load()
         self._silent_since: float | None = None
@@ -154,7 +154,7 @@ class Runner:
         if job.checksum not in (None, checksum(files.read(str(file)))):
             cause = "the job was edited after planning, so its arms may differ in more than acceptance"
             raise Refusal(cause, Place(str(file)), "make the change in the source, or with --set, and plan again")
-        state = self.states[job.name] = State(attempt=self.states[job.name].attempt + 1)
+        state = self.states[job.name] = JobState(attempt=self.states[job.name].attempt + 1)
         attempt = self.folder.attempt(job, state)
         attempt.mkdir(exist_ok=True)
         self._set(job, RUNNING if is_local else SUBMITTING)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-from synthaccept.text.yamltree import Path
+DataPath = tuple[Any, ...]
+"""The keys and list indexes that lead to a value."""
 
 
 def get(data: Any, *path: Any) -> Any:
@@ -30,7 +31,7 @@ def list_at(data: Any, *path: Any) -> list[Any]:
     return found if isinstance(found, list) else []
 
 
-def put(data: Any, path: Path, value: Any) -> None:
+def put(data: Any, path: DataPath, value: Any) -> None:
     """Set a value, making the mappings on the way."""
     for step, following in itertools.pairwise(path):
         if not isinstance(get(data, step), dict | list if isinstance(following, int) else dict):
@@ -39,7 +40,7 @@ def put(data: Any, path: Path, value: Any) -> None:
     data[path[-1]] = value
 
 
-def drop(data: Any, path: Path) -> None:
+def drop(data: Any, path: DataPath) -> None:
     mapping_at(data, *path[:-1]).pop(path[-1], None)
 
 
@@ -57,7 +58,7 @@ def lean(data: Any) -> Any:
     return {key: kept for key, value in data.items() if (kept := lean(value)) not in (None, {})}
 
 
-def differences(left: Any, right: Any, path: Path = ()) -> list[Path]:
+def differences(left: Any, right: Any, path: DataPath = ()) -> list[DataPath]:
     """The paths at which two values part."""
     if isinstance(left, dict) and isinstance(right, dict):
         return [at for key in left | right for at in differences(left.get(key), right.get(key), (*path, key))]
@@ -66,5 +67,5 @@ def differences(left: Any, right: Any, path: Path = ()) -> list[Path]:
     return [] if left is right or left == right else [path]
 
 
-def dotted(path: Path) -> str:
+def dotted(path: DataPath) -> str:
     return ".".join(map(str, path))

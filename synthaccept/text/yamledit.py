@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 
 from synthaccept.errors import Refusal
 from synthaccept.text import data, splice
+from synthaccept.text.data import DataPath
 from synthaccept.text.splice import Edited, Splice
 from synthaccept.text.yamlstyle import Layout, flow
-from synthaccept.text.yamltree import ALIAS, MAPPING, MAX_DEPTH, MERGE, SEQUENCE, Node, Path, Tree
+from synthaccept.text.yamltree import ALIAS, MAPPING, MAX_DEPTH, MERGE, SEQUENCE, Node, Tree
 
 ADDED, WRAPPED, REPLACED = "added", "wrapped", "replaced"
-Marks = dict[tuple[str, Path], str]
+Marks = dict[tuple[str, DataPath], str]
 """By kind and path. A `replaced` mark holds the text that stood there."""
 
 ABSENT: Any = object()
@@ -27,14 +28,14 @@ ABSENT: Any = object()
 class Share(NamedTuple):
     """The first step of a path at which it runs through a shared node."""
 
-    path: Path
+    path: DataPath
     parent: Node
     key: Node
     node: Node
     inherited: bool
 
 
-def rewrite(tree: Tree, wanted: Any, marks: Marks, keep: Collection[Path] = ()) -> Tree:
+def rewrite(tree: Tree, wanted: Any, marks: Marks, keep: Collection[DataPath] = ()) -> Tree:
     """The tree that holds `wanted`, less the empty collections that earlier edits made and `keep` does not name."""
     for (kind, path), old in list(marks.items()):
         if kind == ADDED:
@@ -57,7 +58,7 @@ def rewrite(tree: Tree, wanted: Any, marks: Marks, keep: Collection[Path] = ()) 
     return tree
 
 
-def is_added(marks: Marks, path: Path) -> bool:
+def is_added(marks: Marks, path: DataPath) -> bool:
     return any((ADDED, path[:length]) in marks for length in range(1, len(path) + 1))
 
 
@@ -66,7 +67,7 @@ def _cannot(tree: Tree, place: Any) -> Refusal:
     return Refusal("the file cannot express this edit in the form that it has here", place, way_out)
 
 
-def _prune(wanted: Any, path: Path, keep: Collection[Path]) -> None:
+def _prune(wanted: Any, path: DataPath, keep: Collection[DataPath]) -> None:
     for key in list(data.mapping_at(wanted, *path)):
         _prune(wanted, (*path, key), keep)
     if data.get(wanted, *path) in ({}, []) and path not in keep:
@@ -90,10 +91,10 @@ class _Round:
     def __init__(self, tree: Tree, wanted: Any, marks: Marks) -> None:
         self.tree, self.marks, self.layout = tree, marks, Layout(tree.text)
         self.users: dict[Node, list[tuple[Node, Any]]] = defaultdict(list)
-        self.differing: list[tuple[Path, Node, Any, Share | None]] = []
+        self.differing: list[tuple[DataPath, Node, Any, Share | None]] = []
         self._visit(tree.root, wanted, (), None)
 
-    def _visit(self, node: Node, wanted: Any, path: Path, share: Share | None) -> None:
+    def _visit(self, node: Node, wanted: Any, path: DataPath, share: Share | None) -> None:
         node = node.target
         same = _same(node.value, wanted)
         if same and not self.tree.anchors:
@@ -143,7 +144,7 @@ class _Round:
             if key not in user.value
         )
 
-    def _entries(self, path: Path, node: Node, wanted: dict[Any, Any]) -> list[list[Splice]]:
+    def _entries(self, path: DataPath, node: Node, wanted: dict[Any, Any]) -> list[list[Splice]]:
         added = {key: value for key, value in wanted.items() if key not in node.value}
         if added:
             for key, value in added.items():
@@ -173,7 +174,7 @@ class _Round:
             return [self.layout.insert(node, end, wanted[new_start + end - start : new_end])]
         return self.layout.remove(node, range(start + new_end - new_start, end))
 
-    def _replace(self, path: Path, node: Node, wanted: Any) -> list[Splice]:
+    def _replace(self, path: DataPath, node: Node, wanted: Any) -> list[Splice]:
         old = self.tree.text[self.layout.content_start(node) : node.end]
         odd_spelling = (node.value is None or isinstance(node.value, bool)) and old != flow(node.value)
         if odd_spelling or (isinstance(wanted, dict | list) and not node.children):
@@ -202,7 +203,7 @@ class _Round:
 def _tidy(tree: Tree, marks: Marks) -> Iterator[list[Splice]]:
     """Undo the scaffolding that no longer changes the data."""
     layout = Layout(tree.text)
-    undone: list[tuple[tuple[str, Path], list[Splice]]] = []
+    undone: list[tuple[tuple[str, DataPath], list[Splice]]] = []
     for (kind, path), old in marks.items():
         found, outer = tree.find(path), tree.find(path[:-1])
         if not found or not outer:

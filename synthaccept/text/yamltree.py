@@ -17,6 +17,7 @@ from typing import Any
 import yaml
 
 from synthaccept.errors import Place, Refusal
+from synthaccept.text.data import DataPath
 from synthaccept.text.splice import Folded
 
 MAX_DEPTH = 64
@@ -26,8 +27,6 @@ NODE_CHARACTERS = 64
 BOM = "\ufeff"
 SCALAR, MAPPING, SEQUENCE, ALIAS = "scalar", "mapping", "sequence", "alias"
 MERGE = "<<"
-
-Path = tuple[Any, ...]
 
 
 class Node:
@@ -84,7 +83,7 @@ class Tree:
         """The text as the file holds it."""
         return self.bom + self.text
 
-    def find(self, path: Path) -> tuple[Node, Node] | None:
+    def find(self, path: DataPath) -> tuple[Node, Node] | None:
         """The key and the value at a path. A sequence's item stands for both."""
         key = node = self.root
         for step in path:
@@ -102,7 +101,7 @@ class Tree:
             self._entries[mapping] = mapping.entries()
         return self._entries[mapping]
 
-    def locate(self, path: Path) -> Place:
+    def locate(self, path: DataPath) -> Place:
         """Where a path leads, or as near as it gets. A last step into a string is looked for in its text."""
         length, (key, node) = next((n, found) for n in range(len(path), -1, -1) if (found := self.find(path[:n])))
         if length < len(path) and node.target.kind == SCALAR:

@@ -22,7 +22,7 @@ from synthaccept.workspace import settings
 MASTER_FOLDERS = ("", "configs", ".github/configs")
 
 
-class Launch(NamedTuple):
+class CellRecipe(NamedTuple):
     """What a master cell runs."""
 
     recipe: Recipe
@@ -65,10 +65,10 @@ class Repository:
             self._settings[file] = settings.load(file, self._reference)
         return self._settings[file]
 
-    def find(self, tree: Tree, item: master.Item | None) -> tuple[str, str | None] | None:
+    def find(self, tree: Tree, item: master.CellSetting | None) -> tuple[str, str | None] | None:
         return master.find_recipe(tree.file, item.value, self.settings(tree.file).recipe_folders) if item else None
 
-    def launch(self, tree: Tree, item: master.Item | None) -> Launch | None:
+    def launch(self, tree: Tree, item: master.CellSetting | None) -> CellRecipe | None:
         """The recipe that a cell's setting names, or None if it is not in the repository."""
         found = self.find(tree, item)
         if not item or not found:
@@ -77,9 +77,9 @@ class Repository:
         if not isinstance(recipe, Recipe):
             raise Refusal(f"{found[0]} is not a recipe", tree.locate(item.path), f"mend {item.name}")
         if not any(layer.key for layer in recipe.layers):
-            return Launch(recipe, recipe.variants, found[1])
+            return CellRecipe(recipe, recipe.variants, found[1])
         try:
-            return Launch(recipe, recipe.launched(found[1]))
+            return CellRecipe(recipe, recipe.launched(found[1]))
         except Refusal as refusal:
             raise Refusal(refusal.cause, tree.locate(item.path), refusal.way_out) from refusal
 

@@ -11,7 +11,7 @@ import pytest
 from engine_output import atom_metrics, sglang_line, trtllm_metrics, vllm_metrics
 
 from synthaccept.engine_api import registry
-from synthaccept.engine_api.counts import Run
+from synthaccept.engine_api.counts import ServerSetup
 from synthaccept.evidence import metrics, verdicts
 from synthaccept.evidence.reading import LOG, Reading
 
@@ -44,7 +44,7 @@ def mismatches(output, draws, long, floor, claimed):
     steps = [0] * 5
     steps[floor - 1 : floor + 1] = draws - long, long
     server = metrics.Server("server")
-    server.add(*metrics.scrapes(output(steps).splitlines(keepends=True), Run()))
+    server.add(*metrics.scrapes(output(steps).splitlines(keepends=True), ServerSetup()))
     return verdicts.judge(list(server.readings()), claimed, 0.1).verdict == "mismatch"
 
 
@@ -71,7 +71,7 @@ def sglang_mismatches(rng, lines, true, claimed):
     """Each line is 40 draws, and each draw serves a whole batch."""
     intervals = Counter((rng.choice([1, 8, 64]), draw(rng, 40, true % 1)) for _ in range(lines))
     log = "".join(sglang_line(int(true) + long / 40, batch) * times for (batch, long), times in intervals.items())
-    counts = registry.find("sglang").read_log(log.encode(), Run(), {})
+    counts = registry.find("sglang").read_log(log.encode(), ServerSetup(), {})
     return verdicts.judge([Reading("log", LOG, None, counts)], claimed, 0.1).verdict == "mismatch"
 
 

@@ -7,7 +7,7 @@ import re
 
 from synthaccept.checking.subjects import Claim, Hit, MasterCell, Results, Site, Unknown, rule
 from synthaccept.curves import selection as curves
-from synthaccept.curves.selection import Cell
+from synthaccept.curves.selection import ReferenceValue
 from synthaccept.errors import Refusal
 from synthaccept.model import LENGTH
 from synthaccept.values import counted, number, plain
@@ -66,7 +66,7 @@ def reference(claim: Claim) -> Results:
         yield _wrong(claim, f"acceptance length {plain(claim.length)} is not the reference value", cells)
 
 
-def _wrong(claim: Claim, problem: str, cells: list[Cell]) -> Hit:
+def _wrong(claim: Claim, problem: str, cells: list[ReferenceValue]) -> Hit:
     right = cells[0]
     message = f"{problem}; the right one is {' or '.join(f'{plain(cell.length)} ({cell})' for cell in cells)}"
     twins = [cell for cell in curves.every_cell(claim.settings.curves) if cell.length == claim.length]
@@ -82,7 +82,7 @@ def _wrong(claim: Claim, problem: str, cells: list[Cell]) -> Hit:
     return Hit(claim.place, message, claim.mend(right) if len(cells) == 1 and not other_mode else ())
 
 
-def _distance(cell: Cell, right: Cell) -> tuple[object, ...]:
+def _distance(cell: ReferenceValue, right: ReferenceValue) -> tuple[object, ...]:
     """The likeliest slip changes one thing."""
     steps = (cell.curve != right.curve, cell.thinking != right.thinking, cell.draft_length != right.draft_length)
     return sum(steps), cell.curve.model != right.curve.model, abs(cell.draft_length - right.draft_length)

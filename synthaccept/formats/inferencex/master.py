@@ -11,8 +11,8 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.files import upward
 from synthaccept.model import LENGTH, OPT_IN, Variant
 from synthaccept.text import data
-from synthaccept.text.data import get, list_at, mapping_at
-from synthaccept.text.yamltree import Path, Tree
+from synthaccept.text.data import DataPath, get, list_at, mapping_at
+from synthaccept.text.yamltree import Tree
 from synthaccept.values import is_true, thinking_mode
 
 RECIPE, EVAL_RECIPE = "CONFIG_FILE", "EVAL_CONFIG_FILE"
@@ -21,21 +21,21 @@ ROLES = ("prefill", "decode", "worker")
 CHECKED_IN = "benchmarks/multi_node/srt-slurm-recipes"
 
 
-class Item(NamedTuple):
+class CellSetting(NamedTuple):
     """One `NAME=value` of a cell's additional settings."""
 
     name: str
     value: str
-    path: Path
+    path: DataPath
 
 
 class Cell(NamedTuple):
-    path: Path
+    path: DataPath
     content: dict[str, Any]
-    items: tuple[Item, ...]
+    items: tuple[CellSetting, ...]
     """In the order of the launcher's one `export`, so that the last of a name wins."""
 
-    def item(self, name: str) -> Item | None:
+    def item(self, name: str) -> CellSetting | None:
         return next((item for item in reversed(self.items) if item.name == name), None)
 
     def value(self, name: str) -> str | None:
@@ -55,7 +55,7 @@ class Cell(NamedTuple):
                 )
 
     @property
-    def engine_switches(self) -> list[Item]:
+    def engine_switches(self) -> list[CellSetting]:
         """The launcher exports these to the job, whose workers inherit them."""
         return [item for item in self.items if item.name in registry.variables()]
 
@@ -76,7 +76,7 @@ def is_master(content: Any) -> bool:
     return isinstance(content, dict) and any(next(_cell_paths(entry, ()), None) for entry in content.values())
 
 
-def _cell_paths(entry: Any, path: Path) -> Iterator[Path]:
+def _cell_paths(entry: Any, path: DataPath) -> Iterator[DataPath]:
     for scenario in mapping_at(entry, "scenarios"):
         for index, workload in enumerate(list_at(entry, "scenarios", scenario)):
             for at, cell in enumerate(list_at(workload, "search-space")):
@@ -88,11 +88,11 @@ def cells(content: Any, key: str) -> list[Cell]:
     return [Cell(path, get(content, *path), tuple(_items(content, path))) for path in _cell_paths(content[key], (key,))]
 
 
-def _items(content: Any, cell: Path) -> Iterator[Item]:
+def _items(content: Any, cell: DataPath) -> Iterator[CellSetting]:
     for role in ROLES:
         for index, text in enumerate(list_at(content, *cell, role, SETTINGS)):
             name, _, value = str(text).strip().partition("=")
-            yield Item(name, value, (*cell, role, SETTINGS, index))
+            yield CellSetting(name, value, (*cell, role, SETTINGS, index))
 
 
 def entry(tree: Tree, key: str) -> dict[str, Any]:

@@ -14,24 +14,24 @@ from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import flags as commandline
 from synthaccept.formats.kubernetes.environment import POD_REFERENCE, SHELL_REFERENCE, Surroundings, Variable
-from synthaccept.model import DECODE, PREFILL, Change, Key, Shadowed, Worker, changed, section
+from synthaccept.model import DECODE, PREFILL, Change, SettingKey, Shadowed, Worker, changes_in, new_values
 from synthaccept.text import shelltext
-from synthaccept.text.data import get, list_at, mapping_at
+from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.splice import Edited, Splice, without
-from synthaccept.text.yamltree import Path, Tree
+from synthaccept.text.yamltree import Tree
 
 ABOUT_DRAFTS = r"spec|config|draft|mtp|method|^-sc"
 """The flags in which an unresolved variable can hide a switch or a draft length."""
 SHELLS = ("sh", "bash", "dash", "zsh")
 MOST_SERVERS = 16
 
-Wish = tuple[Path, Any]
+Wish = tuple[DataPath, Any]
 """A value to set at a path, or None to remove it. A path that ends in APPEND extends a list."""
 APPEND = "+"
 
 
 class Container:
-    def __init__(self, tree: Tree, path: Path, config_maps: Mapping[str, Path], nth: int = 0) -> None:
+    def __init__(self, tree: Tree, path: DataPath, config_maps: Mapping[str, DataPath], nth: int = 0) -> None:
         """A script can start several servers, as a leader or a follower. This reads the `nth` of them."""
         self.nth, self.servers = nth, 1
         self.tree, self.path, self.given = tree, path, Surroundings(tree, path, config_maps)
@@ -162,7 +162,7 @@ class Container:
         found = re.fullmatch(self._reference, str(commandline.arguments(self.flags).get(name)))
         return self.given.referred(found) if found else None
 
-    def _locate(self, key: Key) -> Place:
+    def _locate(self, key: SettingKey) -> Place:
         variable = self._behind(key[1]) if key[0] == "args" and key[1:] else None
         if key[0] == "env" and key[1] in self.variables:
             variable = self.variables[key[1]][-1]
@@ -183,18 +183,18 @@ class Container:
 
     def wishes(self, changes: list[Change]) -> Iterator[Wish]:
         direct = []
-        for name in dict.fromkeys(change.key[1] for change in section(changes, "args")):
-            own = [change for change in section(changes, "args") if change.key[1] == name]
+        for name in dict.fromkeys(change.key[1] for change in changes_in(changes, "args")):
+            own = [change for change in changes_in(changes, "args") if change.key[1] == name]
             variable = self._behind(name)
             if variable and (own[0].key[2:] or own[0].value is not None):  # removing a flag leaves its variable
                 home = self._home(name, variable)
-                value = changed({name: get(self.tree.data, *home)}, own)[name]
+                value = new_values({name: get(self.tree.data, *home)}, own)[name]
                 yield home, value if isinstance(value, str) else str(value)
             else:
                 direct += own
         if direct:
             yield from self._word_wishes(commandline.edit(self.words, self.flags, self.configured, direct))
-        for (_, name), value, _ in section(changes, "env"):
+        for (_, name), value, _ in changes_in(changes, "env"):
             if name not in self.variables and value is not None:
                 yield (*self.path, "env", APPEND), [{"name": name, "value": value}]
             for variable in self.variables.get(name, []):
@@ -203,7 +203,7 @@ class Container:
                 else:
                     yield self._home(name, variable), value
 
-    def _home(self, name: str, variable: Variable) -> Path:
+    def _home(self, name: str, variable: Variable) -> DataPath:
         if variable.home is None:
             cause = f"{name} gets its value from a script, or from outside this file"
             raise Refusal(cause, self.tree.locate(variable.entry), "set it under `env`, or use `synthaccept exec`")

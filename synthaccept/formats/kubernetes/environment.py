@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from synthaccept import files
 from synthaccept.errors import Place, Refusal
-from synthaccept.text.data import get, list_at, mapping_at
-from synthaccept.text.yamltree import Path, Tree
+from synthaccept.text.data import DataPath, get, list_at, mapping_at
+from synthaccept.text.yamltree import Tree
 
 POD_REFERENCE = r"(?<!\$)\$\((\w+)\)"
 SHELL_REFERENCE = rf"{POD_REFERENCE}|\$\{{(\w+)(?::?-[^{{}}]*)?\}}|\$(\w+)"
@@ -18,14 +18,14 @@ SHELL_REFERENCE = rf"{POD_REFERENCE}|\$\{{(\w+)(?::?-[^{{}}]*)?\}}|\$(\w+)"
 class Variable(NamedTuple):
     value: Any
     """None if the file does not hold it."""
-    entry: Path
+    entry: DataPath
     """What to remove to unset it."""
-    home: Path | None
+    home: DataPath | None
     """Where to write a new value; None if that cannot be done."""
 
 
 class Surroundings:
-    def __init__(self, tree: Tree, path: Path, config_maps: Mapping[str, Path]) -> None:
+    def __init__(self, tree: Tree, path: DataPath, config_maps: Mapping[str, DataPath]) -> None:
         self.tree, self.path, self.config_maps = tree, path, config_maps
         self.doubts: list[tuple[str, Place]] = []
         self.variables: dict[str, list[Variable]] = {}
@@ -49,7 +49,7 @@ class Surroundings:
 
         return re.sub(pattern, value, text) if isinstance(text, str) else text
 
-    def _define(self, name: Any, value: Any, entry: Path, home: Path | None) -> None:
+    def _define(self, name: Any, value: Any, entry: DataPath, home: DataPath | None) -> None:
         self.variables.setdefault(str(name), []).append(Variable(value, entry, home))
 
     def _read(self) -> None:
@@ -73,7 +73,7 @@ class Surroundings:
             value = get(self.tree.data, *home) if home else None
             self._define(get(item, "name"), value if reference else self.expand(value, POD_REFERENCE), entry, home)
 
-    def assign(self, values: Iterable[tuple[str, str | None]], script: Path, pattern: str) -> None:
+    def assign(self, values: Iterable[tuple[str, str | None]], script: DataPath, pattern: str) -> None:
         """Which of two definitions holds may depend on a condition, so then the value is unknown."""
         for name, text in values:
             value, earlier = self.expand(text, pattern), self.variables.get(name)

@@ -10,9 +10,9 @@ from synthaccept.formats.document import Changes, Document, check_count
 from synthaccept.formats.kubernetes.container import APPEND, Container
 from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Variant, Worker
 from synthaccept.text import data, yamledit
-from synthaccept.text.data import get, list_at
+from synthaccept.text.data import DataPath, get, list_at
 from synthaccept.text.splice import Edited
-from synthaccept.text.yamltree import Path, Tree
+from synthaccept.text.yamltree import Tree
 from synthaccept.values import is_true
 
 Server = tuple[Container, Worker]
@@ -22,10 +22,10 @@ class Manifest(Document):
     def __init__(self, tree: Tree, framework: str | None = None) -> None:
         super().__init__(tree)
         self._containers: dict[str, Container] = {}
-        roots: list[Path] = [(index,) for index in range(len(tree.data))] if tree.several else [()]
+        roots: list[DataPath] = [(index,) for index in range(len(tree.data))] if tree.several else [()]
         roots += [(*root, "items", at) for root in roots for at in range(len(list_at(tree.data, *root, "items")))]
         check_count(sum(get(tree.data, *root, "spec") is not None for root in roots), tree, ())
-        config_maps: dict[Any, dict[str, Path]] = {}
+        config_maps: dict[Any, dict[str, DataPath]] = {}
         for root in (root for root in roots if self._field(root, "kind") == "ConfigMap"):
             namespace = config_maps.setdefault(self._field(root, "metadata", "namespace"), {})
             namespace[self._field(root, "metadata", "name")] = (*root, "data")
@@ -43,7 +43,7 @@ class Manifest(Document):
                 servers.clear()
         self.variants = [self._variant(name, servers) for name, servers in found if servers]
 
-    def _servers(self, path: Path, config_maps: dict[str, Path], framework: str | None) -> list[Server]:
+    def _servers(self, path: DataPath, config_maps: dict[str, DataPath], framework: str | None) -> list[Server]:
         first = Container(self.tree, path, config_maps)
         found = [(first, first.worker(framework))]
         others = (Container(self.tree, path, config_maps, nth) for nth in range(1, first.servers))
@@ -53,10 +53,10 @@ class Manifest(Document):
             self.strays += (stray,)
         return servers
 
-    def _field(self, root: Path, *path: str) -> str:
+    def _field(self, root: DataPath, *path: str) -> str:
         return str(get(self.tree.data, *root, *path) or "")
 
-    def _name(self, path: Path) -> str:
+    def _name(self, path: DataPath) -> str:
         """The service or component that a container belongs to, or else its own name."""
         for index, step in enumerate(path[:-1]):
             if step in ("services", "components"):
@@ -79,7 +79,7 @@ class Manifest(Document):
         return variant
 
     def _apply(self, changes: Changes, marks: yamledit.Marks) -> Tree:
-        wishes: dict[Path, Any] = {}
+        wishes: dict[DataPath, Any] = {}
         for label, container in self._containers.items():
             try:
                 own = list(container.wishes(changes.get(label, [])))
@@ -106,7 +106,7 @@ class Manifest(Document):
         return yamledit.rewrite(self.tree, wanted, marks)
 
 
-def _containers(value: Any, path: Path) -> Iterator[Path]:
+def _containers(value: Any, path: DataPath) -> Iterator[DataPath]:
     steps = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     for step, child in steps:
         if isinstance(child, dict) and (step == "mainContainer" or path[-1] == "containers"):

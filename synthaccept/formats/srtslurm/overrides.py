@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from synthaccept import files
 from synthaccept.errors import Refusal
 from synthaccept.formats.document import check_count
-from synthaccept.formats.srtslurm.resolved import Job
+from synthaccept.formats.srtslurm.resolved import RecipeData
 from synthaccept.model import Change
 from synthaccept.text import data
-from synthaccept.text.data import get
+from synthaccept.text.data import DataPath, get
 from synthaccept.text.yamledit import ADDED, Marks, is_added
-from synthaccept.text.yamltree import Path, Tree
+from synthaccept.text.yamltree import Tree
 
 BASE, OVERRIDE, ZIP = "base", "override_", "zip_override_"
 ZIPPED = "zipped"
@@ -66,7 +66,7 @@ def _item(group: Any, index: int) -> Any:
     return group[index if len(group) > 1 else 0] if isinstance(group, list) else group
 
 
-def _merge(base: Job, override: Job) -> Job:
+def _merge(base: RecipeData, override: RecipeData) -> RecipeData:
     merged = dict(base)
     for key, value in override.items():
         if value is None:
@@ -78,7 +78,7 @@ def _merge(base: Job, override: Job) -> Job:
     return merged
 
 
-def resolve(document: Job, layer: Layer) -> Job:
+def resolve(document: RecipeData, layer: Layer) -> RecipeData:
     if layer.key in ("", BASE):
         return document[BASE] if layer.key else document
     if layer.item is None:
@@ -87,7 +87,7 @@ def resolve(document: Job, layer: Layer) -> Job:
     return _merge(document[BASE], _merge(document[BASE], _item(document[layer.key], layer.item)))
 
 
-def name_of(document: Job, layer: Layer) -> str:
+def name_of(document: RecipeData, layer: Layer) -> str:
     """The name that srtctl gives the layer's job."""
     name = str(resolve(document, layer).get("name", "unnamed"))
     own = get(document, layer.key, "name")
@@ -97,7 +97,7 @@ def name_of(document: Job, layer: Layer) -> str:
     return f"{get(document, BASE, 'name') or 'unnamed'}_{suffix}"
 
 
-def combinations(job: Job, tree: Tree) -> list[dict[str, Any]]:
+def combinations(job: RecipeData, tree: Tree) -> list[dict[str, Any]]:
     """The values of a `sweep:` section's parameters, for each job that it makes."""
     axes = {name: axis if isinstance(axis, list) else [axis] for name, axis in data.mapping_at(job, "sweep").items()}
     check_count(math.prod(map(len, axes.values())), tree, ("sweep",), len(repr(job)) if axes else 0)
@@ -122,10 +122,12 @@ def expand(template: Any, parameters: Mapping[str, Any]) -> Any:
 class Inverse:
     """Finds the document whose layers resolve to the wanted jobs, changing only the given paths."""
 
-    def __init__(self, tree: Tree, jobs: dict[Layer, Job], paths: Mapping[Path, Change], marks: Marks) -> None:
+    def __init__(
+        self, tree: Tree, jobs: dict[Layer, RecipeData], paths: Mapping[DataPath, Change], marks: Marks
+    ) -> None:
         self.tree, self.jobs, self.marks = tree, jobs, marks
-        self.document: Job = data.copied(tree.data)
-        self.keep: set[Path] = set()
+        self.document: RecipeData = data.copied(tree.data)
+        self.keep: set[DataPath] = set()
         self.document[BASE] = data.copied(jobs[Layer(BASE)])
         for key, members in itertools.groupby(list(jobs)[1:], lambda layer: layer.key):
             group = list(members)
@@ -137,13 +139,13 @@ class Inverse:
                 else:
                     self._override(group[0], path, found[0])
 
-    def _set(self, at: Path, value: Any) -> None:
+    def _set(self, at: DataPath, value: Any) -> None:
         shadows_base = get(self.document, BASE, *at[1:]) is not None
         if shadows_base and value is not None and get(self.document, *at) is None and not is_added(self.marks, at):
             self.marks[ADDED, at] = ""
         data.put(self.document, at, value)
 
-    def _override(self, layer: Layer, path: Path, found: Any) -> None:
+    def _override(self, layer: Layer, path: DataPath, found: Any) -> None:
         at = (layer.key, *path)
         wanted, inherited = get(self.jobs[layer], *path), get(self.document, BASE, *path)
         was_set = found is not None or get(self.tree.data, BASE, *path) is not None
@@ -152,7 +154,7 @@ class Inverse:
         elif wanted != found:
             self._set(at, wanted)
 
-    def _zip(self, group: list[Layer], path: Path, found: list[Any], change: Change) -> None:
+    def _zip(self, group: list[Layer], path: DataPath, found: list[Any], change: Change) -> None:
         at = (group[0].key, *path)
         own, inherited = get(self.document, *at), get(self.document, BASE, *path)
         for layer, value in zip(group, found, strict=True):

@@ -12,11 +12,11 @@ from synthaccept.formats.document import Changes, Document, check_count
 from synthaccept.formats.srtslurm import overrides
 from synthaccept.formats.srtslurm import resolved as jobs
 from synthaccept.formats.srtslurm.overrides import BASE, Layer
-from synthaccept.formats.srtslurm.resolved import Job
+from synthaccept.formats.srtslurm.resolved import RecipeData
 from synthaccept.model import Change, Shadowed, Variant
 from synthaccept.text import data, yamledit
-from synthaccept.text.data import get, mapping_at
-from synthaccept.text.yamltree import MAPPING, Path, Tree
+from synthaccept.text.data import DataPath, get, mapping_at
+from synthaccept.text.yamltree import MAPPING, Tree
 
 EXPAND = "expand the file with `synthaccept sweep plan`"
 
@@ -60,16 +60,16 @@ class Recipe(Document):
         """The variants that `srtctl apply` would submit. Without a selector, it leaves `base` out."""
         return [variant for variant in self.select(selector) if selector or not variant.partial]
 
-    def complete(self, variant: Variant) -> Job:
+    def complete(self, variant: Variant) -> RecipeData:
         """A variant as a recipe of its own."""
         layer, parameters = self._origin[variant.name]
-        job: Job = overrides.expand(self.layers[layer], parameters)
+        job: RecipeData = overrides.expand(self.layers[layer], parameters)
         job.pop("sweep", None)
         name = [overrides.name_of(self.tree.data, layer), *(f"{key}{value}" for key, value in parameters.items())]
         schema = {"schema": self.tree.data["schema"]} if "schema" in self.tree.data else {}
         return schema | job | {"name": "_".join(name)}
 
-    def locate(self, variant: Variant, path: Path) -> Place:
+    def locate(self, variant: Variant, path: DataPath) -> Place:
         return self._locate(self._origin[variant.name][0], path)
 
     def _matches(self, variant: Variant, selector: str) -> bool:
@@ -78,11 +78,11 @@ class Recipe(Document):
             return layer.key not in ("", BASE) and fnmatch.fnmatch(layer.key, selector)
         return bool(layer.key) and selector in (layer.key, layer.name)
 
-    def _homes(self, layer: Layer, path: Path) -> list[Path]:
+    def _homes(self, layer: Layer, path: DataPath) -> list[DataPath]:
         """Where the file can spell a path of the layer's job, strongest first."""
         return [(key, *path) for key in dict.fromkeys((layer.key, BASE))] if layer.key else [path]
 
-    def _locate(self, layer: Layer, path: Path) -> Place:
+    def _locate(self, layer: Layer, path: DataPath) -> Place:
         for length in range(len(path), 0, -1):
             for home in self._homes(layer, path[:length]):
                 value = get(self.tree.data, *home)
@@ -92,7 +92,7 @@ class Recipe(Document):
                     return self.tree.locate((*home, *path[length:]))
         return self.tree.locate((layer.key,))
 
-    def _duplicates(self, layer: Layer, path: Path) -> Iterator[Shadowed]:
+    def _duplicates(self, layer: Layer, path: DataPath) -> Iterator[Shadowed]:
         dead = set(self.tree.duplicates)
         for home in self._homes(layer, path) if dead else ():
             for length in range(len(home) + 1):
@@ -106,8 +106,8 @@ class Recipe(Document):
                         )
 
     def _apply(self, changes: Changes, marks: yamledit.Marks) -> Tree:
-        wishes: dict[Layer, Job] = {}
-        paths: dict[Path, Change] = {}
+        wishes: dict[Layer, RecipeData] = {}
+        paths: dict[DataPath, Change] = {}
         for variant in self.variants:
             layer, _ = self._origin[variant.name]
             by_role = {worker.name: changes.get(variant.label(worker), []) for worker in variant.workers}

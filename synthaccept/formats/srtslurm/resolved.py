@@ -16,33 +16,32 @@ from synthaccept.model import (
     PREFILL,
     RUN_EVAL,
     Change,
-    Key,
+    SettingKey,
     Shadowed,
     Variant,
     Worker,
-    changed,
-    section,
+    changes_in,
+    new_values,
 )
 from synthaccept.text import data
-from synthaccept.text.data import get, list_at, mapping_at
-from synthaccept.text.yamltree import Path
+from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.values import is_true, whole
 
 ACCURACY_BENCHMARKS = ("lm-eval", "gsm8k", "mmlu", "gpqa", "longbenchv2", "aime")
 RECIPE_WIDE = ("environment",)
 
-Job = dict[str, Any]
+RecipeData = dict[str, Any]
 
 
 class Role(NamedTuple):
     name: str
     engine: str
-    args: Path
-    env: Path
-    extra: Path = ("no extra arguments",)
+    args: DataPath
+    env: DataPath
+    extra: DataPath = ("no extra arguments",)
 
 
-def roles(job: Job) -> list[Role]:
+def roles(job: RecipeData) -> list[Role]:
     if isinstance(job.get("roles"), dict):
         return [
             Role(str(name), _engine(get(role, "engine") or job.get("engine")), *paths)
@@ -58,7 +57,7 @@ def roles(job: Job) -> list[Role]:
     return [role for role in every if get(job, *role.args) or get(job, *role.env)]
 
 
-def misplaced(job: Job) -> Iterator[tuple[str, Path]]:
+def misplaced(job: RecipeData) -> Iterator[tuple[str, DataPath]]:
     """Schema-1 blocks that no worker reads. srtctl rejects them."""
     backend, known = mapping_at(job, "backend"), (PREFILL, DECODE, AGGREGATED)
     own = f"{_engine(backend)}_config"
@@ -76,9 +75,9 @@ def _engine(block: Any) -> str:
 
 def variant(
     name: str,
-    job: Job,
-    locate: Callable[[Path], Place],
-    duplicates: Callable[[Path], Iterable[Shadowed]] = lambda _: (),
+    job: RecipeData,
+    locate: Callable[[DataPath], Place],
+    duplicates: Callable[[DataPath], Iterable[Shadowed]] = lambda _: (),
 ) -> Variant:
     workers = tuple(_worker(job, role, locate, duplicates) for role in roles(job))
     names = [get(job, "identity", "model", "repo"), get(job, "model", "path")]
@@ -94,12 +93,15 @@ def variant(
     return Variant(name, workers, models, accuracy)
 
 
-def _extra_flags(job: Job, role: Role) -> list[commandline.Flag]:
+def _extra_flags(job: RecipeData, role: Role) -> list[commandline.Flag]:
     return commandline.flags([str(word) for word in list_at(job, *role.extra)])
 
 
 def _worker(
-    job: Job, role: Role, locate: Callable[[Path], Place], duplicates: Callable[[Path], Iterable[Shadowed]]
+    job: RecipeData,
+    role: Role,
+    locate: Callable[[DataPath], Place],
+    duplicates: Callable[[DataPath], Iterable[Shadowed]],
 ) -> Worker:
     for path in (role.args, role.env, RECIPE_WIDE):
         if not isinstance(get(job, *path), dict | None):
@@ -114,7 +116,7 @@ def _worker(
     if isinstance(declared, str) and ":" not in (image or ""):  # the other is an alias from srtslurm.yaml
         image = declared
 
-    def where(key: Key) -> Place:
+    def where(key: SettingKey) -> Place:
         if key[0] == "image":
             return locate(("roles", role.name, "container") if images[0] else ("model", "container"))
         if key[0] == "env":
@@ -144,25 +146,25 @@ def _is_idle(resources: Mapping[str, Any], role: str) -> bool:
     return role != AGGREGATED and resources.get("agg_nodes") is not None
 
 
-def settings(job: Job, changes: Mapping[str, list[Change]]) -> dict[Path, Change]:
+def settings(job: RecipeData, changes: Mapping[str, list[Change]]) -> dict[DataPath, Change]:
     """The paths of the job to set or remove, for changes by role."""
-    found: dict[Path, Change] = {}
+    found: dict[DataPath, Change] = {}
     wide: dict[str, list[tuple[Role, Change]]] = {}
     for role in roles(job):
         mine = changes.get(role.name, [])
         args, extra = mapping_at(job, *role.args), _extra_flags(job, role)
         spelled = {flag.name for flag in extra}
-        in_extra = [change for change in section(mine, "args") if change.key[1] in spelled or (extra and not args)]
+        in_extra = [change for change in changes_in(mine, "args") if change.key[1] in spelled or (extra and not args)]
         if in_extra:
             words = list_at(job, *role.extra)
             edits = commandline.edit([str(word) for word in words], extra, {}, in_extra)
             found[role.extra] = Change(role.extra, edits.applied(words))
-        rest = [change for change in section(mine, "args") if change not in in_extra]
+        rest = [change for change in changes_in(mine, "args") if change not in in_extra]
         members = [change for change in rest if change.key[2:] and isinstance(args.get(change.key[1]), dict)]
         found |= {(*role.args, *change.key[1:]): change for change in members}
-        for name, value in changed(args, [change for change in rest if change not in members]).items():
+        for name, value in new_values(args, [change for change in rest if change not in members]).items():
             found[(*role.args, name)] = Change(("args", name), value)
-        for change in section(mine, "env"):
+        for change in changes_in(mine, "env"):
             if change.key[1] in mapping_at(job, *RECIPE_WIDE):
                 wide.setdefault(change.key[1], []).append((role, change))
             else:
@@ -176,8 +178,8 @@ def settings(job: Job, changes: Mapping[str, list[Change]]) -> dict[Path, Change
     return found
 
 
-def applied(job: Job, paths: Mapping[Path, Change]) -> Job:
-    result: Job = data.copied(job)
+def applied(job: RecipeData, paths: Mapping[DataPath, Change]) -> RecipeData:
+    result: RecipeData = data.copied(job)
     for path, change in paths.items():
         if change.value is None:
             data.drop(result, path)
@@ -186,7 +188,7 @@ def applied(job: Job, paths: Mapping[Path, Change]) -> Job:
     return result
 
 
-def gpus(job: Job) -> tuple[int, int] | None:
+def gpus(job: RecipeData) -> tuple[int, int] | None:
     """Prefill and decode GPUs, as srtctl counts them; an aggregated job has all on prefill. None if not stated."""
     resources = mapping_at(job, "resources")
     per_node = whole(resources.get("gpus_per_node", 4))

@@ -1,6 +1,7 @@
 """Force, check and verify the acceptance length in speculative-decoding benchmarks.
 
-The names in `__all__` are the public API. Each is imported on first use, to keep the commands quick to start.
+The names in `__all__` are the public API, and every submodule is private. Each name is imported on first use, which
+keeps the commands quick to start.
 """
 
 from __future__ import annotations
@@ -9,22 +10,41 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from synthaccept.checking.findings import CannotTell, Finding
+    from synthaccept.checking.output import Findings
     from synthaccept.checking.run import check
+    from synthaccept.curves.lookup import lookup
+    from synthaccept.engine_api.counts import Counts, Sample, ServerSetup
     from synthaccept.engine_api.injector import Injector
-    from synthaccept.errors import Refusal
+    from synthaccept.errors import Impossible, Place, Refusal
+    from synthaccept.evidence.verdicts import Verdict
     from synthaccept.evidence.verification import verify
-    from synthaccept.forcing.edit import Outcome, inject, lookup, strip
+    from synthaccept.forcing.edit import inject, strip
+    from synthaccept.forcing.outcome import EditedWorker, Outcome
     from synthaccept.forcing.pair import pair
-    from synthaccept.model import Change, Drafting, Speculation, Switch, Worker
+    from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
+
+__version__ = "0.1.0"
 
 __all__ = [
+    "CannotTell",
     "Change",
+    "Counts",
     "Drafting",
+    "EditedWorker",
+    "Finding",
+    "Findings",
+    "Impossible",
     "Injector",
+    "Limit",
     "Outcome",
+    "Place",
     "Refusal",
+    "Sample",
+    "ServerSetup",
     "Speculation",
     "Switch",
+    "Verdict",
     "Worker",
     "check",
     "inject",
@@ -34,18 +54,29 @@ __all__ = [
     "verify",
 ]
 
-_HOMES = {
-    "check": "checking.run",
-    "Refusal": "errors",
-    "verify": "evidence.verification",
-    **dict.fromkeys(("Outcome", "inject", "lookup", "strip"), "forcing.edit"),
-    "Injector": "engine_api.injector",
-    **dict.fromkeys(("Change", "Drafting", "Speculation", "Switch", "Worker"), "model"),
-    "pair": "forcing.pair",
+_NAMES_BY_MODULE = {
+    "checking.findings": ("CannotTell", "Finding"),
+    "checking.output": ("Findings",),
+    "checking.run": ("check",),
+    "curves.lookup": ("lookup",),
+    "engine_api.counts": ("Counts", "Sample", "ServerSetup"),
+    "engine_api.injector": ("Injector",),
+    "errors": ("Impossible", "Place", "Refusal"),
+    "evidence.verdicts": ("Verdict",),
+    "evidence.verification": ("verify",),
+    "forcing.edit": ("inject", "strip"),
+    "forcing.outcome": ("EditedWorker", "Outcome"),
+    "forcing.pair": ("pair",),
+    "model": ("Change", "Drafting", "Limit", "Speculation", "Switch", "Worker"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'synthaccept' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"synthaccept.{_HOMES[name]}"), name)
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(importlib.import_module(f"synthaccept.{module}"), name)
+    raise AttributeError(f"module 'synthaccept' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

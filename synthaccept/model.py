@@ -1,4 +1,8 @@
-"""What formats and injectors say to each other. Neither side knows the other."""
+"""What formats and injectors say to each other. Neither side knows the other.
+
+A format reads a file into variants, which hold workers. An injector reads a worker's speculation and switch, and
+returns changes. The format then applies those changes.
+"""
 
 from __future__ import annotations
 
@@ -10,17 +14,25 @@ from synthaccept.errors import Place
 from synthaccept.text import jsontext
 
 SettingKey = tuple[str, ...]
-"""A setting: `("env", NAME)`, `("args", NAME)`, or `("args", NAME, MEMBER)` inside a mapping or JSON text."""
+"""The address of one setting of a worker.
 
-PREFILL, DECODE, AGGREGATED = "prefill", "decode", "aggregated"
+It is `("env", NAME)` for a variable, `("args", NAME)` for an argument, or `("args", NAME, MEMBER)` for a member of an
+argument that holds a mapping or JSON text. `Worker.locate` also takes `ARGUMENTS` and `IMAGE`.
+"""
+ARGUMENTS: SettingKey = ("args",)
+IMAGE: SettingKey = ("image",)
 
-# The variables with which InferenceX's launchers ask for injection, and srtctl for an evaluation.
-OPT_IN, LENGTH = "SYNTHETIC_ACCEPTANCE", "SYNTHETIC_ACCEPTANCE_LENGTH"
-EVAL_ONLY, RUN_EVAL = "EVAL_ONLY", "RUN_EVAL"
+PREFILL = "prefill"
+DECODE = "decode"
+AGGREGATED = "aggregated"
+
+# The variables that turn a job into an accuracy evaluation, or add one to it, under srtctl and InferenceX.
+EVAL_ONLY = "EVAL_ONLY"
+RUN_EVAL = "RUN_EVAL"
 
 
 class Change(NamedTuple):
-    """Give a setting a value, or remove it with None."""
+    """A new value for one setting. The value None removes the setting."""
 
     key: SettingKey
     value: Any
@@ -29,58 +41,73 @@ class Change(NamedTuple):
 
 
 class Shadowed(NamedTuple):
-    """A value in the file that the worker never sees."""
+    """A value that stands in the file, but that the worker never sees."""
 
     key: SettingKey
     value: Any
     place: Place
     by: str
+    """What overrides it, such as "a duplicate key"."""
+
+
+class Remark(NamedTuple):
+    """Something that a format noticed in a file, and where."""
+
+    text: str
+    place: Place
 
 
 class Worker(NamedTuple):
-    """One role of a variant. Arguments keep their spelling, less `--`, in the order that the engine gets them."""
+    """One server process of a variant, with all that its engine is given."""
 
     name: str
     role: str
+    """PREFILL, DECODE or AGGREGATED."""
     engine: str
     args: Mapping[str, Any]
+    """By their own spelling without `--`, in the order in which the engine gets them."""
     env: Mapping[str, Any]
     locate: Callable[[SettingKey], Place]
+    """Return where the file spells a setting, or the nearest place to that."""
     image: str | None = None
     idle: bool = False
     """The file describes this worker, but gives it no resources."""
     mangles_mappings: bool = False
-    """A mapping among the flags reaches the engine as Python text."""
+    """A mapping among the arguments reaches the engine as Python text, and not as JSON."""
     shadowed: Callable[[], Iterable[Shadowed]] = tuple
+    """Return the values that the file has for this worker, but overrides."""
 
     @property
     def generates(self) -> bool:
+        """Whether it produces output tokens, and so verifies drafts. A prefill worker does not."""
         return self.role != PREFILL and not self.idle
 
     def spellings(self, *names: str) -> list[str]:
-        """The arguments present under these hyphenated names; the last one is in force."""
-        return [key for key in self.args if key.replace("_", "-") in names]
+        """Return the arguments that have one of these names, with hyphens or underscores. The last one is in force."""
+        return [spelling for spelling in self.args if spelling.replace("_", "-") in names]
 
     def arg(self, *names: str) -> Any:
-        found = self.spellings(*names)
-        return self.args[found[-1]] if found else None
+        """Return the value in force for an argument that has these names, or None."""
+        spellings = self.spellings(*names)
+        if not spellings:
+            return None
+        return self.args[spellings[-1]]
 
     def key(self, *names: str) -> SettingKey:
-        """The argument as it is spelled here, or the first name if it is absent."""
-        return ("args", (self.spellings(*names) or names[:1])[-1])
+        """Return the key of an argument as this worker spells it, or under its first name if it is absent."""
+        spellings = self.spellings(*names)
+        if not spellings:
+            return ("args", names[0])
+        return ("args", spellings[-1])
 
     def without(self, *names: str) -> list[Change]:
-        return [Change(("args", key), None) for key in self.spellings(*names)]
+        """Return the changes that remove every spelling of these arguments."""
+        return [Change(("args", spelling), None) for spelling in self.spellings(*names)]
 
     def after(self, changes: list[Change]) -> Worker:
-        args, env = (
-            {
-                name: value
-                for name, value in {**old, **new_values(old, changes_in(changes, part))}.items()
-                if value is not None
-            }
-            for part, old in (("args", self.args), ("env", self.env))
-        )
+        """Return this worker as it would be with the changes made."""
+        args = _updated(self.args, changes_in(changes, "args"))
+        env = _updated(self.env, changes_in(changes, "env"))
         return self._replace(args=args, env=env)
 
 
@@ -90,41 +117,58 @@ class Variant(NamedTuple):
     name: str
     workers: tuple[Worker, ...]
     models: tuple[str, ...] = ()
-    """What the file calls the model, most trusted first."""
-    accuracy: tuple[str, Place] | None = None
-    """What makes this an accuracy run, and where."""
+    """What the file calls the model, with the most trusted name first."""
+    accuracy: Remark | None = None
+    """What makes this an accuracy run, if it is one."""
     partial: bool = False
     """Other variants build on this one, and may be the only ones to set a draft length."""
-    doubts: tuple[tuple[str, Place], ...] = ()
-    """What could not be resolved."""
+    doubts: tuple[Remark, ...] = ()
+    """What the format could not resolve."""
 
     def label(self, worker: Worker) -> str:
-        return f"{self.name}/{worker.name}" if self.name else worker.name
+        """Return the name that tells a worker from all others in its file."""
+        if not self.name:
+            return worker.name
+        return f"{self.name}/{worker.name}"
+
+    def also_called(self, models: Iterable[str]) -> Variant:
+        """Return this variant with further names for its model, such as those that a master config gives it."""
+        return self._replace(models=(*self.models, *models))
 
 
 class Drafting(NamedTuple):
-    """How drafts are made and verified, which chooses the curve. None is unknown."""
+    """How drafts are made and verified, which chooses the curve. None means unknown."""
 
     method: str | None = None
     head: str | None = None
+    """The draft model."""
     sampler: str | None = None
     verifier: str | None = None
 
+    def traits(self) -> dict[str, str | None]:
+        """Return each trait by the name that messages, JSON and curve files give it."""
+        return {"method": self.method, "head": self.head, "sampler": self.sampler, "verifier": self.verifier}
+
 
 class Speculation(NamedTuple):
+    """How a worker speculates."""
+
     key: SettingKey
     """The setting that gives the draft length, or else the one that turns speculation on."""
     draft_length: int | None
+    """None if the worker does not state it."""
     drafting: Drafting
 
 
 class Switch(NamedTuple):
-    """The settings that force a worker, whole or not."""
+    """The settings that force a worker, whether or not they are complete."""
 
     keys: tuple[SettingKey, ...]
-    """The one that holds the value comes first."""
+    """The setting that holds the value comes first."""
     length: Decimal | None
+    """The acceptance length that it asks for, or None if it gives no number."""
     fault: str | None = None
+    """Why the engine would not run at that length."""
 
 
 class Limit(NamedTuple):
@@ -132,28 +176,47 @@ class Limit(NamedTuple):
 
     effect: Literal["refuse", "warn", "unknown"]
     message: str
-    key: SettingKey = ("image",)
+    key: SettingKey = IMAGE
+    """The setting that is the cause."""
     inferred: bool = False
+    """The limit was deduced, and not read in the engine's source, so `check` only warns of it."""
+
+
+def changes_in(changes: Iterable[Change], section: str) -> list[Change]:
+    """Return the changes to one section of a worker, which is "args" or "env"."""
+    return [change for change in changes if change.key[0] == section]
 
 
 def new_values(settings: Mapping[str, Any], changes: Iterable[Change]) -> dict[str, Any]:
-    """The new value of each argument or variable that the changes name."""
+    """Return the whole new value of each argument or variable that the changes touch. None means removed."""
     values: dict[str, Any] = {}
-    members: dict[str, dict[str, Any]] = {}
-    for (_, name, *member), value, _ in changes:
-        if member:
-            members.setdefault(name, {})[member[0]] = value
+    member_updates: dict[str, dict[str, Any]] = {}
+    for change in changes:
+        _section, name, *members = change.key
+        if members:
+            member_updates.setdefault(name, {})[members[0]] = change.value
         else:
-            values[name] = value
-    for name, updates in members.items():
-        old = settings[name]
-        if isinstance(old, str):
-            values[name] = jsontext.update(old, updates)
-        else:
-            merged = {**old, **updates}
-            values[name] = {key: value for key, value in merged.items() if value is not None or key not in updates}
+            values[name] = change.value
+
+    for name, updates in member_updates.items():
+        values[name] = _with_members(settings[name], updates)
     return values
 
 
-def changes_in(changes: Iterable[Change], name: str) -> list[Change]:
-    return [change for change in changes if change.key[0] == name]
+def _with_members(old: str | Mapping[str, Any], updates: Mapping[str, Any]) -> Any:
+    """Return a mapping, or JSON text, with some members set, and with those that are given None removed."""
+    if isinstance(old, str):
+        return jsontext.update(old, updates)
+
+    new = dict(old)
+    for member, value in updates.items():
+        if value is None:
+            new.pop(member, None)
+        else:
+            new[member] = value
+    return new
+
+
+def _updated(settings: Mapping[str, Any], changes: list[Change]) -> dict[str, Any]:
+    merged = {**settings, **new_values(settings, changes)}
+    return {name: value for name, value in merged.items() if value is not None}

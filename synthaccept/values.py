@@ -11,24 +11,30 @@ Number = float | str | Decimal
 
 TRUE = ("true", "1", "yes", "on")
 FALSE = ("false", "0", "no", "off", "")
+DEFAULT_THINKING = "on"
 
 
 def number(value: object) -> Decimal | None:
-    """The finite number that a value spells, bare or quoted."""
+    """Return the finite number that a value spells, bare or quoted, or None if it spells none."""
     try:
         parsed = Decimal(str(value))
-        return parsed if math.isfinite(parsed) else None
+        if math.isfinite(parsed):
+            return parsed
     except (InvalidOperation, ValueError):
-        return None
+        pass
+    return None
 
 
 def whole(value: object) -> int | None:
+    """Return the whole number that a value spells, or None if it spells none."""
     parsed = number(value)
-    return int(parsed) if parsed is not None and parsed == int(parsed) else None
+    if parsed is None or parsed != int(parsed):
+        return None
+    return int(parsed)
 
 
 def plain(value: Decimal) -> str:
-    """No exponent and no trailing zeros: integer parsers reject `2.0`."""
+    """Spell a number with no exponent and no trailing zeros, since an engine's integer parser rejects `2.0`."""
     return f"{value.normalize():f}"
 
 
@@ -37,7 +43,7 @@ def is_true(value: object) -> bool:
 
 
 def acceptance_length(value: object) -> Decimal:
-    """A requested acceptance length, at the precision that an engine reads it with."""
+    """Return a requested acceptance length at a float's precision, as an engine will read it, or refuse."""
     length = number(value)
     if length is None:
         raise Refusal(f"acceptance length {str(value)!r} is not a finite number", way_out="give one such as 2.27")
@@ -48,18 +54,25 @@ def acceptance_length(value: object) -> Decimal:
 
 
 def draft_length(value: object, name: str = "the draft length") -> int:
-    if (k := whole(value) or 0) < 1:
+    """Return a requested draft length, or refuse. `name` is what the refusal calls it."""
+    k = whole(value)
+    if k is None or k < 1:
         raise Refusal(f"{name} is {value!r}", way_out="set it to a whole number above 0")
     return k
 
 
 def thinking_mode(value: object) -> str:
-    """`on` or `off`."""
+    """Return "on" or "off" for any spelling of a thinking mode, such as `thinking_on` or `False`, or refuse."""
     text = str(value).strip().lower().removeprefix("thinking_")
-    if not text or text not in TRUE + FALSE:
-        raise Refusal(f"thinking mode {value!r} is not known", way_out="use on or off")
-    return "on" if text in TRUE else "off"
+    if text in TRUE:
+        return "on"
+    if text and text in FALSE:
+        return "off"
+    raise Refusal(f"thinking mode {value!r} is not known", way_out="use on or off")
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Return a count with its noun, as in "1 file" and "1,200 files"."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"

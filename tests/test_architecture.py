@@ -49,7 +49,7 @@ def code_without_prose(path):
 def test_only_injectors_and_help_texts_name_an_engine_in_code():
     """Elsewhere, a comment may say whose fact a line rests on."""
     names = ["tllm"]
-    for injector in registry.built_in():
+    for injector in registry.every():
         names += [injector.name, injector.title]
     engine_name = re.compile(rf"(?<![a-z])({'|'.join(names)})(?![a-z])", re.IGNORECASE)
     modules = [path for path in ROOT.glob("synthaccept/**/*.py") if path.parent.name != "cli"]

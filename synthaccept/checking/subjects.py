@@ -1,60 +1,37 @@
-"""What rules look at, and what they give back."""
+"""The five things that rules look at.
+
+A recipe or manifest gives a `CheckedVariant`, and a `CheckedWorker` for each of its workers. A master config gives a
+`CheckedKey`, and a `CheckedCell` for each of its cells. Both give a `ForcedWorker` for each worker that will run
+forced, so that the rules about a length serve both.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from synthaccept.curves import selection as curves
-from synthaccept.curves.selection import ReferenceValue
+from synthaccept.curves import selection
+from synthaccept.curves.curve import Curve, ReferenceValue
 from synthaccept.engine_api.injector import Injector
-from synthaccept.engine_api.registry import injector_of, speculation
-from synthaccept.errors import Place
-from synthaccept.forcing import decision as forcing
+from synthaccept.engine_api.registry import Drafter, injector_of, speculation
+from synthaccept.errors import Place, Refusal
+from synthaccept.forcing.length import real_drafting
 from synthaccept.formats.document import Document
-from synthaccept.formats.inferencex import master
-from synthaccept.model import LENGTH, OPT_IN, Change, Speculation, Switch, Variant, Worker
-from synthaccept.text.data import DataPath
+from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
+from synthaccept.formats.inferencex.master import TWIN_SUFFIX, Cell
+from synthaccept.model import ARGUMENTS, Drafting, Limit, Speculation, Switch, Variant, Worker
 from synthaccept.text.yamltree import Tree
-from synthaccept.values import number, plain
+from synthaccept.values import number
 from synthaccept.workspace.repository import CellRecipe, Repository
-from synthaccept.workspace.settings import Settings
+from synthaccept.workspace.settings import RepositorySettings
+
+STAND_IN_LENGTH = Decimal(2)
+"""The length for which an engine's limits are asked, when the one at launch cannot be known."""
 
 
-class WorkerFix(NamedTuple):
-    label: str
-    changes: list[Change]
-    cell: ReferenceValue | None = None
-
-
-class ItemFix(NamedTuple):
-    """A new text for one of a master cell's settings."""
-
-    path: DataPath
-    text: str
-
-
-class Hit(NamedTuple):
-    place: Place
-    message: str
-    fixes: tuple[WorkerFix | ItemFix, ...] = ()
-    mild: bool = False
-    """A warning, though the rule's findings are errors."""
-
-
-class Unknown(NamedTuple):
-    """Something that could not be checked."""
-
-    place: Place
-    reason: str
-
-
-Results = Iterator[Hit | Unknown]
-
-
-class Site(NamedTuple):
-    """One worker of a recipe or manifest."""
+class CheckedWorker(NamedTuple):
+    """One worker of a recipe or manifest, with what its injector reads in it."""
 
     document: Document
     variant: Variant
@@ -64,137 +41,150 @@ class Site(NamedTuple):
     switch: Switch | None
 
     @property
-    def place(self) -> Place:
-        return self.worker.locate(self.switch.keys[0] if self.switch else ("args",))
-
-
-class Job(NamedTuple):
-    """The workers of one variant."""
-
-    sites: list[Site]
-
-
-class Claim(NamedTuple):
-    """A generating worker that is to run forced: by its own switch, or by a master cell."""
-
-    site: Site
-    speculation: Speculation
-    place: Place
-    length: Decimal | None
-    """None if it is looked up at launch."""
-    models: tuple[str, ...]
-    settings: Settings
-    thinking: str
-    mend: Callable[[ReferenceValue], tuple[WorkerFix | ItemFix, ...]]
-    cell: MasterCell | None = None
-
-    def cells(self) -> list[ReferenceValue]:
-        drafting, k = self.speculation.drafting, self.speculation.draft_length
-        return curves.cells(self.settings.curves, self.models, drafting, k, self.thinking)
-
-
-class MasterCell(NamedTuple):
-    tree: Tree
-    cell: master.Cell
-    launch: CellRecipe | None
-    evaluation: CellRecipe | None
-
-    def place(self, *names: str) -> Place:
-        """Of the first of these settings that the cell has."""
-        items = (item for item in map(self.cell.item, names) if item)
-        return self.tree.locate(next((item.path for item in items), self.cell.path))
-
-
-class MasterKey(NamedTuple):
-    tree: Tree
-    key: str
-    cells: list[master.Cell]
-    repository: Repository
+    def label(self) -> str:
+        return self.variant.label(self.worker)
 
     @property
-    def forced(self) -> bool:
-        return any(cell.opted_in for cell in self.cells) and not self.key.endswith(master.TWIN)
+    def place(self) -> Place:
+        """Where its switch stands, or else its arguments."""
+        return self.worker.locate(self.switch.keys[0] if self.switch else ARGUMENTS)
+
+    @property
+    def draft_length(self) -> int | None:
+        return self.speculation.draft_length if self.speculation else None
+
+    @property
+    def verifies_drafts(self) -> bool:
+        return self.worker.generates and self.speculation is not None
+
+
+class CheckedVariant(NamedTuple):
+    """The workers of one variant, for the rules that compare them."""
+
+    variant: Variant
+    workers: list[CheckedWorker]
+
+
+class CheckedCell(NamedTuple):
+    """One cell of a master config. A recipe is None if the cell names none, or if it is not checked in."""
+
+    cell: Cell
+    launched: CellRecipe | None
+    evaluation: CellRecipe | None
+
+
+class CheckedKey(NamedTuple):
+    """One key of a master config."""
+
+    tree: Tree
+    key: str
+    cells: list[Cell]
+    repository: Repository
 
     @property
     def place(self) -> Place:
         return self.tree.locate((self.key,))
 
-
-Check = TypeVar("Check", bound=Callable[[Any], Results])
-CHECKS: dict[type, list[tuple[str, Callable[[Any], Results]]]] = {}
-
-
-def rule(name: str, subject: type) -> Callable[[Check], Check]:
-    def register(check: Check) -> Check:
-        CHECKS.setdefault(subject, []).append((name, check))
-        return check
-
-    return register
+    @property
+    def is_forced(self) -> bool:
+        """Whether any cell opts in. A baseline does not count, as its opt-in is a fault of its own."""
+        return not self.key.endswith(TWIN_SUFFIX) and any(cell.opted_in for cell in self.cells)
 
 
-def sites(document: Document, variant: Variant) -> list[Site]:
-    return [
-        Site(document, variant, worker, injector, speculation(worker), injector.switch(worker))
-        for worker in variant.workers
-        for injector in [injector_of(worker)]
-    ]
+class ForcedWorker(NamedTuple):
+    """A worker that verifies drafts and will run forced: by its own switch, or by a master cell that opts in."""
+
+    checked: CheckedWorker
+    siblings: list[CheckedWorker]
+    """All workers that the same variant, or the same cell, launches. It is among them."""
+    cell: Cell | None
+    """The cell that opts in. None if the worker is forced by its own switch."""
+    place: Place
+    """Where the length is written, or else the opt-in."""
+    length: Decimal | None
+    """None if it is looked up at launch."""
+    draft_length: int | None
+    models: tuple[str, ...]
+    curves: Sequence[Curve]
+    thinking: str
+
+    def reference_values(self) -> list[ReferenceValue]:
+        """Return the values that could be right for it, or refuse if there is none."""
+        drafting = drafting_when_real(self.checked)
+        return selection.fitting_values(self.curves, self.models, drafting, self.draft_length, self.thinking)
+
+    def limits(self) -> list[Limit]:
+        """Return the reasons why its engine may not run at its length."""
+        try:
+            length = self.length or self.reference_values()[0].length
+        except Refusal:
+            length = STAND_IN_LENGTH
+        return self.checked.injector.limits(self.checked.worker, length)
 
 
-def _real_speculation(site: Site) -> Speculation:
-    assert site.speculation
-    return forcing.recorded(site.worker, site.speculation, site.document.records.get(site.variant.label(site.worker)))
+def drafting_when_real(checked: CheckedWorker) -> Drafting:
+    """Return how a speculating worker drafts without its switch, which is what chooses its curve."""
+    assert checked.speculation is not None
+    record = checked.document.records.get(checked.label)
+    return real_drafting(Drafter(checked.worker, checked.speculation), record)
 
 
-def of_variant(document: Document, variant: Variant, settings: Settings) -> Iterator[object]:
-    job = Job(sites(document, variant))
-    yield job
-    yield from job.sites
+def checked_workers(document: Document, variant: Variant) -> list[CheckedWorker]:
+    workers = []
+    for worker in variant.workers:
+        injector = injector_of(worker)
+        workers.append(CheckedWorker(document, variant, worker, injector, speculation(worker), injector.switch(worker)))
+    return workers
 
-    def mend(cell: ReferenceValue, old: Decimal | None) -> tuple[WorkerFix, ...]:
-        """Also on a prefill worker that has the same wrong value."""
-        fixes = []
-        for site in job.sites:
-            k = site.speculation.draft_length if site.speculation else None
-            own = k == cell.draft_length or (not site.worker.generates and k and cell.length <= k + 1)
-            if site.switch and site.switch.length == old and own:
-                changes = site.injector.force(site.worker, cell.length)
-                value = [change for change in changes if change.key == site.switch.keys[0] and change.value]
-                fixes.append(WorkerFix(variant.label(site.worker), value or changes, cell))
-        return tuple(fixes)
 
-    for site in job.sites:
-        if site.worker.generates and site.speculation and site.switch and (length := site.switch.length) is not None:
-            found = _real_speculation(site)
-            yield Claim(
-                site,
-                found,
-                site.place,
-                length,
-                variant.models,
-                settings,
-                settings.thinking,
-                lambda cell, old=length: mend(cell, old),  # type: ignore[misc]
+def forced_by_switch(workers: list[CheckedWorker], settings: RepositorySettings) -> Iterator[ForcedWorker]:
+    """Yield those of a variant's workers that a switch in the file forces."""
+    for checked in workers:
+        if checked.verifies_drafts and checked.switch and checked.switch.length is not None:
+            yield ForcedWorker(
+                checked=checked,
+                siblings=workers,
+                cell=None,
+                place=checked.place,
+                length=checked.switch.length,
+                draft_length=checked.draft_length,
+                models=checked.variant.models,
+                curves=settings.curves,
+                thinking=settings.thinking,
             )
 
 
-def of_cell(subject: MasterCell, settings: Settings) -> Iterable[object]:
-    yield subject
-    tree, cell, launch, _ = subject
-    item, length = cell.item(LENGTH), number(cell.value(LENGTH))
-    if not launch or (cell.opted_in and cell.value(LENGTH) and length is None):
-        return
-    if not cell.opted_in:  # it runs at whatever is written into its recipe
-        for variant in launch.variants if any(launch.switches()) else ():
-            named = variant._replace(models=master.models(tree, cell, variant))
-            yield from (each for each in of_variant(launch.recipe, named, settings) if isinstance(each, Claim))
-        return
-    every = (site for variant in launch.variants for site in sites(launch.recipe, variant))
-    generating = [(site, _real_speculation(site)) for site in every if site.worker.generates and site.speculation]
-    alike = len({(found.draft_length, str(found.drafting)) for _, found in generating}) == 1
+def forced_in_cell(cell: Cell, launched: CellRecipe, settings: RepositorySettings) -> Iterator[ForcedWorker]:
+    """Yield the workers that run forced when a cell is launched."""
+    if cell.opted_in:
+        yield from _forced_by_opt_in(cell, launched, settings)
+    elif launched.switch_places():  # the cell runs at whatever is written into its recipe
+        for variant in launched.variants:
+            workers = checked_workers(launched.recipe, variant.also_called(cell.models))
+            yield from forced_by_switch(workers, settings)
 
-    def mend(right: ReferenceValue) -> tuple[ItemFix, ...]:
-        return (ItemFix(item.path, f"{LENGTH}={plain(right.length)}"),) if item and alike else ()
 
-    for site, found in generating:
-        models, thinking = master.models(tree, cell, site.variant), cell.thinking(settings.thinking)
-        yield Claim(site, found, subject.place(LENGTH, OPT_IN), length, models, settings, thinking, mend, subject)
+def _forced_by_opt_in(cell: Cell, launched: CellRecipe, settings: RepositorySettings) -> Iterator[ForcedWorker]:
+    # `launch.length` would refuse a length below 1, which the rules have more to say about.
+    written_length = cell.launch.text(LENGTH)
+    length = number(written_length)
+    if written_length and length is None:  # al-out-of-range reports this
+        return
+
+    workers = []
+    for variant in launched.variants:
+        workers += checked_workers(launched.recipe, variant.also_called(cell.models))
+
+    for checked in workers:
+        if checked.verifies_drafts:
+            yield ForcedWorker(
+                checked=checked,
+                siblings=workers,
+                cell=cell,
+                place=cell.place(LENGTH, OPT_IN),
+                length=length,
+                draft_length=checked.draft_length or cell.launch.draft_length,
+                models=checked.variant.models,
+                curves=settings.curves,
+                thinking=cell.launch.thinking or settings.thinking,
+            )

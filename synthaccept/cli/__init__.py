@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
+from synthaccept import __version__
 from synthaccept.errors import Refusal
 
-COMMANDS = {
+COMMAND_MODULES = {
     "inject": "edit",
     "strip": "edit",
     "hook": "edit",
@@ -22,30 +23,32 @@ COMMANDS = {
     "calibrate": "sweep",
     "report": "report",
 }
+"""Each command, and the module of this package that defines it as `NAME_command`."""
 
 
-class Commands(click.Group):
+class LazyCommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(COMMAND_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in COMMAND_MODULES:
             return None
-        command: click.Command = getattr(
-            importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}"), f"{cmd_name}_command"
-        )
+        module = importlib.import_module(f"{__name__}.{COMMAND_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def main(self, *args: Any, **options: Any) -> Any:
+        """Run a command, and turn whatever a user can cause into a message and exit status 1."""
         try:
             return super().main(*args, **options)
         except (Refusal, OSError, MemoryError) as error:
-            click.echo(f"error: {str(error) or 'there is not enough memory for this input'}", err=True)
+            text = str(error) or "there is not enough memory for this input"
+            click.echo(f"error: {text}", err=True)
             raise SystemExit(1) from error
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="synthaccept")
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__)
 def main() -> None:
     """Force, check and verify the acceptance length (AL) in speculative-decoding benchmarks.
 

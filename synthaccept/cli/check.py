@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
-from synthaccept.checking import run as checking
+from synthaccept.checking.run import check
 from synthaccept.cli import common
-from synthaccept.forcing import pair as pairing
+from synthaccept.forcing.pair import pair
 
 
 @click.command("check")
@@ -26,13 +26,20 @@ def check_command(
       synthaccept check configs
       synthaccept check . --format github
     """
-    result = checking.check(paths, reference=reference, fix=fix)
+    result = check(paths, reference=reference, fix=fix)
     common.say(f"fixed {path}" for path in result.fixed)
-    if as_json or style in ("json", "sarif"):
-        common.print_json(result.as_sarif() if style == "sarif" else result.as_json())
-    else:
-        for line in result.as_github() if style == "github" else result.as_text(verbose):
+
+    if style == "sarif":
+        common.print_json(result.as_sarif())
+    elif as_json or style == "json":
+        common.print_json(result.as_json())
+    elif style == "github":
+        for line in result.as_github():
             click.echo(line)
+    else:
+        for line in result.as_text(verbose):
+            click.echo(line)
+
     if result.failed:
         raise SystemExit(1)
 
@@ -51,14 +58,13 @@ def pair_command(master: str, key: str, al: str | None, pr_link: str, diff: bool
     Example:
       synthaccept pair configs/nvidia-master.yaml dsv4-fp4-gb200-dynamo-vllm-mtp2 --diff
     """
-    outcome = pairing.pair(master, key, al=al, pr_link=pr_link, write=not diff)
+    outcome = pair(master, key, al=al, pr_link=pr_link, write=not diff)
     common.say(outcome.messages)
     if as_json:
         common.print_json(outcome.as_json(diff))
     elif diff:
         common.emit(outcome.diff())
     else:
-        common.say(
-            f"{path}: {'unchanged' if text == outcome.before[path] else 'written'}"
-            for path, text in outcome.after.items()
-        )
+        for path, text in outcome.after.items():
+            state = "unchanged" if text == outcome.before[path] else "written"
+            common.say([f"{path}: {state}"])

@@ -9,20 +9,26 @@ import click
 
 from synthaccept import files
 from synthaccept.cli import common
-from synthaccept.forcing import edit as injection
-from synthaccept.forcing import hook as launchenv
-from synthaccept.forcing.decision import EditedWorker
-from synthaccept.model import LENGTH, OPT_IN
+from synthaccept.forcing.edit import inject, strip
+from synthaccept.forcing.hook import hook
+from synthaccept.forcing.outcome import Outcome
 
-targets = click.argument("targets", nargs=-1, required=True, metavar="FILE[:SELECTOR]...", type=click.Path())
-output = click.option("-o", "--output", type=click.Path(allow_dash=True), help="Write there, or with - to stdout.")
+targets_argument = click.argument("targets", nargs=-1, required=True, metavar="FILE[:SELECTOR]...", type=click.Path())
+output_option = click.option(
+    "-o", "--output", type=click.Path(allow_dash=True), help="Write there, or with - to stdout."
+)
 
 
 @click.command("inject")
-@targets
-@common.forcing
+@targets_argument
+@common.framework
+@common.al
+@common.model
+@common.thinking
+@common.reference
+@common.force
 @common.diff
-@output
+@output_option
 @common.as_json
 def inject_command(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool, **options: Any) -> None:
     """Force recipes or manifests to an acceptance length.
@@ -33,13 +39,13 @@ def inject_command(targets: tuple[str, ...], diff: bool, output: str | None, as_
       synthaccept inject recipe.yaml:override_tp8 --al 2.27 --diff
     """
     _check_usage(targets, diff, output, as_json)
-    _finish(injection.inject(targets, write=False, **options), diff, output, as_json)
+    _write_and_show(inject(targets, write=False, **options), diff, output, as_json)
 
 
 @click.command("strip")
-@targets
+@targets_argument
 @common.diff
-@output
+@output_option
 @common.as_json
 def strip_command(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool) -> None:
     """Remove every switch, for a run at real acceptance.
@@ -49,7 +55,7 @@ def strip_command(targets: tuple[str, ...], diff: bool, output: str | None, as_j
       synthaccept strip recipe.yaml -o baseline.yaml
     """
     _check_usage(targets, diff, output, as_json)
-    _finish(injection.strip(targets, write=False), diff, output, as_json)
+    _write_and_show(strip(targets, write=False), diff, output, as_json)
 
 
 @click.command("hook")
@@ -67,36 +73,44 @@ def hook_command(target: str, framework: str | None, diff: bool, as_json: bool) 
     Example:
       SYNTHETIC_ACCEPTANCE=true synthaccept hook recipe.yaml dynamo-vllm
     """
-    outcome = launchenv.hook(target, framework, os.environ)
-    _finish(outcome or injection.Outcome([], [], {}, {}), diff, None, as_json)
-    if not outcome and os.environ.get(LENGTH):
-        common.say([f"warning: {LENGTH} is set without {OPT_IN}=true, so nothing was injected"])
-
-
-def describe(setting: EditedWorker) -> str:
-    worker = " ".join(filter(None, (setting.variant, setting.role)))
-    done = "stripped" if setting.acceptance_length is None else f"at {setting.acceptance_length:g} ({setting.source})"
-    return f"{setting.file}: {worker} {done}"
+    _write_and_show(hook(target, framework, os.environ), diff, None, as_json)
 
 
 def _check_usage(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool) -> None:
-    if output == "":  # from a variable that is not set
+    if output is None:
+        return
+    if output == "":  # from a shell variable that is not set
         raise click.UsageError("-o is empty")
-    if output and len({os.path.realpath(injection.split(target)[0]) for target in targets}) > 1:
+
+    input_files = set()
+    for target in targets:
+        path, _selector = files.split_selector(target)
+        input_files.add(os.path.realpath(path))
+    if len(input_files) > 1:
         raise click.UsageError("-o takes one input file")
     if output == "-" and (diff or as_json):
         raise click.UsageError("-o - cannot share stdout with --diff or --json")
 
 
-def _finish(outcome: injection.Outcome, diff: bool, output: str | None, as_json: bool) -> None:
-    if output == "-":
-        common.emit(*outcome.after.values())
-    elif output and not diff:
-        files.write(dict.fromkeys([output], *outcome.after.values()))
-    elif not diff:
-        outcome.write()
-    common.say([*outcome.messages, *map(describe, outcome.changes)])
+def _write_and_show(outcome: Outcome, diff: bool, output: str | None, as_json: bool) -> None:
+    if not diff:
+        _write(outcome, output)
+
+    common.say(outcome.messages)
+    common.say(worker.description() for worker in outcome.changes)
     if as_json:
         common.print_json(outcome.as_json(diff))
     elif diff:
         common.emit(outcome.diff())
+
+
+def _write(outcome: Outcome, output: str | None) -> None:
+    if output is None:
+        outcome.write()
+        return
+
+    (text,) = outcome.after.values()  # -o takes one input file
+    if output == "-":
+        common.emit(text)
+    else:
+        files.write({output: text})

@@ -4,40 +4,64 @@ from __future__ import annotations
 
 import os
 import signal
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from synthaccept.cli import common
-from synthaccept.cli.edit import describe
 from synthaccept.errors import Refusal
-from synthaccept.forcing import command as execution
-from synthaccept.forcing import edit as injection
+from synthaccept.forcing.command import ExecOptions, prepare
+from synthaccept.formats.command import Command
 
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})
-@common.forcing
+@common.framework
+@common.al
+@common.model
+@click.option("--thinking", type=common.THINKING_MODES, help=common.THINKING_HELP)  # left out, THINKING_MODE decides
+@common.reference
+@common.force
 @click.option("--real", is_flag=True, help="Strip the switch instead, as EVAL_ONLY=true does.")
 @click.option("--print", "only_print", is_flag=True, help="Run nothing; print the arguments and changed variables.")
 @click.argument("argv", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
-def exec_command(argv: tuple[str, ...], real: bool, only_print: bool, **options: Any) -> None:
+def exec_command(argv: tuple[str, ...], only_print: bool, **given_options: Any) -> None:
     """Become a server, with the switch in its arguments and environment.
+
+    SYNTHETIC_ACCEPTANCE=false runs it real. The other variables of `synthaccept hook` stand in for the options that are
+    left out.
 
     \b
     Example:
       synthaccept exec -- vllm serve deepseek-ai/DeepSeek-V4-Pro -sc '{"method":"mtp","num_speculative_tokens":2}'
     """
-    if real and options["al"] is not None:
+    options = ExecOptions(**given_options)
+    if options.real and options.al is not None:
         raise click.UsageError("--real and --al exclude each other")
-    command, decision = execution.prepare(argv, os.environ, injection.request(**options), real)
-    common.say([*decision.messages, *map(describe, decision.settings)])
+
+    server = prepare(argv, os.environ, options)
+    common.say(server.messages)
+    common.say(worker.description() for worker in server.workers)
     if only_print:
-        names = sorted(name for name in {*os.environ, *command.env} if os.environ.get(name) != command.env.get(name))
-        common.print_json({"argv": command.argv, "env": {name: command.env.get(name) for name in names}})
-        return
+        common.print_json({"argv": server.command.argv, "env": _changed_variables(server.command)})
+    else:
+        _become(server.command)
+
+
+def _changed_variables(command: Command) -> dict[str, str | None]:
+    """Return the variables in which the server's environment differs from ours. None stands for removed."""
+    changed = {}
+    for name in sorted({*os.environ, *command.env}):
+        if command.env.get(name) != os.environ.get(name):
+            changed[name] = command.env.get(name)
+    return changed
+
+
+def _become(command: Command) -> NoReturn:
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the server would inherit that
         signal.signal(ignored, signal.SIG_DFL)
+
+    program = command.argv[0]
     try:
-        os.execvpe(command.argv[0], command.argv, command.env)
+        os.execvpe(program, command.argv, command.env)
     except OSError as error:
-        raise Refusal(f"cannot start {command.argv[0]}: {error.strerror}") from error
+        raise Refusal(f"cannot start {program}: {error.strerror}") from error

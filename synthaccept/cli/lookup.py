@@ -5,8 +5,10 @@ from __future__ import annotations
 import click
 
 from synthaccept.cli import common
-from synthaccept.curves import loading as curvefiles
-from synthaccept.curves import selection as curves
+from synthaccept.curves import loading, selection
+from synthaccept.curves.curve import Curve, ReferenceValue
+from synthaccept.curves.lookup import LOOKUP_WORDING
+from synthaccept.errors import advising
 from synthaccept.model import Drafting
 from synthaccept.values import plain
 
@@ -21,6 +23,7 @@ from synthaccept.values import plain
 @common.thinking
 @common.reference
 @common.as_json
+@advising(LOOKUP_WORDING)
 def lookup_command(
     model: str | None,
     draft_length: int | None,
@@ -36,29 +39,44 @@ def lookup_command(
       synthaccept lookup dsv4 2 --method mtp
       synthaccept lookup kimik3
     """
-    drafting = Drafting(**{trait: value and value.lower() for trait, value in traits.items()})
-    found = list(curvefiles.load(reference))
-    found = curves.narrow(curves.for_models(found, [model]) if model else found, drafting)
-    if model and draft_length and (len(found) == 1 or drafting.method):
-        cell = curves.choose(curves.cells(found, [model], drafting, draft_length, thinking))
-        if as_json:
-            common.print_json(
-                {"acceptance_length": float(cell.length), "draft_length": draft_length, "source": str(cell)}
-            )
-        else:
-            click.echo(plain(cell.length))
+    drafting = Drafting(**{trait: value.lower() for trait, value in traits.items() if value is not None})
+    curves = list(loading.load(reference))
+    if model:
+        curves = selection.for_models(curves, [model])
+    curves = selection.for_drafting(curves, drafting)
+
+    # Without a method, several curves are shown side by side. With one, the user expects a number or a refusal.
+    if model and draft_length and (len(curves) == 1 or drafting.method):
+        fitting = selection.fitting_values(curves, [model], drafting, draft_length, thinking)
+        _print_value(selection.choose(fitting), as_json)
     elif as_json:
-        common.print_json({"curves": [_as_json(curve) for curve in found]})
+        common.print_json({"curves": [curve.as_json() for curve in curves]})
     else:
-        lengths = [draft_length] if draft_length else sorted({cell.draft_length for cell in curves.every_cell(found)})
-        rows = (
-            [curve.name, ",".join(curve.aliases[:1]), mode, *(f"{row[k]:.2f}" if k in row else None for k in lengths)]
-            for curve in found
-            for mode, row in curve.cells.items()
-        )
-        common.print_table(["curve", "prefix", "thinking", *(f"k={k}" for k in lengths)], rows)
+        _print_curves(curves, draft_length)
 
 
-def _as_json(curve: curves.Curve) -> dict[str, object]:
-    rows = {f"thinking_{mode}": {k: float(length) for k, length in row.items()} for mode, row in curve.cells.items()}
-    return {"name": curve.name, "model": curve.model, "aliases": curve.aliases, **curve.drafting._asdict(), **rows}
+def _print_value(value: ReferenceValue, as_json: bool) -> None:
+    if as_json:
+        common.print_json(value.as_json())
+    else:
+        click.echo(plain(value.length))
+
+
+def _print_curves(curves: list[Curve], only_draft_length: int | None) -> None:
+    """Print a row for each curve and thinking mode, with a column for each draft length."""
+    draft_lengths = [only_draft_length] if only_draft_length else _all_draft_lengths(curves)
+    rows = []
+    for curve in curves:
+        prefix = next(iter(curve.aliases), "")
+        for thinking, lengths in curve.table.items():
+            texts = {k: f"{length:.2f}" for k, length in lengths.items()}
+            rows.append([curve.name, prefix, thinking, *(texts.get(k) for k in draft_lengths)])
+    common.print_table(["curve", "prefix", "thinking", *(f"k={k}" for k in draft_lengths)], rows)
+
+
+def _all_draft_lengths(curves: list[Curve]) -> list[int]:
+    draft_lengths = set()
+    for curve in curves:
+        for value in curve.values():
+            draft_lengths.add(value.draft_length)
+    return sorted(draft_lengths)

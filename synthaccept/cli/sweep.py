@@ -10,14 +10,24 @@ import click
 from synthaccept import files
 from synthaccept.cli import common
 from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED
+from synthaccept.messages import Message, as_lines
 from synthaccept.runs.folder import RunFolder
-from synthaccept.runs.templates import is_variable
-from synthaccept.sweep import calibration, planning
-from synthaccept.sweep.planfile import as_typed
-from synthaccept.sweep.runner import Runner
-from synthaccept.text.yamltree import Tree
+from synthaccept.runs.records import PLANNED, Job, JobState
+from synthaccept.sweep import calibration, planfile, planning
+from synthaccept.sweep.runner import Runner, RunOptions
 
-run_dir = click.argument("folder", metavar="RUN_DIR", type=click.Path(), callback=lambda _, __, path: RunFolder(path))
+# The heading of each column, by its key in the JSON.
+JOB_COLUMNS = {"name": "job", "arm": "arm", "draft_length": "k", "acceptance_length": "AL"}
+PLAN_COLUMNS = JOB_COLUMNS | {"gpus": "GPUs", "status": "status"}
+STATUS_COLUMNS = JOB_COLUMNS | {
+    "realised_acceptance_length": "realised",
+    "status": "status",
+    "slurm_job_id": "Slurm id",
+    "verdict": "verdict",
+    "reason": "reason",
+}
+
+run_dir_argument = click.argument("run_dir", metavar="RUN_DIR", type=click.Path())
 
 
 @click.group("sweep")
@@ -31,22 +41,26 @@ def sweep_command() -> None:
     """
 
 
-def _overrides(_: click.Context, __: click.Parameter, items: tuple[str, ...]) -> dict[str, Any]:
-    values = {}
-    for name, equals, text in (item.partition("=") for item in items):
+def _parse_overrides(_context: click.Context, _option: click.Parameter, items: tuple[str, ...]) -> dict[str, Any]:
+    overrides = {}
+    for item in items:
+        name, equals, text = item.partition("=")
         if not name or not equals:
             raise click.BadParameter(f"{name!r} is not of the form a.b=c")
-        # As srtctl's --set: a mapping stays text, since it is an engine's JSON.
-        value = text if text.lstrip().startswith("{") else as_typed(Tree(f"value: {text}", f"--set {name}"), "value")
-        values[name] = text if is_variable(name) and not isinstance(value, str | None) else value
-    return values
+        overrides[name] = planfile.override_value(name, text)
+    return overrides
 
 
 @sweep_command.command("plan")
 @click.argument("target", metavar="PLAN.yaml|MASTER:KEY|RECIPE", type=click.Path())
 @click.option("-o", "--output", metavar="RUN_DIR", required=True, type=click.Path(), help="The run folder.")
 @click.option(
-    "--set", "overrides", metavar="a.b=c", multiple=True, callback=_overrides, help="Change a plan key, or every job."
+    "--set",
+    "overrides",
+    metavar="a.b=c",
+    multiple=True,
+    callback=_parse_overrides,
+    help="Change a plan key, or every job.",
 )
 @common.as_json
 def plan_command(target: str, output: str, overrides: dict[str, Any], as_json: bool) -> None:
@@ -58,22 +72,24 @@ def plan_command(target: str, output: str, overrides: dict[str, Any], as_json: b
     """
     folder = RunFolder(output)
     planned = planning.plan(target, folder, overrides)
-    common.say([*planned.messages, *(f"skipped: {reason}" for reason in planned.skipped)])
-    rows = [folder.row(job, folder.state(job)) for job in planned.jobs]
+    common.say(as_lines(planned.messages))
+    common.say(f"skipped: {reason}" for reason in planned.skipped)
+
+    jobs = [folder.job_as_json(job, folder.state(job)) for job in planned.jobs]
     if as_json:
-        common.print_json({"jobs": rows, "skipped": planned.skipped})
+        common.print_json({"jobs": jobs, "skipped": planned.skipped})
     else:
-        _table(rows, gpus="GPUs", status="status")
+        _print_jobs(jobs, PLAN_COLUMNS)
 
 
 @sweep_command.command("run")
-@run_dir
+@run_dir_argument
 @click.option("--max-jobs", type=click.IntRange(1), help="The most jobs in the queue at once. Default: all.")
 @click.option("--fail-fast/--keep-going", help="At the first failure, cancel the queued jobs. Default: keep going.")
 @click.option("--retry-failed", is_flag=True, help="Run again each job that did not end well.")
 @click.option("--wait/--no-wait", default=True, help="Follow the jobs to their end (the default), or only submit.")
 @click.option("--poll-seconds", type=click.FloatRange(0.05, 3600), default=30, help="The longest pause between polls.")
-def run_command(folder: RunFolder, **options: Any) -> None:
+def run_command(run_dir: str, **options: Any) -> None:
     """Launch the jobs that have not run, follow them, and verify each. Exits 1 unless all ended well.
 
     \b
@@ -83,85 +99,122 @@ def run_command(folder: RunFolder, **options: Any) -> None:
     from rich.console import Console
 
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True, force_terminal=sys.stderr.isatty())
-    with console.status("starting") as progress:
+    with console.status("starting") as spinner:
 
-        def tell(line: str) -> None:
-            console.print(line)
+        def show_change(job: Job, state: JobState) -> None:
+            console.print(_change_line(job, state))
             if console.is_terminal:
-                progress.update(_tally(runner))
+                spinner.update(_tally(runner))
 
-        runner = Runner(folder, tell)
-        runner.run(**options)
-    _status(runner, as_json=False)
-    if runner.failures:
+        runner = Runner(RunFolder(run_dir), show_change, on_warning=lambda message: console.print(str(message)))
+        runner.run(RunOptions(**options))
+
+    _print_status(runner, as_json=False)
+    if runner.failures():
         raise SystemExit(1)
 
 
 @sweep_command.command("status")
-@run_dir
+@run_dir_argument
 @common.as_json
-def status_command(folder: RunFolder, as_json: bool) -> None:
+def status_command(run_dir: str, as_json: bool) -> None:
     """Show every job, with its verdict or the reason that it failed.
 
     \b
     Example:
       synthaccept sweep status runs/pair
     """
-    runner = Runner(folder, lambda line: common.say([line] * line.startswith("warning")))
+    # The table shows where each job has got to, so its changes need no lines of their own.
+    runner = Runner(RunFolder(run_dir), on_change=lambda _job, _state: None, on_warning=_say_warning)
     runner.refresh()
-    _status(runner, as_json)
+    _print_status(runner, as_json)
 
 
 @sweep_command.command("cancel")
-@run_dir
-def cancel_command(folder: RunFolder) -> None:
+@run_dir_argument
+def cancel_command(run_dir: str) -> None:
     """Cancel the jobs that have not ended, and stop a live run. `run --retry-failed` starts them again.
 
     \b
     Example:
       synthaccept sweep cancel runs/pair
     """
-    runner = Runner(folder, lambda line: common.say([line]))
+    runner = Runner(RunFolder(run_dir), on_change=_say_change, on_warning=_say_warning)
     runner.cancel()
     common.say([_tally(runner)])
 
 
 @click.command("calibrate")
-@run_dir
+@run_dir_argument
 @click.option("-o", "--output", metavar="CURVE.yaml", required=True, type=click.Path(allow_dash=True))
-def calibrate_command(folder: RunFolder, output: str) -> None:
+def calibrate_command(run_dir: str, output: str) -> None:
     """Turn a sweep's real arms into a curve that --reference reads.
 
     \b
     Example:
       synthaccept calibrate runs/local -o curve.yaml
     """
-    text, messages = calibration.curve(folder)
+    curve = calibration.calibrate(RunFolder(run_dir))
     if output == "-":
-        common.emit(text)
+        common.emit(curve.text)
     else:
-        files.write({output: text})
-    common.say(messages)
+        files.write({output: curve.text})
+    common.say(curve.messages)
+
+
+def _say_warning(message: Message) -> None:
+    common.say([message])
+
+
+def _say_change(job: Job, state: JobState) -> None:
+    common.say([_change_line(job, state)])
+
+
+def _change_line(job: Job, state: JobState) -> str:
+    """Return a line such as "NAME: done (Slurm job 101), verified"."""
+    line = f"{job.name}: {state.status}"
+    if state.slurm_id and state.status != PLANNED:
+        line += f" (Slurm job {state.slurm_id})"
+    if state.verdict:
+        line += f", {state.verdict['verdict']}"
+    if state.reason:
+        line += f", {state.reason}"
+    return line
 
 
 def _tally(runner: Runner) -> str:
     return ", ".join(f"{count} {status}" for status, count in runner.counts().items())
 
 
-def _table(rows: list[dict[str, Any]], **more: str) -> None:
-    columns = {"name": "job", "arm": "arm", "draft_length": "k", "acceptance_length": "AL"} | more
-    cells = ([round(row[key], 3) if isinstance(row[key], float) else row[key] for key in columns] for row in rows)
-    common.print_table(list(columns.values()), cells)
-
-
-def _status(runner: Runner, as_json: bool) -> None:
-    rows = [runner.folder.row(job, runner.states[job.name]) for job in runner.jobs]
+def _print_status(runner: Runner, as_json: bool) -> None:
+    jobs = [runner.folder.job_as_json(job, runner.state(job)) for job in runner.jobs]
     if as_json:
-        common.print_json({"jobs": rows})
+        common.print_json({"jobs": jobs})
     else:
-        more = {"realised_acceptance_length": "realised", "status": "status", "slurm_job_id": "Slurm id"}
-        _table(rows, **more, verdict="verdict", reason="reason")
-        doubts = {verdict: sum(row["verdict"] == verdict for row in rows) for verdict in (MISMATCH, UNVERIFIED)}
-        doubts["incomplete"] = sum(row["incomplete"] for row in rows)
-        common.say([_tally(runner) + "".join(f"; {count} {kind}" for kind, count in doubts.items() if count)])
+        _print_jobs(jobs, STATUS_COLUMNS)
+        common.say(["; ".join([_tally(runner), *_doubts(jobs)])])
     common.say(runner.folder.left_running())
+
+
+def _doubts(jobs: list[dict[str, Any]]) -> list[str]:
+    """Return how many jobs are a mismatch, unverified or incomplete, for those kinds of which there are any."""
+    counts = {MISMATCH: 0, UNVERIFIED: 0, "incomplete": 0}
+    for job in jobs:
+        if job["verdict"] in counts:
+            counts[job["verdict"]] += 1
+        if job["incomplete"]:
+            counts["incomplete"] += 1
+    return [f"{count} {kind}" for kind, count in counts.items() if count]
+
+
+def _print_jobs(jobs: list[dict[str, Any]], columns: dict[str, str]) -> None:
+    rows = []
+    for job in jobs:
+        rows.append([_rounded(job[key]) for key in columns])
+    common.print_table(list(columns.values()), rows)
+
+
+def _rounded(value: object) -> object:
+    if isinstance(value, float):
+        return round(value, 3)
+    return value

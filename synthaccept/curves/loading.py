@@ -1,4 +1,4 @@
-"""Reads curves: this project's files, InferenceX's two folder layouts, and bare tables."""
+"""Reads curves: this project's own files, InferenceX's two folder layouts, and bare tables. See docs/curves.md."""
 
 from __future__ import annotations
 
@@ -6,134 +6,188 @@ import functools
 import importlib
 import os
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 import yaml
 
 from synthaccept import files
-from synthaccept.curves.selection import Curve, bare_name
+from synthaccept.curves import filenames
+from synthaccept.curves.curve import Curve, Table, bare_name
 from synthaccept.errors import Place, Refusal
 from synthaccept.model import Drafting
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
 from synthaccept.values import number, thinking_mode, whole
 
-MODES = ("thinking_on", "thinking_off")
-METHODS = r"(?<![a-z\d])(mtp|eagle3|dspark|dflash)(?![a-z\d])"
+MODE_KEYS = ("thinking_on", "thinking_off")
+TABLE_MODE_KEYS = (*MODE_KEYS, "on", "off", "true", "false")
+"""YAML 1.1 reads a bare `on` as true."""
+IDENTITIES = "identities.yaml"
+"""In InferenceX's newer layout, this file says which model prefixes select each curve beside it."""
 
 
-def load(reference: str | os.PathLike[str] | None = None) -> tuple[Curve, ...]:
-    """The curves in a file or folder, or else the bundled ones."""
+def load(reference: files.Target | None = None) -> tuple[Curve, ...]:
+    """Return the curves in a file or folder, or else the bundled ones."""
     if reference is None:
         return bundled()
+
     path = os.fspath(reference)
-    with files.refusing("read", path):
-        paths = _listing(path) if os.path.isdir(path) else [path]
-    identities = os.path.join(os.path.dirname(paths[0]) if paths else path, "identities.yaml")
-    selects = Tree(files.read(identities), identities).data if os.path.exists(identities) else {}
-    found = [curve for file in paths if file != identities for curve in read(Tree(files.read(file), file), selects)]
-    if not found:
+    if os.path.isdir(path):
+        folder = path
+        with files.refusing("read", path):
+            curve_files = _yaml_files(path)
+    else:
+        folder = os.path.dirname(path)
+        curve_files = [path]
+
+    identities_file = os.path.join(folder, IDENTITIES)
+    identities = None
+    if os.path.exists(identities_file):
+        identities = Tree(files.read(identities_file), identities_file).data
+
+    curves = []
+    for file in curve_files:
+        if file != identities_file:
+            curves += read(Tree(files.read(file), file), identities)
+    if not curves:
         raise Refusal("there is no curve here", Place(path), "see docs/curves.md for the shapes that are read")
-    return tuple(found)
+    return tuple(curves)
 
 
 @functools.cache
 def bundled() -> tuple[Curve, ...]:
-    """The tests hold these against the schema, whose library is slow to import."""
-    (folder, *_) = importlib.import_module("synthaccept.reference").__path__
-    return tuple(_own(_stem(file), yaml.load(files.read(file), yaml.CBaseLoader)) for file in _listing(folder))
+    """Return the curves of `reference/`. The schema's library is slow to import, so only the tests validate these."""
+    folder = importlib.import_module("synthaccept.reference").__path__[0]
+    curves = []
+    for file in _yaml_files(folder):
+        content = yaml.load(files.read(file), yaml.CBaseLoader)
+        curves.append(_own_curve(_stem(file), content))
+    return tuple(curves)
 
 
-def is_own(content: Any) -> bool:
-    """Also one with a slip in its keys, which the schema then names."""
-    rows = (row for key, row in mapping_at(content).items() if re.fullmatch(r"(?i)thinking.o(n|ff)", str(key)))
-    return any(isinstance(row, dict) for row in rows) and ("format" in content or "model" in content)
+def is_curve_file(content: Any) -> bool:
+    """Return whether a file's data is surely a curve. A table without thinking modes could be anything."""
+    if _is_in_own_format(content):
+        return True
+    for table in mapping_at(content).values():
+        if any(get(table, key) for key in MODE_KEYS):
+            return True
+    return False
 
 
-def is_table(content: Any) -> bool:
-    return isinstance(content, dict) and any(get(table, mode) for table in content.values() for mode in MODES)
-
-
-def read(tree: Tree, selects: Any = None) -> Iterator[Curve]:
-    name = _stem(tree.file)
-    for key in tree.duplicates:
+def read(tree: Tree, identities: Any = None) -> list[Curve]:
+    """Return the curves in one file. `identities` is the data of the IDENTITIES file beside it."""
+    if tree.duplicates:
+        key = tree.duplicates[0]
         raise Refusal(f"the curve has {key.value} twice", tree.place(key.start), "remove one")
-    if is_own(tree.data):
-        from synthaccept.schemas import validation as schemas
 
-        schemas.require("curve", tree)
-        _cells(tree, ())
-        yield _own(name, tree.data)
-    elif isinstance(tree.data, dict):
-        tables = [model for model, table in tree.data.items() if isinstance(table, dict | list)]
-        tables = [model for model in tables if model != "collection"]
-        for model in tables:
-            aliases, drafting = _identity(name, str(model), get(selects, name))
-            label = name if len(tables) == 1 else str(model)
-            aliases = aliases if len(tables) == 1 else _known_aliases(str(model))  # the file's name fits only one
-            yield Curve(label, bare_name(str(model)), aliases, drafting, _cells(tree, (model,)))
+    if not _is_in_own_format(tree.data):
+        return _table_curves(tree, identities)
+
+    from synthaccept.schemas import validation
+
+    validation.require("curve", tree)
+    _read_table(tree, ())  # the schema cannot hold a length against its own k
+    return [_own_curve(_stem(tree.file), tree.data)]
 
 
-def _listing(folder: str) -> list[str]:
-    names = (name for name in os.listdir(folder) if name.lower().endswith((".yaml", ".yml")) and name[0] != ".")
-    return [os.path.join(folder, name) for name in sorted(names)]
+def _is_in_own_format(content: Any) -> bool:
+    """Return whether data is meant as one of this project's curves. The schema then names any slip in its keys."""
+    for key, row in mapping_at(content).items():
+        if re.fullmatch(r"thinking.(on|off)", str(key), re.IGNORECASE) and isinstance(row, dict):
+            return "format" in content or "model" in content
+    return False
+
+
+def _own_curve(name: str, content: dict[str, Any]) -> Curve:
+    table = {}
+    for key in MODE_KEYS:
+        if key in content:
+            table[thinking_mode(key)] = {int(k): Decimal(str(length)) for k, length in content[key].items()}
+
+    drafting = Drafting(content["method"].lower(), content.get("head"), content.get("sampler"), content.get("verifier"))
+    return Curve(name, content["model"], tuple(content.get("aliases", ())), drafting, table)
+
+
+def _table_curves(tree: Tree, identities: Any) -> list[Curve]:
+    """Return a curve for each model in a file of the form `model: table`, which is InferenceX's."""
+    file_name = _stem(tree.file)
+    models = []
+    for model, table in mapping_at(tree.data).items():
+        if isinstance(table, dict | list) and model != "collection":  # which says how the figures were collected
+            models.append(model)
+
+    curves = []
+    for model in models:
+        name = str(model)
+        aliases = _bundled_aliases(name)
+        stated = filenames.interpret(file_name, name)
+        if len(models) == 1:  # with several, the file's name cannot be said to belong to this one
+            name = file_name
+            aliases += [str(prefix) for prefix in list_at(identities, file_name, "select", "model_prefixes")]
+            aliases += stated.aliases
+        curves.append(Curve(name, bare_name(str(model)), tuple(aliases), stated.drafting, _read_table(tree, (model,))))
+    return curves
+
+
+def _read_table(tree: Tree, path: DataPath) -> Table:
+    """Return the table at a path, without its empty rows. A table that has no thinking modes serves both."""
+    row_paths = {}
+    for key in mapping_at(tree.data, *path):
+        if str(key).lower() in TABLE_MODE_KEYS:
+            row_paths[thinking_mode(key)] = (*path, key)
+    if not row_paths:
+        row_paths = {"on": path, "off": path}
+
+    table = {}
+    for mode, row_path in row_paths.items():
+        row = _read_row(tree, row_path)
+        if row:
+            table[mode] = row
+    return table
+
+
+def _read_row(tree: Tree, path: DataPath) -> dict[int, Decimal]:
+    """Return the lengths in a mapping `{k: length}`, or in a list of such mappings. An empty value is left out."""
+    items = list_at(tree.data, *path)
+    part_paths = [(*path, index) for index in range(len(items))] or [path]
+
+    row: dict[int, Decimal] = {}
+    for part_path in part_paths:
+        part = get(tree.data, *part_path)
+        if not isinstance(part, dict):
+            part = {None: part}  # a value with no k, which is refused below
+
+        for key, value in part.items():
+            if value is None:
+                continue
+            k = whole(key)
+            length = number(value)
+            if k in row:
+                raise Refusal(f"the curve has {k} twice", tree.locate((*part_path, key)), "remove one")
+            if not k or length is None or not 1 <= length <= k + 1:
+                cause = f"the cell {key}: {str(value)[:40]} is not a draft length k with a length from 1 to k + 1"
+                raise Refusal(cause, tree.locate((*part_path, key)), "mend or remove it")
+            row[k] = length
+    return row
+
+
+def _bundled_aliases(model: str) -> list[str]:
+    aliases: list[str] = []
+    for curve in bundled():
+        if curve.model == bare_name(model):
+            aliases += curve.aliases
+    return aliases
+
+
+def _yaml_files(folder: str) -> list[str]:
+    paths = []
+    for name in sorted(os.listdir(folder)):
+        if name.lower().endswith((".yaml", ".yml")) and not name.startswith("."):
+            paths.append(os.path.join(folder, name))
+    return paths
 
 
 def _stem(file: str) -> str:
     return os.path.splitext(os.path.basename(file))[0]
-
-
-def _own(name: str, content: dict[str, Any]) -> Curve:
-    drafting = Drafting(content["method"].lower(), *(content.get(trait) for trait in Drafting._fields[1:]))
-    rows = {thinking_mode(mode): content[mode] for mode in MODES if mode in content}
-    cells = {mode: {int(k): Decimal(str(length)) for k, length in row.items()} for mode, row in rows.items()}
-    return Curve(name, content["model"], tuple(content.get("aliases", ())), drafting, cells)
-
-
-def _cells(tree: Tree, path: DataPath) -> dict[str, dict[int, Decimal]]:
-    """A table without thinking modes serves both. A cell or a row may be left empty."""
-    table = get(tree.data, *path)
-    modes = [key for key in mapping_at(table) if str(key).lower() in (*MODES, "on", "off", "true", "false")]
-    rows = {thinking_mode(mode): (*path, mode) for mode in modes} or {"on": path, "off": path}
-    cells: dict[str, dict[int, Decimal]] = {mode: {} for mode in rows}
-    for mode, row in rows.items():
-        for part in [(*row, at) for at in range(len(list_at(tree.data, *row)))] or [row]:
-            entries = get(tree.data, *part)
-            for key, value in entries.items() if isinstance(entries, dict) else [(None, entries)]:
-                k, length = whole(key), number(value)
-                if value is None:
-                    continue
-                if k in cells[mode]:
-                    raise Refusal(f"the curve has {k} twice", tree.locate((*part, key)), "remove one")
-                if not k or length is None or not 1 <= length <= k + 1:
-                    cause = f"the cell {key}: {str(value)[:40]} is not a draft length k with a length from 1 to k + 1"
-                    raise Refusal(cause, tree.locate((*part, key)), "mend or remove it")
-                cells[mode][k] = length
-    return {mode: row for mode, row in cells.items() if row}
-
-
-def _known_aliases(model: str) -> tuple[str, ...]:
-    return tuple(alias for curve in bundled() if bare_name(model) == curve.model for alias in curve.aliases)
-
-
-def _identity(name: str, model: str, identity: Any) -> tuple[tuple[str, ...], Drafting]:
-    """InferenceX says how a curve drafts in its file's name."""
-    name = name.lower()
-    aliases = [*_known_aliases(model), *map(str, list_at(identity, "select", "model_prefixes"))]
-    if newer := re.fullmatch(r".+__(.+)__(.+)__(\w+)-(\w+)", name):
-        method, head, sampler, verifier = newer.groups()
-    elif older := re.search(METHODS, name):
-        method, traits = older[1], name[older.end() :]
-        head = f"{bare_name(model)}-{method}{'-gqa' * ('gqa' in traits)}" if method == "eagle3" else "native"
-        sampler, verifier = (word if word in traits else "default" for word in ("probabilistic", "block"))
-        aliases.append(name[: older.start()].strip("_-") or model)
-    else:
-        return tuple(aliases), Drafting()
-    return tuple(aliases), Drafting(
-        method,
-        None if head == "native" else head,
-        "greedy" if sampler == "default" else sampler,
-        "standard" if verifier == "default" else verifier,
-    )

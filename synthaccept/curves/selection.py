@@ -1,124 +1,116 @@
-"""Reference curves, and the choice of the one that fits a model and a way of drafting."""
+"""Chooses the reference value that fits a model, a way of drafting and a draft length. Nothing is interpolated."""
 
 from __future__ import annotations
 
-import functools
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import NamedTuple
 
-from synthaccept.errors import Refusal
+from synthaccept.curves.curve import Curve, ReferenceValue, bare_name
+from synthaccept.errors import Advice, Refusal, Remedy
 from synthaccept.model import Drafting
 from synthaccept.values import counted
 
-PRECISION = r"(?:[-_](?:(?:nv|mx)?fp(?:4|8|16)|bf16|int[48]|w\d+a(?:fp)?\d+|awq|gptq)(?:-(?:v\d+|dynamic|block))?)+$"
-NAME_IT = "name the model with --model, give a curve with --reference, or give the value with --al"
+WAYS_TO_A_VALUE = (Remedy.NAME_MODEL, Remedy.GIVE_CURVE, Remedy.GIVE_LENGTH)
+
+ALSO_STANDS_FOR = {"eagle": ("mtp", "eagle3"), "nextn": ("mtp", "eagle3")}
+"""SGLang runs a model's own MTP layers, and EAGLE-3 heads, under these two names."""
 
 
-class Curve(NamedTuple):
-    name: str
-    model: str
-    aliases: tuple[str, ...]
-    drafting: Drafting
-    cells: Mapping[str, Mapping[int, Decimal]]
-    """By thinking mode (`on`, `off`), then by draft length."""
+def fitting_values(
+    curves: Sequence[Curve], models: Sequence[str], drafting: Drafting, draft_length: int | None, thinking: str
+) -> list[ReferenceValue]:
+    """Return the values that could apply, or refuse if there is none. There are several only where curves tie."""
+    fitting = for_drafting(for_models(curves, models), drafting)
+    if draft_length is None:
+        raise Refusal("the draft length is not stated", way_out=Advice("state it", Remedy.GIVE_LENGTH))
 
-    def serves(self, model: str) -> bool:
-        return bare_name(model) in map(bare_name, (self.model, *self.aliases))
-
-
-class ReferenceValue(NamedTuple):
-    curve: Curve
-    thinking: str
-    draft_length: int
-
-    @property
-    def length(self) -> Decimal:
-        return self.curve.cells[self.thinking][self.draft_length]
-
-    def __str__(self) -> str:
-        return f"{self.curve.name}, thinking {self.thinking}, {counted(self.draft_length, 'draft token')}"
+    lacking = [curve for curve in fitting if draft_length not in curve.table.get(thinking, {})]
+    if len(lacking) == len(fitting):
+        raise _no_such_value(lacking[0], draft_length, thinking)
+    if lacking:  # the right curve may be the one that lacks the value
+        raise _tie(fitting)
+    return [ReferenceValue(curve, thinking, draft_length) for curve in fitting]
 
 
-@functools.lru_cache(maxsize=1024)
-def checkpoint_name(name: str) -> str:
-    """A model's name without its organisation and folder."""
-    name = name.strip().lower().removeprefix("hf:").rstrip("/")[-400:]
-    cached = re.search(r"models--[^/]+?--([^/]+)(?:/snapshots/[^/]+)?$", name)  # Hugging Face's cache layout
-    return (cached[1] if cached else name.rpartition("/")[2])[-200:]
+def choose(fitting: Sequence[ReferenceValue], present_length: Decimal | None = None) -> ReferenceValue:
+    """Return the one fitting value, or refuse a tie.
 
-
-@functools.lru_cache(maxsize=1024)
-def bare_name(name: str) -> str:
-    """Without its precision, too."""
-    return re.sub(PRECISION, "", checkpoint_name(name))
-
-
-def every_cell(curves: Sequence[Curve]) -> Iterator[ReferenceValue]:
-    return (ReferenceValue(curve, mode, k) for curve in curves for mode, row in curve.cells.items() for k in row)
+    Forcing can overwrite the setting that told two curves apart. So the length that a worker already has settles a tie.
+    """
+    if len(fitting) == 1:
+        return fitting[0]
+    for value in fitting:
+        if value.length == present_length:
+            return value
+    raise _tie([value.curve for value in fitting])
 
 
 def for_models(curves: Sequence[Curve], models: Sequence[str]) -> list[Curve]:
-    """The curves on which all the listed names agree. Names match whole, never by substring."""
-    listed = {model: found for model in models if (found := [curve for curve in curves if curve.serves(model)])}
+    """Return the curves on which all of a model's names agree. A name that no curve lists has no say."""
+    listed = []
+    for model in dict.fromkeys(models):
+        if any(curve.serves(model) for curve in curves):
+            listed.append(model)
+
+    advice = Advice(*WAYS_TO_A_VALUE)
+    if not models:
+        raise Refusal("no model is named", way_out=advice)
     if not listed:
-        cause = f"no curve lists the model {' or '.join(models)}" if models else "no model is named"
-        raise Refusal(cause, way_out=NAME_IT)
-    agreed = [curve for curve in curves if all(curve in found for found in listed.values())]
+        raise Refusal(f"no curve lists the model {' or '.join(models)}", way_out=advice)
+
+    agreed = list(curves)
+    for model in listed:
+        agreed = [curve for curve in agreed if curve.serves(model)]
     if not agreed:
-        raise Refusal(f"the model's names pick different curves: {' and '.join(listed)}", way_out=NAME_IT)
+        raise Refusal(f"the model's names pick different curves: {' and '.join(listed)}", way_out=advice)
     return agreed
 
 
-def narrow(curves: Sequence[Curve], drafting: Drafting) -> list[Curve]:
-    """The curves that a way of drafting leaves. A trait only counts where the curves differ in it."""
-    # Some engines run a model's own MTP layers, and EAGLE-3 heads, under these names.
-    methods = {drafting.method, *(("mtp", "eagle3") if drafting.method in ("eagle", "nextn") else ())}
-    found = [curve for curve in curves if not drafting.method or curve.drafting.method in (None, *methods)]
+def for_drafting(curves: Sequence[Curve], drafting: Drafting) -> list[Curve]:
+    """Return the curves that fit a way of drafting, or refuse if none does."""
+    fitting = list(curves)
+    if drafting.method:
+        methods = (None, drafting.method, *ALSO_STANDS_FOR.get(drafting.method, ()))
+        fitting = [curve for curve in fitting if curve.drafting.method in methods]
+
     for trait in ("head", "sampler", "verifier"):
-        mine = getattr(drafting, trait)
-        theirs = [bare_name(str(getattr(curve.drafting, trait))) for curve in found]
-        if mine is not None and len(set(theirs)) > 1:
-            found = [curve for curve, other in zip(found, theirs, strict=True) if other == bare_name(str(mine))]
-    if not found:
-        cause = f"no curve of {' or '.join(dict.fromkeys(curve.model for curve in curves))} is for {describe(drafting)}"
-        raise Refusal(cause, way_out=f"there are {', '.join(curve.name for curve in curves)}; {NAME_IT}")
-    return found
+        stated = drafting.traits()[trait]
+        # A trait counts only where the remaining curves differ in it.
+        if stated is not None and len({_trait_name(curve, trait) for curve in fitting}) > 1:
+            fitting = [curve for curve in fitting if _trait_name(curve, trait) == bare_name(str(stated))]
+
+    if not fitting:
+        raise _no_such_drafting(curves, drafting)
+    return fitting
 
 
-def describe(drafting: Drafting) -> str:
-    return ", ".join(f"{trait} {value}" for trait, value in drafting._asdict().items() if value)
+def _trait_name(curve: Curve, trait: str) -> str:
+    return bare_name(str(curve.drafting.traits()[trait]))
 
 
-def cells(
-    curves: Sequence[Curve], models: Sequence[str], drafting: Drafting, draft_length: int | None, thinking: str
-) -> list[ReferenceValue]:
-    """The cells that could apply: one, unless curves tie. Nothing is defaulted or interpolated."""
-    found = narrow(for_models(curves, models), drafting)
-    if draft_length is None:
-        raise Refusal("the draft length is not stated", way_out="state it, or give the value with --al")
-    missing = [curve for curve in found if draft_length not in curve.cells.get(thinking, {})]
-    if len(missing) == len(found):
-        rows = "; ".join(f"thinking {mode}: {', '.join(map(str, row))}" for mode, row in missing[0].cells.items())
-        cause = f"{missing[0].name} has no cell for {counted(draft_length, 'draft token')} with thinking {thinking}"
-        raise Refusal(cause, way_out=f"it has {rows or 'none'}; give the value with --al")
-    if missing:
-        raise tie(found)
-    return [ReferenceValue(curve, thinking, draft_length) for curve in found]
+def _no_such_drafting(curves: Sequence[Curve], drafting: Drafting) -> Refusal:
+    models = " or ".join(dict.fromkeys(curve.model for curve in curves))
+    traits = ", ".join(f"{trait} {value}" for trait, value in drafting.traits().items() if value)
+    advice = Advice(*WAYS_TO_A_VALUE, hint=f"there are {_names(curves)}")
+    return Refusal(f"no curve of {models} is for {traits}", way_out=advice)
 
 
-def tie(curves: Sequence[Curve]) -> Refusal:
-    traits = [trait for trait in Drafting._fields if len({getattr(curve.drafting, trait) for curve in curves}) > 1]
-    cause = f"{len(curves)} curves tie: {', '.join(curve.name for curve in curves)}"
-    return Refusal(cause, way_out=f"state the {' and '.join(traits) or 'model'}, or give the value with --al")
+def _no_such_value(curve: Curve, draft_length: int, thinking: str) -> Refusal:
+    rows = []
+    for mode, row in curve.table.items():
+        rows.append(f"thinking {mode}: {', '.join(str(k) for k in row)}")
+    cause = f"{curve.name} has no cell for {counted(draft_length, 'draft token')} with thinking {thinking}"
+    return Refusal(cause, way_out=Advice(Remedy.GIVE_LENGTH, hint=f"it has {'; '.join(rows) or 'none'}"))
 
 
-def choose(found: Sequence[ReferenceValue], present: Decimal | None = None) -> ReferenceValue:
-    """The one cell. Forcing can overwrite what told curves apart, so a present value that one has settles a tie."""
-    if len(found) == 1:
-        return found[0]
-    kept = [cell for cell in found if cell.length == present]
-    if not kept:
-        raise tie([cell.curve for cell in found])
-    return kept[0]
+def _tie(curves: Sequence[Curve]) -> Refusal:
+    differing = []
+    for trait in Drafting().traits():
+        if len({curve.drafting.traits()[trait] for curve in curves}) > 1:
+            differing.append(trait)
+    advice = Advice(f"state the {' and '.join(differing) or 'model'}", Remedy.GIVE_LENGTH)
+    return Refusal(f"{len(curves)} curves tie: {_names(curves)}", way_out=advice)
+
+
+def _names(curves: Sequence[Curve]) -> str:
+    return ", ".join(curve.name for curve in curves)

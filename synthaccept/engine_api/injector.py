@@ -16,101 +16,129 @@ if TYPE_CHECKING:
 
 
 class Injector:
-    """One engine. `speculation`, `switch` and `force` are required, and `strip` for a switch among the arguments."""
+    """All that synthaccept knows about one engine. It reads workers and returns changes, and knows no file format.
+
+    A subclass needs `name`, `title`, `speculation`, `switch` and `force`. If its switch is made of variables, it lists
+    them in `variables`. If it is made of arguments, it lists them in `switch_arguments` and overrides `strip`.
+    """
+
+    # Recognising the engine.
 
     name: str
-    """As recipes spell it."""
+    """The engine's name as recipes spell it, in lower case."""
     title: str
+    """The engine's name as messages spell it."""
     frameworks: tuple[str, ...] = ()
     """Other names that `--framework` takes."""
     commands: tuple[str, ...] = ()
     """The words that start its server, such as `engine serve` or `-m engine.server`."""
     server_images = ""
-    """A pattern for the images whose entry point is its server."""
+    """A regular expression for the images whose entry point is its server."""
     config_flags: tuple[str, ...] = ()
-    """Flags that name a YAML file of further arguments."""
+    """The flags that name a YAML file of further arguments."""
+    is_default = False
+    """A recipe that names no engine means this one."""
+
+    # Reading and setting its switch.
+
     variables: tuple[str, ...] = ()
     """Every environment variable of its switch."""
     switch_arguments: tuple[str, ...] = ()
     """The hyphenated names that mark its switch among arguments, for noticing one in text that is not understood."""
-    is_default = False
-    """A recipe that names no engine means this one."""
     checks_range = False
     """It will not start with a length that its own draft length cannot hold, even on prefill."""
     takes_json = False
     """Its speculation is one flag that must hold JSON."""
 
     def speculation(self, worker: Worker) -> Speculation | None:
+        """Return how the worker speculates, or None if it does not."""
         raise NotImplementedError
 
     def switch(self, worker: Worker) -> Switch | None:
-        """The switch in force, or None if no part of it is set."""
+        """Return the switch in force, or None if no part of it is set."""
         raise NotImplementedError
 
     def force(self, worker: Worker, length: Decimal) -> list[Change]:
-        """Set the whole switch, and remove every other spelling of it."""
+        """Return the changes that set the whole switch, and remove every other spelling of it.
+
+        Raise `Impossible` for a length that the engine cannot express.
+        """
         raise NotImplementedError
 
     def overwritten(self, worker: Worker) -> dict[str, Any]:
-        """The real settings that `force` replaces in a worker that is not yet forced, such as a value for off."""
-        return {} if self.switch(worker) else {name: worker.env[name] for name in self.variables if name in worker.env}
+        """Return the real settings that `force` would replace, such as a value for off, so that `strip` has them."""
+        if self.switch(worker):
+            return {}
+        return {name: worker.env[name] for name in self.variables if name in worker.env}
 
     def strip(self, worker: Worker, overwritten: Mapping[str, Any]) -> list[Change]:
-        return [
-            Change(("env", name), overwritten.get(name))
-            for name in self.variables
-            if name in {**worker.env, **overwritten}
-        ]
+        """Return the changes that remove the switch, and put back the settings that `overwritten` once returned."""
+        changes = []
+        for name in self.variables:
+            if name in worker.env or name in overwritten:
+                changes.append(Change(("env", name), overwritten.get(name)))
+        return changes
 
     def limits(self, worker: Worker, length: Decimal) -> list[Limit]:
+        """Return the reasons why this worker, with its release and settings, may not run at the length."""
         return []
 
-    def draft(self, worker: Worker, draft_length: int) -> list[Change]:
-        """Set the draft length of a speculating worker; 0 turns speculation off."""
-        raise Refusal(f"{self.title}'s draft length cannot be swept", way_out="write one recipe for each")
+    # Sweeping it.
 
-    # Reading back what the engine did.
-
-    metric_prefixes: tuple[str, ...] = ()
-    metric_detail_labels: tuple[str, ...] = ()
-    """Labels that divide or repeat one rank's counts. All others tell ranks apart."""
-    metrics_are_intervals = False
-    """Its metrics cover the last interval, and not the server's life."""
-    metrics_path = "/metrics"
-    log_markers: tuple[bytes, ...] = ()
-    """`read_log` is only given text that holds one of these."""
-    evidence_advice = ""
-    """The settings that make it leave evidence."""
     bench_command = ""
     """Its load generator, if that can load any OpenAI-compatible server. The local launcher fills in the fields."""
     quiet_env: Mapping[str, str] = {}
-    """Variables that turn its usage statistics off."""
+    """The variables that turn its usage statistics off."""
 
-    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
-        return None
-
-    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
-        """Count a chunk of whole lines. `memory` lasts from one chunk to the next of the same log."""
-        return None
-
-    def read_result(self, result: Mapping[str, Any]) -> Counts | None:
-        return None
+    def draft(self, worker: Worker, draft_length: int) -> list[Change]:
+        """Return the changes that set the draft length of a speculating worker. 0 turns speculation off."""
+        raise Refusal(f"{self.title}'s draft length cannot be swept", way_out="write one recipe for each")
 
     def logs_acceptance(self, worker: Worker) -> bool:
+        """Return whether the worker's log will show its acceptance."""
         return False
 
     def expose_metrics(self, worker: Worker) -> list[Change]:
+        """Return the changes that make the worker serve its metrics."""
         return []
+
+    # Reading back what it did.
+
+    metric_prefixes: tuple[str, ...] = ()
+    """`read_metrics` is given only the series whose names start with one of these."""
+    metric_detail_labels: tuple[str, ...] = ()
+    """The labels that divide or repeat one rank's counts. All other labels tell ranks apart."""
+    metrics_are_intervals = False
+    """Its metrics cover the last interval, and not the server's whole life."""
+    metrics_path = "/metrics"
+    log_markers: tuple[bytes, ...] = ()
+    """`read_log` is given only text that holds one of these."""
+    evidence_advice = ""
+    """What a user must do to make it leave evidence."""
+
+    def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup, /) -> Counts | None:
+        """Return the counts in one rank's series from one scrape."""
+        return None
+
+    def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any], /) -> Counts | None:
+        """Return the counts in a chunk of whole lines. `memory` lasts from one chunk to the next of the same log."""
+        return None
+
+    def read_result(self, result: Mapping[str, Any]) -> Counts | None:
+        """Return the counts that a load generator recorded in its result."""
+        return None
 
 
 def mapping_argument(worker: Worker, name: str) -> dict[str, Any]:
-    """An argument that holds a mapping, or one as JSON text."""
+    """Return an argument that holds a mapping, either as such or as JSON text. Refuse anything else."""
     value = worker.args[name]
     problem = "it must hold a mapping"
-    try:
-        value = json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError) as error:
-        problem = str(error)
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError) as error:
+            problem = str(error)
+
     if not isinstance(value, dict):
         cause = f"{name} cannot be read as a JSON object: {str(worker.args[name])[:80]!r}"
         raise Refusal(cause, worker.locate(("args", name)), problem)
@@ -118,8 +146,9 @@ def mapping_argument(worker: Worker, name: str) -> dict[str, Any]:
 
 
 def switch_with_length(keys: Sequence[SettingKey], value: object, offset: int = 0) -> Switch:
-    """A switch whose first key holds `value`, which is the acceptance length less `offset`."""
+    """Return the switch whose first setting holds `value`. Its acceptance length is that number plus `offset`."""
     parsed = number(value)
     if parsed is None:
-        return Switch(tuple(keys), None, f"{keys[0][-1]} is {value!r}, which is not a number")
+        name = keys[0][-1]
+        return Switch(tuple(keys), None, f"{name} is {value!r}, which is not a number")
     return Switch(tuple(keys), parsed + offset)

@@ -1,72 +1,147 @@
-"""Finds injectors: the built-in ones, then those of other packages."""
+"""Finds the injectors, built in and from plug-ins, and asks a worker's own injector about it."""
 
 from __future__ import annotations
 
 import functools
 import importlib
 import os
+from typing import NamedTuple
 
 from synthaccept.engine_api.injector import Injector
-from synthaccept.errors import Refusal
-from synthaccept.model import Speculation, Worker
+from synthaccept.errors import Place, Refusal
+from synthaccept.model import ARGUMENTS, Speculation, Switch, Variant, Worker
 
-GROUP = "synthaccept.injectors"
-
-
-@functools.cache
-def built_in() -> tuple[Injector, ...]:
-    (folder, *_) = importlib.import_module(GROUP).__path__
-    names = sorted(file[:-3] for file in os.listdir(folder) if file.endswith(".py") and not file.startswith("_"))
-    return tuple(importlib.import_module(f"{GROUP}.{name}").INJECTOR for name in names)
+BUILT_IN_PACKAGE = "synthaccept.injectors"
+"""The name under which the repository's `injectors/` folder is installed."""
+ENTRY_POINT_GROUP = "synthaccept.injectors"
 
 
-@functools.cache
-def third_party() -> tuple[Injector, ...]:
-    """Slow, since it scans every installed package: ask only when the built-in ones have no answer."""
-    from importlib.metadata import entry_points
+class Drafter(NamedTuple):
+    """A worker that speculates."""
 
-    found = []
-    for entry in entry_points(group=GROUP):
-        try:
-            loaded = entry.load()
-            found.append(loaded() if isinstance(loaded, type) else loaded)
-        except Exception as error:
-            raise Refusal(f"the injector {entry.value} failed to load: {error}", way_out="mend or remove it") from error
-    return tuple(found)
+    worker: Worker
+    speculation: Speculation
+
+    @property
+    def place(self) -> Place:
+        """Where its draft length is stated, or else where its speculation is turned on."""
+        return self.worker.locate(self.speculation.key)
 
 
 def every() -> tuple[Injector, ...]:
-    return built_in() + third_party()
+    """Return all injectors. Every search for a server or a switch uses these, so that plug-ins get each check."""
+    return _built_in() + _plug_ins()
 
 
 @functools.cache
-def find(name: str) -> Injector:
-    """The injector for an engine or framework name."""
-    for source in (built_in, third_party):
-        for injector in source():
-            if name.lower() in (injector.name, *injector.frameworks):
+def named(name: str) -> Injector | None:
+    """Return the injector for an engine or framework name, or None."""
+    # Finding the plug-ins would add half to the time of an `inject`, so it waits until it is needed.
+    for load_injectors in (_built_in, _plug_ins):
+        for injector in load_injectors():
+            if name.lower() in _names(injector):
                 return injector
-    known = sorted(alias for injector in every() for alias in (injector.name, *injector.frameworks))
-    raise Refusal(f"no injector knows the engine or framework {name!r}", way_out=f"known: {', '.join(known)}")
+    return None
+
+
+def find(name: str) -> Injector:
+    """Return the injector for an engine or framework name, or refuse."""
+    injector = named(name)
+    if injector is None:
+        known: list[str] = []
+        for other in every():
+            known += _names(other)
+        way_out = f"known: {', '.join(sorted(known))}"
+        raise Refusal(f"no injector knows the engine or framework {name!r}", way_out=way_out)
+    return injector
 
 
 def default() -> Injector:
-    return next(injector for injector in built_in() if injector.is_default)
+    """Return the injector for a recipe that names no engine."""
+    return next(injector for injector in _built_in() if injector.is_default)
 
 
 @functools.cache
 def variables() -> frozenset[str]:
-    """The switch variables of all built-in engines."""
-    return frozenset(name for injector in built_in() for name in injector.variables)
+    """Return the switch variables of all engines."""
+    names: set[str] = set()
+    for injector in every():
+        names.update(injector.variables)
+    return frozenset(names)
 
 
 def injector_of(worker: Worker) -> Injector:
     try:
         return find(worker.engine)
     except Refusal as refusal:
-        raise refusal.at(worker.locate(("args",))) from refusal
+        raise refusal.at(worker.locate(ARGUMENTS)) from refusal
+
+
+def switch_of(worker: Worker) -> Switch | None:
+    """Return the worker's switch, or None if no part of one is set."""
+    return injector_of(worker).switch(worker)
 
 
 def speculation(worker: Worker) -> Speculation | None:
-    found = injector_of(worker).speculation(worker)
-    return found if found and (found.draft_length is None or found.draft_length > 0) else None
+    """Return how a worker speculates, or None if it does not. A draft length of 0 is no speculation."""
+    stated = injector_of(worker).speculation(worker)
+    if stated is None or (stated.draft_length is not None and stated.draft_length <= 0):
+        return None
+    return stated
+
+
+def drafters(variant: Variant) -> list[Drafter]:
+    """Return the workers of a variant that speculate."""
+    speculating = []
+    for worker in variant.workers:
+        how = speculation(worker)
+        if how:
+            speculating.append(Drafter(worker, how))
+    return speculating
+
+
+def generating_drafters(variant: Variant) -> list[Drafter]:
+    """Return the workers of a variant that speculate and verify drafts. They decide its acceptance length."""
+    generating = tuple(worker for worker in variant.workers if worker.generates)
+    return drafters(variant._replace(workers=generating))
+
+
+def _names(injector: Injector) -> tuple[str, ...]:
+    return (injector.name, *injector.frameworks)
+
+
+@functools.cache
+def _built_in() -> tuple[Injector, ...]:
+    folder = importlib.import_module(BUILT_IN_PACKAGE).__path__[0]
+    injectors = []
+    for file in sorted(os.listdir(folder)):
+        if file.endswith(".py") and not file.startswith("_"):
+            module = importlib.import_module(f"{BUILT_IN_PACKAGE}.{file.removesuffix('.py')}")
+            injectors.append(module.INJECTOR)
+    return tuple(injectors)
+
+
+@functools.cache
+def _plug_ins() -> tuple[Injector, ...]:
+    """Load the injectors that other packages register. One that fails is a refusal, as its switch would go unseen."""
+    from importlib.metadata import entry_points
+
+    from synthaccept.engine_api import old_imports
+
+    injectors = []
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        old_imports.provide()
+        try:
+            injectors.append(_as_injector(entry.load()))
+        except Exception as error:
+            raise Refusal(f"the injector {entry.value} failed to load: {error}", way_out="mend or remove it") from error
+    return tuple(injectors)
+
+
+def _as_injector(loaded: object) -> Injector:
+    """Return the injector that an entry point names, as a class or as an instance."""
+    if isinstance(loaded, type):
+        loaded = loaded()
+    if not isinstance(loaded, Injector) or not hasattr(loaded, "name"):
+        raise TypeError("it is not an Injector with a name")
+    return loaded

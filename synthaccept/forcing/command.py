@@ -4,35 +4,120 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from synthaccept.errors import Refusal
-from synthaccept.forcing import hook as launchenv
-from synthaccept.forcing.decision import Decision, Request
-from synthaccept.formats import flags as commandline
-from synthaccept.formats.command import PLACE, Command
-from synthaccept.model import EVAL_ONLY
+from synthaccept.errors import Refusal, Remedy, Wording, advising
+from synthaccept.forcing.decision import Decision
+from synthaccept.forcing.edit import INJECT_WORDING
+from synthaccept.forcing.outcome import EditedWorker
+from synthaccept.forcing.request import Request, make_request
+from synthaccept.formats import flags
+from synthaccept.formats.command import COMMAND_PLACE, Command
+from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN, LaunchSettings
+from synthaccept.messages import Message, note, warning
+from synthaccept.values import DEFAULT_THINKING
 
-DROPS_VARIABLES = r"\b(docker|podman|enroot|sudo|ssh|mpirun)\b|(?<![\w-])env -\S*|--cleanenv|--export[= ](?!ALL)\S+"
+DROPS_VARIABLES = r"""(?x)
+      \b(docker|podman|enroot|sudo|ssh|mpirun)\b
+    | (?<![\w-])env[ ]-\S*       # env -i, or env -u NAME
+    | --cleanenv                 # Apptainer's
+    | --export[= ](?!ALL)\S+     # srun's
+"""
+"""The wrappers that may not pass their environment on to the server."""
 
 
-def prepare(argv: Sequence[str], env: Mapping[str, str], request: Request, real: bool) -> tuple[Command, Decision]:
-    command = Command(argv, env, request.framework)
-    decision = Decision()
-    real = real or launchenv.flag(env, EVAL_ONLY)
-    if real:
-        decision.strip(command.variant)
-    else:
-        launchenv.refuse_evaluation(env)
-        # A prefill server is started alone, and its decode server is forced by another call.
-        if not decision.force(command.variant, request, alone=True):
-            way_out = "turn speculative decoding on, or pass --real"
-            raise Refusal("the server does not speculate, so there is nothing to force", PLACE, way_out)
-    edited = command.after(decision.changes[command.worker.name])
-    decision.confirm([command.variant], [edited.variant])
-    if name := commandline.mentioned_switch(" ".join(edited.argv), only_variables=not real):
-        cause = f"{name} is set inside the command, by a wrapper or a script, and that would win"
-        raise Refusal(cause, PLACE, "remove it there, or put `synthaccept exec` right before the server")
-    if not real and edited.env != command.env and (wrapper := re.search(DROPS_VARIABLES, " ".join(command.wrapper))):
+class ExecOptions(NamedTuple):
+    """The options of `exec`. One that is left out falls back to the launcher's variable, as `hook` reads it."""
+
+    real: bool = False
+    al: str | None = None
+    framework: str | None = None
+    model: str | None = None
+    thinking: str | None = None
+    reference: str | None = None
+    force: bool = False
+
+
+class PreparedServer(NamedTuple):
+    command: Command
+    workers: list[EditedWorker]
+    messages: list[Message]
+
+
+def prepare(argv: Sequence[str], env: Mapping[str, str], options: ExecOptions) -> PreparedServer:
+    """Return the command that starts the server forced, or real if the options or the launcher's variables say so."""
+    launch = LaunchSettings(env)
+    with advising(_wording(options)):
+        request = make_request(
+            al=options.al,
+            framework=options.framework,
+            model=options.model,
+            thinking=options.thinking or DEFAULT_THINKING,
+            reference=options.reference,
+            force=options.force,
+        )
+        # FRAMEWORK is a common name for a variable, so it is heeded only where the command shows no engine itself.
+        command = Command(argv, env, options.framework or launch.framework)
+
+        if options.real or launch.eval_only:
+            return _real(command, messages=[])
+        # Calling `exec` is itself the opt-in, so only an explicit false turns forcing off.
+        if launch.opted_out:
+            return _real(command, messages=[note(f"{OPT_IN} is false, so the server runs real")])
+
+        launch.refuse_shared_evaluation()
+        return _forced(command, _with_launch_settings(request, options, launch, command))
+
+
+def _with_launch_settings(request: Request, options: ExecOptions, launch: LaunchSettings, command: Command) -> Request:
+    """Return the request with the launcher's variables in place of the options that were left out."""
+    request = request._replace(
+        length=request.length or launch.length,
+        model=request.model or launch.model,
+        thinking=options.thinking or launch.thinking or request.thinking,
+    )
+    if command.worker.generates:  # a prefill server may draft fewer tokens than its job
+        request = request._replace(draft_length=launch.draft_length)
+    return request
+
+
+def _real(command: Command, messages: list[Message]) -> PreparedServer:
+    decision = Decision(command)
+    decision.strip(command.variant)
+    stripped = decision.apply()
+
+    _refuse_inner_switch(stripped, only_variables=False)
+    return PreparedServer(stripped, decision.workers, messages + decision.messages)
+
+
+def _forced(command: Command, request: Request) -> PreparedServer:
+    decision = Decision(command)
+    speculates = decision.force(command.variant, request, may_be_prefill_alone=True)
+    if not speculates:
+        way_out = "turn speculative decoding on, or pass --real"
+        raise Refusal("the server does not speculate, so there is nothing to force", COMMAND_PLACE, way_out)
+    forced = decision.apply()
+
+    _refuse_inner_switch(forced, only_variables=True)  # a switch among the arguments is the one just written
+    wrapper = re.search(DROPS_VARIABLES, " ".join(command.wrapper))
+    if wrapper and forced.env != command.env:
         advice = "put `synthaccept exec` right before the server"
-        decision.messages.append(f"warning: `{wrapper[0]}` may not pass the switch's variables on; {advice}")
-    return edited, decision
+        decision.messages.append(warning(f"`{wrapper[0]}` may not pass the switch's variables on; {advice}"))
+    return PreparedServer(forced, decision.workers, decision.messages)
+
+
+def _refuse_inner_switch(command: Command, only_variables: bool) -> None:
+    name = flags.mentioned_switch(" ".join(command.argv), only_variables)
+    if name:
+        cause = f"{name} is set inside the command, by a wrapper or a script, and that would win"
+        raise Refusal(cause, COMMAND_PLACE, "remove it there, or put `synthaccept exec` right before the server")
+
+
+def _wording(options: ExecOptions) -> Wording:
+    wording = dict(INJECT_WORDING)
+    wording[Remedy.NAME_FRAMEWORK] = (
+        "name its engine with --framework; a server inside `sh -c` needs `synthaccept exec` in there"
+    )
+    if options.al is None:  # then any length came from the variable
+        wording[Remedy.LEAVE_LENGTH_OUT] = f"leave {LENGTH} out to use it"
+    return wording

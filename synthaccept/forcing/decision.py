@@ -1,244 +1,280 @@
-"""Decides, for one variant, which workers are forced, to what, and with which changes."""
+"""The one path by which anything is forced or stripped: decide, apply, and read again.
+
+    decision = Decision(recipe)                 # or a manifest, a command line, or a job's template
+    decision.force(variant, request)            # or strip(variant), for as many variants as are wanted
+    edited_recipe = decision.apply()
+
+The changes are private to the decision. `apply` is the only way to make them, and it always checks its result.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, Generic
 
-from synthaccept.curves import selection as curves
-from synthaccept.curves.selection import Curve, ReferenceValue
+from synthaccept.curves.curve import ReferenceValue
 from synthaccept.engine_api import registry
-from synthaccept.engine_api.registry import injector_of, speculation
-from synthaccept.errors import Impossible, Refusal
+from synthaccept.engine_api.registry import Drafter, injector_of, speculation, switch_of
+from synthaccept.errors import Advice, Refusal, Remedy
+from synthaccept.forcing.length import GIVEN, RANGE_UNCHECKED, Choice, choose_length
+from synthaccept.forcing.outcome import EditedWorker
+from synthaccept.forcing.request import Request
+from synthaccept.formats.document import AnyEditable
 from synthaccept.formats.record import Forced
-from synthaccept.model import Change, Speculation, Variant, Worker
+from synthaccept.messages import Message, note, warning
+from synthaccept.model import ARGUMENTS, IMAGE, Change, Speculation, Variant, Worker
 from synthaccept.values import counted, plain
 
-UNCHECKED = "the draft length is not stated, so the range is unchecked"
 
+class Decision(Generic[AnyEditable]):
+    """What is to be done to the workers of one file or command, and all that there is to say about it."""
 
-class Request(NamedTuple):
-    curves: Sequence[Curve]
-    length: Decimal | None = None
-    model: str | None = None
-    thinking: str = "on"
-    framework: str | None = None
-    force: bool = False
-    draft_length: int | None = None
-    """The launcher's word for k, used where the file gives none."""
+    def __init__(self, subject: AnyEditable) -> None:
+        self.workers: list[EditedWorker] = []
+        self.messages: list[Message] = []
+        self._subject = subject
 
+        # These three are keyed by the worker's label.
+        self._changes: dict[str, list[Change]] = {}
+        self._records = dict(subject.records)
+        self._intended_lengths: dict[str, Decimal | None] = {}  # None for a worker that must be real
 
-class EditedWorker(NamedTuple):
-    """One worker, as it was left. A stripped one has no acceptance length."""
+        self._restored_in_base: dict[str, dict[str, Any]] = {}  # by the worker's name
 
-    file: str
-    variant: str
-    role: str
-    engine: str
-    draft_length: int | None
-    acceptance_length: float | None
-    source: str
+    def force(self, variant: Variant, request: Request, *, may_be_prefill_alone: bool = False) -> bool:
+        """Decide to force every speculating worker of a variant. Return False if it has none.
 
-
-class Decision:
-    """The changes for some variants of one file, with all that there is to say about them."""
-
-    def __init__(self, forced: Mapping[str, Forced] | None = None) -> None:
-        self.forced = dict(forced or {})
-        self.changes: dict[str, list[Change]] = {}
-        self.intent: dict[str, Decimal | None] = {}
-        self.settings: list[EditedWorker] = []
-        self.messages: list[str] = []
-        self._off: dict[str, dict[str, Any]] = {}
-        """The values for off that `base` gets back. A variant with none of its own falls back to them."""
-
-    def force(self, variant: Variant, request: Request, alone: bool = False) -> bool:
-        """False if the variant has nothing to force. With `alone`, it may be just the prefill part of a job."""
-        self._check_framework(variant, request.framework)
-        try:
-            speculating = [(worker, found) for worker in variant.workers if (found := speculation(worker))]
-        except Refusal as refusal:
-            doubts = "; ".join(doubt for doubt, _ in variant.doubts)  # these are the likelier cause
-            raise Refusal(refusal.cause, refusal.place, doubts or refusal.way_out) from refusal
-        for doubt, place in variant.doubts:
-            self.messages.append(f"warning: {place}: {doubt}")
-        if not speculating:
+        `may_be_prefill_alone` is for a server that is started apart from the rest of its job.
+        """
+        _check_framework(variant, request.framework)
+        drafters = _drafters(variant)
+        self.messages += [warning(doubt.text, doubt.place) for doubt in variant.doubts]
+        if not drafters:
             return False
-        generating = [(worker, found) for worker, found in speculating if worker.generates]
-        if not generating and not alone:
-            worker, found = speculating[0]
-            cause = (
-                f"only {variant.label(worker)} speculates, and it verifies no drafts, so the run would not be forced"
-            )
-            self.object(Refusal(cause, worker.locate(found.key), "make the generating worker speculate"), request)
+
+        generating = [drafter for drafter in drafters if drafter.worker.generates]
+        if not generating and not may_be_prefill_alone:
+            self.refuse_unless_forced(_verifies_no_drafts(variant, drafters[0]), request)
         if variant.accuracy:
-            cause = f"{variant.accuracy[0]}, and a forced server's answers are invalid"
-            self.object(Refusal(cause, variant.accuracy[1], "run accuracy at real acceptance"), request)
-        leaders = generating or speculating
-        if alone and not generating and request.length:
-            values, lead = {}, (request.length, "--al")
+            cause = f"{variant.accuracy.text}, and a forced server's answers are invalid"
+            refusal = Refusal(cause, variant.accuracy.place, "run accuracy at real acceptance")
+            self.refuse_unless_forced(refusal, request)
+
+        # A generating worker gets a length for its own k. The others follow the first of them.
+        if not generating and may_be_prefill_alone and request.length:
+            choices = {}
+            leading_choice = Choice(request.length, GIVEN)  # it was chosen for a decode server that is elsewhere
         else:
-            values = {worker.name: self._value(variant, worker, found, request) for worker, found in leaders}
-            lead = values[leaders[0][0].name]
-        for worker, found in speculating:
-            length, source = values.get(worker.name, lead)
-            if worker.name not in values and found.draft_length is not None and length > found.draft_length + 1:
-                self.strip_worker(variant, worker)
-                tokens = counted(found.draft_length, "draft token")
-                note = f"{variant.label(worker)} stays real, since {tokens} cannot hold {plain(length)}"
-                self.messages.append(f"note: {worker.locate(found.key)}: {note}")
+            choices = self._choose_lengths(variant, generating or drafters, request)
+            leading_choice = next(iter(choices.values()))
+
+        for drafter in drafters:
+            if drafter.worker.name in choices:
+                self._force_worker(variant, drafter, choices[drafter.worker.name], request)
             else:
-                if worker.name not in values and found.draft_length is None and injector_of(worker).checks_range:
-                    self.messages.append(f"warning: {worker.locate(found.key)}: {UNCHECKED}")
-                self._force_worker(variant, worker, found, length, source, request)
+                self._force_follower(variant, drafter, leading_choice, request)
         return True
 
     def strip(self, variant: Variant) -> None:
+        """Decide to remove the switch from every worker of a variant."""
         for worker in variant.workers:
-            was_forced = injector_of(worker).switch(worker)
-            self.strip_worker(variant, worker)
-            if was_forced:
-                self._report(variant, worker, speculation(worker), None, "stripped")
+            self._strip_worker(variant, worker)
+            if switch_of(worker):
+                how = speculation(worker)
+                k = how.draft_length if how else None
+                self._report(variant, worker, k, None, "stripped")
 
-    def strip_worker(self, variant: Variant, worker: Worker) -> None:
-        injector, label = injector_of(worker), variant.label(worker)
-        record = self.forced.pop(label, None)
-        real = (record and record.overwritten) or {}
-        if variant.partial:
-            self._off[worker.name] = {name: real[name] for name in injector.variables if name in real}
-        elif not real:
-            real = self._off.get(worker.name, {})
-        changes = injector.strip(worker, real)
-        foreign = (name for name in worker.env if name in registry.variables() and name not in injector.variables)
-        self.changes[label] = changes + [Change(("env", name), None) for name in foreign]
-        self.intent[label] = None
+    def mend(self, label: str, changes: list[Change], reference: ReferenceValue | None) -> None:
+        """Decide on changes that force a worker to a reference value or, without one, leave its switch as it is."""
+        self._changes[label] = changes
+        if reference is None:
+            return
 
-    def object(self, refusal: Refusal, request: Request) -> None:
+        self._intended_lengths[label] = reference.length
+        record = self._records.get(label)
+        if record:
+            self._records[label] = Forced(float(reference.length), str(reference), record.overwritten)
+
+    def refuse_unless_forced(self, refusal: Refusal, request: Request) -> None:
+        """Raise a refusal, or only warn of it if the user has asked to go on regardless."""
         if not request.force:
-            raise Refusal(refusal.cause, refusal.place, f"{refusal.way_out}, or pass --force", refusal.detail)
-        self.messages.append(f"warning: {refusal.place}: {refusal.cause}")
+            raise Refusal(refusal.cause, refusal.place, refusal.advice.plus(Remedy.FORCE), refusal.detail)
+        self.messages.append(warning(refusal.cause, refusal.place))
 
-    def _check_framework(self, variant: Variant, framework: str | None) -> None:
-        workers = [worker for worker in variant.workers if worker.generates] or variant.workers
-        if framework and workers and registry.find(framework) not in (injector_of(worker) for worker in workers):
-            cause = f"the framework is given as {framework}, but the worker runs {workers[0].engine}"
-            raise Refusal(cause, workers[0].locate(("args",)), "mend --framework, or leave it out")
+    def apply(self) -> AnyEditable:
+        """Make the changes, read the result afresh, and return it. Refuse unless it is exactly what was decided."""
+        edited = self._subject.edited(self._changes, self._records)
 
-    def _value(self, variant: Variant, worker: Worker, found: Speculation, request: Request) -> tuple[Decimal, str]:
-        place, k = worker.locate(found.key), found.draft_length
-        detail = f"{variant.label(worker)} worker" + ("" if k is None else f", {counted(k, 'draft token')}")
-        if request.draft_length is not None and k not in (None, request.draft_length):
-            cause = f"NUM_SPEC_TOKENS is {request.draft_length}, which contradicts the file"
-            raise Refusal(cause, place, "mend or unset NUM_SPEC_TOKENS", detail)
-        k = request.draft_length if k is None else k
-        found = found._replace(draft_length=k)
-        cell = None
-        try:
-            cell = self._cell(variant, worker, found, request)
-        except Refusal as refusal:
-            if request.length is None:
-                raise refusal.at(place, detail) from refusal
-        if cell and request.length in (None, cell.length):
-            return cell.length, str(cell)
-        length = request.length
-        assert length is not None
-        reference = f"the reference value is {plain(cell.length)} ({cell})" if cell else ""
-        if k is None:
-            self.messages.append(f"warning: {place}: {UNCHECKED}")
-        elif length > k + 1:
-            allow = f"{counted(k, 'draft token')} allow{'s' * (k == 1)}"
-            way_out = f"{reference}; leave --al out to use it" if cell else f"give a length from 1 to {k + 1}"
-            cause = f"acceptance length {plain(length)} is above {k + 1}, the most that {allow}"
-            raise Impossible(cause, place, way_out, detail)
-        elif cell:
-            self.messages.append(f"warning: {place}: using {plain(length)}, although {reference}")
-        return length, "--al"
-
-    def _cell(self, variant: Variant, worker: Worker, found: Speculation, request: Request) -> ReferenceValue:
-        models = [request.model] if request.model else variant.models
-        found = recorded(worker, found, self.forced.get(variant.label(worker)))
-        switch = injector_of(worker).switch(worker)
-        fitting = curves.cells(request.curves, models, found.drafting, found.draft_length, request.thinking)
-        cell = curves.choose(fitting, switch.length if switch and not request.length else None)
-        doubts = []
-        if variant.models and not cell.curve.serves(variant.models[0]):
-            listed = any(curve.serves(variant.models[0]) for curve in request.curves)
-            doubts += [f"the model is called {variant.models[0]}"] if listed or not request.model else []
-        head, own = found.drafting.head, cell.curve.drafting.head
-        if head and curves.bare_name(own or cell.curve.model) not in str(head).lower():
-            doubts.append(f"the draft head is {head}")
-        if not found.drafting.method and cell.curve.drafting.method:
-            doubts.append("the method is not stated")
-        for trait in ("sampler", "verifier"):
-            mine, theirs = getattr(found.drafting, trait), getattr(cell.curve.drafting, trait)
-            doubts += [f"it was measured with the {theirs} {trait}"] if mine and theirs and mine != theirs else []
-        for doubt in doubts if request.length is None else ():
-            self.messages.append(f"warning: {worker.locate(found.key)}: using {cell.curve.name}, although {doubt}")
-        return cell
-
-    def _force_worker(
-        self, variant: Variant, worker: Worker, found: Speculation, length: Decimal, source: str, request: Request
-    ) -> None:
-        injector, label = injector_of(worker), variant.label(worker)
-        try:
-            self.changes[label] = injector.force(worker, length)
-        except Refusal as refusal:
-            raise refusal.at(worker.locate(found.key), f"{label} worker") from refusal
-        for limit in injector.limits(worker, length):
-            if limit.effect == "refuse":
-                way_out = "use a newer image" if limit.key == ("image",) else "change that setting"
-                self.object(Refusal(limit.message, worker.locate(limit.key), way_out), request)
-            else:
-                self.messages.append(f"warning: {worker.locate(limit.key)}: {limit.message}")
-        if injector.takes_json and mangled(worker, found):
-            self.messages.append(f"warning: {worker.locate(found.key[:2])}: {mangled(worker, found)}")
-        switch, record = injector.switch(worker), self.forced.get(label)
-        overwritten: dict[str, Any] | None = injector.overwritten(worker)
-        if switch and (record or not switch.fault):
-            overwritten = record.overwritten if record else None
-        self.forced[label], self.intent[label] = Forced(float(length), source, overwritten), length
-        if worker.generates and found.draft_length is None:
-            found = found._replace(draft_length=request.draft_length)
-        self._report(variant, worker, found, float(length), source)
-
-    def _report(
-        self, variant: Variant, worker: Worker, found: Speculation | None, al: float | None, source: str
-    ) -> None:
-        file, k = worker.locate(("args",)).file, found.draft_length if found else None
-        self.settings.append(EditedWorker(file, variant.name, worker.role, worker.engine, k, al, source))
-
-    def confirm(self, before: Sequence[Variant], after: Sequence[Variant]) -> None:
-        """Refuse unless the edited variants, read afresh, are exactly what was decided."""
-        old, new = ({v.label(worker): worker for v in variants for worker in v.workers} for variants in (before, after))
-        for label, worker in old.items():
-            found, edited = speculation(worker), new.get(label)
-            switch = injector_of(worker).switch(edited) if edited else None
-            if label in self.intent:
-                right = ((switch.length, switch.fault) if switch else (None, None)) == (self.intent[label], None)
-            else:
-                right = not found or switch == injector_of(worker).switch(worker)
-            # A server behind a wrapper may have been known by its switch alone.
-            if not right or (edited and _draft(found) != _draft(speculation(edited))):
+        edited_workers = _workers_by_label(edited.variants)
+        for label, worker in _workers_by_label(self._subject.variants).items():
+            if not self._is_as_intended(label, worker, edited_workers.get(label)):
+                how = speculation(worker)
+                place = worker.locate(how.key if how else ARGUMENTS)
                 cause = f"the file cannot express this edit: {label} would not resolve as intended"
-                way_out = "give each worker settings of its own, or use a wider selector"
-                raise Refusal(cause, worker.locate(found.key if found else ("args",)), way_out)
+                raise Refusal(cause, place, "give each worker settings of its own, or use a wider selector")
+        return edited
+
+    def _is_as_intended(self, label: str, before: Worker, after: Worker | None) -> bool:
+        """Return whether an edited worker has the switch that was decided, and still drafts as it did."""
+        switch = None
+        if after is not None:  # a server behind a wrapper is known by its switch alone, so stripping can hide it
+            if not _draft_alike(speculation(before), speculation(after)):
+                return False
+            switch = injector_of(before).switch(after)
+
+        if label not in self._intended_lengths:
+            return speculation(before) is None or switch == switch_of(before)
+        if switch is None:
+            return self._intended_lengths[label] is None
+        return switch.length == self._intended_lengths[label] and switch.fault is None
+
+    def _choose_lengths(self, variant: Variant, drafters: list[Drafter], request: Request) -> dict[str, Choice]:
+        """Return the length for each of these workers, by its name."""
+        choices = {}
+        for drafter in drafters:
+            record = self._records.get(variant.label(drafter.worker))
+            choice = choose_length(variant, drafter, request, record)
+            self.messages += choice.warnings
+            choices[drafter.worker.name] = choice
+        return choices
+
+    def _force_follower(self, variant: Variant, drafter: Drafter, choice: Choice, request: Request) -> None:
+        """Force a worker that verifies no drafts to another's length, or leave it real if its k cannot hold that."""
+        worker = drafter.worker
+        k = drafter.speculation.draft_length
+        if k is not None and choice.length > k + 1:
+            self._strip_worker(variant, worker)
+            reason = f"{counted(k, 'draft token')} cannot hold {plain(choice.length)}"
+            self.messages.append(note(f"{variant.label(worker)} stays real, since {reason}", drafter.place))
+            return
+
+        if k is None and injector_of(worker).checks_range:
+            self.messages.append(warning(RANGE_UNCHECKED, drafter.place))
+        self._force_worker(variant, drafter, choice, request)
+
+    def _force_worker(self, variant: Variant, drafter: Drafter, choice: Choice, request: Request) -> None:
+        worker = drafter.worker
+        label = variant.label(worker)
+        try:
+            self._changes[label] = injector_of(worker).force(worker, choice.length)
+        except Refusal as refusal:
+            raise refusal.at(drafter.place, f"{label} worker") from refusal
+        self._heed_limits(drafter, choice.length, request)
+
+        overwritten = _real_settings(worker, self._records.get(label))
+        self._records[label] = Forced(float(choice.length), choice.source, overwritten)
+        self._intended_lengths[label] = choice.length
+
+        k = drafter.speculation.draft_length
+        if k is None and worker.generates:
+            k = request.draft_length
+        self._report(variant, worker, k, float(choice.length), choice.source)
+
+    def _heed_limits(self, drafter: Drafter, length: Decimal, request: Request) -> None:
+        """Refuse, or warn of, whatever may keep the engine from running at the length."""
+        worker = drafter.worker
+        for limit in injector_of(worker).limits(worker, length):
+            place = worker.locate(limit.key)
+            if limit.effect != "refuse":
+                self.messages.append(warning(limit.message, place))
+            elif limit.key == IMAGE:
+                self.refuse_unless_forced(Refusal(limit.message, place, "use a newer image"), request)
+            else:
+                self.refuse_unless_forced(Refusal(limit.message, place, "change that setting"), request)
+
+        problem = mangled_mapping(drafter)
+        if problem:
+            self.messages.append(problem)
+
+    def _strip_worker(self, variant: Variant, worker: Worker) -> None:
+        injector = injector_of(worker)
+        label = variant.label(worker)
+        record = self._records.pop(label, None)
+        overwritten = {}
+        if record and record.overwritten:
+            overwritten = record.overwritten
+
+        # An override that has nothing of its own to restore falls back to the values for off that `base` gets back.
+        if variant.partial:
+            variables = {name: overwritten[name] for name in injector.variables if name in overwritten}
+            self._restored_in_base[worker.name] = variables
+        elif not overwritten:
+            overwritten = self._restored_in_base.get(worker.name, {})
+
+        changes = list(injector.strip(worker, overwritten))
+        for name in worker.env:
+            if name in registry.variables() and name not in injector.variables:  # another engine's switch
+                changes.append(Change(("env", name), None))
+        self._changes[label] = changes
+        self._intended_lengths[label] = None
+
+    def _report(self, variant: Variant, worker: Worker, k: int | None, length: float | None, source: str) -> None:
+        file = worker.locate(ARGUMENTS).file
+        self.workers.append(EditedWorker(file, variant.name, worker.role, worker.engine, k, length, source))
 
 
-def _draft(found: Speculation | None) -> object:
-    return found and (found.draft_length, found.drafting._replace(verifier=None))
+def mangled_mapping(drafter: Drafter) -> Message | None:
+    """Return a warning if the engine needs its speculation as JSON, but will be given a mapping as Python text."""
+    worker = drafter.worker
+    if not (worker.mangles_mappings and injector_of(worker).takes_json):
+        return None
+
+    name = drafter.speculation.key[1]
+    if not isinstance(worker.args.get(name), dict):
+        return None
+    text = f"{name} is a mapping, which schema-1 srtctl passes on as Python text and not as JSON; put it in quotes"
+    return warning(text, worker.locate(("args", name)))
 
 
-def recorded(worker: Worker, found: Speculation, record: Forced | None) -> Speculation:
-    """The speculation as it was before forcing, if a record says what was overwritten."""
-    if found.drafting.verifier is None and record and record.overwritten is not None:
-        real = speculation(worker.after(injector_of(worker).strip(worker, record.overwritten)))
-        return found._replace(drafting=real.drafting) if real else found
-    return found
+def _check_framework(variant: Variant, framework: str | None) -> None:
+    """Refuse a framework that no generating worker runs."""
+    workers = [worker for worker in variant.workers if worker.generates] or list(variant.workers)
+    if not framework or not workers:
+        return
+
+    expected = registry.find(framework)
+    if not any(injector_of(worker) is expected for worker in workers):
+        cause = f"the framework is given as {framework}, but the worker runs {workers[0].engine}"
+        raise Refusal(cause, workers[0].locate(ARGUMENTS), Advice(Remedy.MEND_FRAMEWORK))
 
 
-def mangled(worker: Worker, found: Speculation) -> str | None:
-    name = found.key[1]
-    if worker.mangles_mappings and isinstance(worker.args.get(name), dict):
-        return f"{name} is a mapping, which schema-1 srtctl passes on as Python text and not as JSON; put it in quotes"
-    return None
+def _drafters(variant: Variant) -> list[Drafter]:
+    """Return the speculating workers. If one cannot be read, what the format left unresolved is the likely cause."""
+    try:
+        return registry.drafters(variant)
+    except Refusal as refusal:
+        doubts = "; ".join(doubt.text for doubt in variant.doubts)
+        raise Refusal(refusal.cause, refusal.place, doubts or refusal.advice) from refusal
+
+
+def _verifies_no_drafts(variant: Variant, drafter: Drafter) -> Refusal:
+    label = variant.label(drafter.worker)
+    cause = f"only {label} speculates, and it verifies no drafts, so the run would not be forced"
+    return Refusal(cause, drafter.place, "make the generating worker speculate")
+
+
+def _real_settings(worker: Worker, record: Forced | None) -> dict[str, Any] | None:
+    """Return the settings that `strip` must one day put back. None if they are lost, as the switch was typed in."""
+    switch = switch_of(worker)
+    if switch and record:
+        return record.overwritten
+    if switch and not switch.fault:
+        return None
+    return injector_of(worker).overwritten(worker)
+
+
+def _draft_alike(before: Speculation | None, after: Speculation | None) -> bool:
+    """Return whether two speculations agree in all but the verifier, which a switch may overwrite."""
+    if before is None or after is None:
+        return before is after
+    same_drafting = before.drafting._replace(verifier=None) == after.drafting._replace(verifier=None)
+    return same_drafting and before.draft_length == after.draft_length
+
+
+def _workers_by_label(variants: Sequence[Variant]) -> dict[str, Worker]:
+    workers = {}
+    for variant in variants:
+        for worker in variant.workers:
+            workers[variant.label(worker)] = worker
+    return workers

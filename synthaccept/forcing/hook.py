@@ -4,49 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from synthaccept.errors import Refusal, reworded
-from synthaccept.forcing import edit as injection
-from synthaccept.model import EVAL_ONLY, LENGTH, OPT_IN, RUN_EVAL
-from synthaccept.values import FALSE, TRUE, draft_length
+from synthaccept.errors import Remedy, Wording, advising
+from synthaccept.forcing.edit import edit_in_memory
+from synthaccept.forcing.outcome import Outcome
+from synthaccept.forcing.request import make_request
+from synthaccept.formats.inferencex.launch import LENGTH, MODEL_PREFIX, OPT_IN, LaunchSettings
+from synthaccept.messages import as_lines, warning
+from synthaccept.values import DEFAULT_THINKING
 
-VARIABLES = {
-    "--al": LENGTH,
-    "--force": "--force to `synthaccept inject`",
-    "--framework": "the framework",
-    "--model": "MODEL_PREFIX",
-    "--reference": "`synthaccept inject --reference`",
+HOOK_WORDING: Wording = {
+    Remedy.NAME_MODEL: f"name the model with {MODEL_PREFIX}",
+    Remedy.GIVE_CURVE: "give a curve with `synthaccept inject --reference`",
+    Remedy.GIVE_LENGTH: f"give the value with {LENGTH}",
+    Remedy.GIVE_ONE_LENGTH: f"give one value with {LENGTH}",
+    Remedy.LEAVE_LENGTH_OUT: f"leave {LENGTH} out to use it",
+    Remedy.MEND_FRAMEWORK: "mend the framework, or leave it out",
+    Remedy.FORCE: "pass --force to `synthaccept inject`",
 }
 
 
-def flag(env: Mapping[str, str], name: str) -> bool:
-    value = env.get(name, "").strip().lower()
-    if value not in TRUE + FALSE:
-        raise Refusal(f"{name} is {env[name]!r}, which is neither true nor false", way_out="set it to true or false")
-    return value in TRUE
+@advising(HOOK_WORDING)
+def hook(target: str, framework: str | None, env: Mapping[str, str]) -> Outcome:
+    """Inject into a recipe, strip it or leave it, as the environment asks. The outcome is not yet written."""
+    launch = LaunchSettings(env)
+    if launch.eval_only:
+        return edit_in_memory(target, request=None)
 
+    if not launch.opted_in:
+        messages = []
+        if launch.text(LENGTH):
+            messages.append(warning(f"{LENGTH} is set without {OPT_IN}=true, so nothing was injected"))
+        return Outcome(changes=[], messages=as_lines(messages), before={}, after={})
 
-def refuse_evaluation(env: Mapping[str, str]) -> None:
-    if flag(env, RUN_EVAL):
-        cause = f"{RUN_EVAL} is set, so the evaluation would use the forced server, whose answers are invalid"
-        raise Refusal(cause, way_out=f"run the evaluation as a job of its own, with {EVAL_ONLY}=true")
-
-
-@reworded(VARIABLES)
-def hook(target: str, framework: str | None, env: Mapping[str, str]) -> injection.Outcome | None:
-    """What the environment asks to be done to a recipe, not yet written. None if it asks for nothing."""
-    if flag(env, EVAL_ONLY):
-        return injection.strip(target, write=False)
-    if not flag(env, OPT_IN):
-        return None
-    refuse_evaluation(env)
-    given = {name: value.strip() for name, value in env.items() if value.strip()}
-    tokens = given.get("NUM_SPEC_TOKENS")
-    return injection.inject(
-        target,
-        al=given.get(LENGTH),
-        framework=framework or given.get("FRAMEWORK"),
-        model=given.get("MODEL_PREFIX"),
-        thinking=given.get("THINKING_MODE", "on"),
-        draft_length=draft_length(tokens, "NUM_SPEC_TOKENS") if tokens else None,
-        write=False,
+    launch.refuse_shared_evaluation()
+    request = make_request(
+        al=launch.length,
+        framework=framework or launch.framework,
+        model=launch.model,
+        thinking=launch.thinking or DEFAULT_THINKING,
+        draft_length=launch.draft_length,
     )
+    return edit_in_memory(target, request)

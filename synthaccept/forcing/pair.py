@@ -1,162 +1,202 @@
-"""`pair`: opts a master key in, and writes its `-nosynthetic` twin and changelog entry."""
+"""`pair`: opts a master key in, and writes its `-nosynthetic` twin and its changelog entry."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
-from synthaccept import values
-from synthaccept.errors import Refusal, reworded
-from synthaccept.files import Target
-from synthaccept.forcing.decision import Decision, Request
-from synthaccept.forcing.edit import Outcome
-from synthaccept.formats.inferencex import changelog, master
-from synthaccept.formats.inferencex.master import RECIPE, SETTINGS, TWIN
-from synthaccept.model import LENGTH, OPT_IN, RUN_EVAL
-from synthaccept.text import data, splice, yamledit
+from synthaccept import files, values
+from synthaccept.errors import Refusal, Remedy, Wording, advising
+from synthaccept.forcing.decision import Decision
+from synthaccept.forcing.outcome import EditedWorker, Outcome
+from synthaccept.forcing.request import Request
+from synthaccept.formats.inferencex import changelog, master, twin
+from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
+from synthaccept.formats.inferencex.master import RECIPE, SETTINGS_LIST, TWIN_SUFFIX, Cell
+from synthaccept.messages import Message, as_lines, warning
+from synthaccept.model import EVAL_ONLY, RUN_EVAL
+from synthaccept.text import data, yamledit
 from synthaccept.text.data import get, list_at
-from synthaccept.text.splice import Splice
-from synthaccept.text.yamlstyle import Layout, flow
-from synthaccept.text.yamltree import ALIAS, Node, Tree
-from synthaccept.values import Number
-from synthaccept.workspace import settings
+from synthaccept.text.yamltree import Tree
 from synthaccept.workspace.repository import Repository
+from synthaccept.workspace.settings import SETTINGS_FILE
 
-OWN_WORDS = {
-    ", or pass --force": "",
-    "--framework, or leave it out": "the key's framework",
-    "--model": "the key's model-prefix",
-    "--reference": f"`reference` in {settings.NAME}",
+PAIR_WORDING: Wording = {
+    Remedy.NAME_MODEL: "name the model with the key's model-prefix",
+    Remedy.GIVE_CURVE: f"give a curve with `reference` in {SETTINGS_FILE}",
+    Remedy.GIVE_LENGTH: "give the value with --al",
+    Remedy.LEAVE_LENGTH_OUT: "leave --al out to use it",
+    Remedy.MEND_FRAMEWORK: "mend the key's framework",
 }
 
 
-@reworded(OWN_WORDS)
+class _CellLength(NamedTuple):
+    """The length for one cell, and what the hook will do and say when it injects that at launch."""
+
+    length: Decimal
+    workers: list[EditedWorker]
+    messages: list[Message]
+
+
+@advising(PAIR_WORDING)
 def pair(
-    master_config: Target, key: str, *, al: Number | None = None, pr_link: str = "XXX", write: bool = True
+    master_config: files.Target, key: str, *, al: values.Number | None = None, pr_link: str = "XXX", write: bool = True
 ) -> Outcome:
     """Force every speculative cell of a key, to `al` or to its reference value, and give the key its baseline."""
-    path, repository = os.fspath(master_config), Repository()
+    path = os.fspath(master_config)
+    repository = Repository()
     tree = repository.tree(path)
     cells = _speculative_cells(tree, key)
-    given = None if al is None else values.acceptance_length(al)
-    wanted, decision, lengths = data.copied(tree.data), Decision(), set()
+    given_length = None if al is None else values.acceptance_length(al)
+
+    wanted = data.copied(tree.data)
+    lengths = set()
+    workers = []
+    messages = []
     for cell in cells:
-        length = _length(repository, tree, cell, given, decision)
-        _opt_in(wanted, cell, length)
-        lengths.add(length)
-    wanted[key + TWIN] = master.without_acceptance(wanted, key)
-    copied = tree if get(tree.data, key + TWIN) == wanted[key + TWIN] else _with_twin_copied(tree, key)
-    marks: yamledit.Marks = {}
-    edited = yamledit.rewrite(copied, wanted, marks)
-    for _, shared in list(marks)[:1] if tree.anchors else ():
-        decision.messages.append(
-            f"warning: {edited.locate(shared)}: this was shared through an anchor, and is now a copy"
-        )
-    before, after = {path: tree.source}, {path: edited.source}
-    if log := settings.nearest(os.path.dirname(path), master.CHANGELOG):
-        log_tree, keys = repository.tree(log if os.path.isabs(path) else os.path.relpath(log)), (key, key + TWIN)
-        if before != after or len(changelog.named(log_tree, keys)) < 2:
-            forced = ", ".join(map(values.plain, sorted(lengths)))
-            description = f"Force the acceptance length to {forced}, beside a baseline at real acceptance"
-            before[log_tree.file] = log_tree.source
-            after[log_tree.file] = changelog.appended(log_tree, keys, description, pr_link)
-    outcome = Outcome(decision.settings, list(dict.fromkeys(decision.messages)), before, after)
+        chosen = _choose_length(repository, cell, given_length)
+        _opt_in(wanted, cell, chosen.length)
+        lengths.add(chosen.length)
+        workers += chosen.workers
+        messages += chosen.messages
+
+    edited = _rewrite_with_twin(tree, key, wanted, messages)
+    before = {path: tree.source}
+    after = {path: edited.source}
+
+    log = _changelog_beside(repository, path)
+    keys = (key, key + TWIN_SUFFIX)
+    if log and (edited.source != tree.source or changelog.named(log, keys) != set(keys)):
+        forced_to = ", ".join(values.plain(length) for length in sorted(lengths))
+        description = f"Force the acceptance length to {forced_to}, beside a baseline at real acceptance"
+        before[log.file] = log.source
+        after[log.file] = changelog.appended(log, keys, description, pr_link)
+
+    outcome = Outcome(workers, as_lines(messages), before, after)
     if write:
         outcome.write()
     return outcome
 
 
-def _speculative_cells(tree: Tree, key: str) -> list[master.Cell]:
-    master.entry(tree, key)
-    place, cells = tree.locate((key,)), master.cells(tree.data, key)
-    if key.endswith(TWIN):
-        raise Refusal(f"{key} is a baseline", place, f"pair {key.removesuffix(TWIN)} instead")
+def _speculative_cells(tree: Tree, key: str) -> list[Cell]:
+    """Return the cells to opt in, or refuse a key that cannot be paired."""
+    master.require_key(tree, key)
+    place = tree.locate((key,))
+    if key.endswith(TWIN_SUFFIX):
+        raise Refusal(f"{key} is a baseline", place, f"pair {key.removesuffix(TWIN_SUFFIX)} instead")
+
+    cells = master.cells(tree, key)
     if not all(cell.multi_node for cell in cells):
         cause = f"{key} is a single-node key, whose cells take no settings"
         raise Refusal(cause, place, "start the server in its script through `synthaccept exec`")
-    for fault in (fault for cell in cells for fault in cell.malformed(tree)):
-        raise fault
-    if not any(cell.speculative for cell in cells):
+    for cell in cells:
+        cell.refuse_faults()
+
+    speculative = [cell for cell in cells if cell.speculative]
+    if not speculative:
         raise Refusal(f"no cell of {key} has spec-decoding, so there is nothing to force", place, "choose another key")
-    return [cell for cell in cells if cell.speculative]
+    return speculative
 
 
-def _length(
-    repository: Repository, tree: Tree, cell: master.Cell, given: Decimal | None, decision: Decision
-) -> Decimal:
-    item, config = cell.item(RECIPE), repository.settings(tree.file)
-    place, launch = tree.locate(item.path if item else cell.path), repository.launch(tree, item)
-    for own in cell.engine_switches:
-        raise Refusal(
-            f"the cell sets {own.name}, which would force its baseline too", tree.locate(own.path), "remove it"
-        )
-    if values.is_true(cell.value(RUN_EVAL)):
-        cause = f"the cell sets {RUN_EVAL}, so the evaluation would use the forced server"
-        raise Refusal(cause, place, "run the evaluation as a job of its own")
-    if launch is None:
-        if given is None:
-            way_out = f"give the value with --al, or list the recipe's folder in {settings.NAME}"
+def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | None) -> _CellLength:
+    """Return the length for a cell, by deciding on its recipe as the hook will at launch. The recipe is not edited."""
+    settings = repository.settings(cell.tree.file)
+    launched = repository.cell_recipe(cell)
+    _refuse_contrary_settings(cell)
+    request = Request(settings.curves, given_length, thinking=settings.thinking).for_cell(cell)
+
+    place = cell.place(RECIPE)
+    if launched is None:
+        if given_length is None:
+            way_out = f"give the value with --al, or list the recipe's folder in {SETTINGS_FILE}"
             raise Refusal("cannot find the cell's recipe, so its draft length is unknown", place, way_out)
-        decision.messages.append(f"warning: {place}: cannot find the cell's recipe, so the value is unchecked")
-        return given
-    for switch in launch.switches():
-        raise Refusal(
-            "the recipe is itself forced, so it cannot be a baseline", switch, "run `synthaccept strip` on it"
-        )
-    start = len(decision.settings)
-    request = Request(config.curves, given, None, cell.thinking(config.thinking), master.framework(tree, cell))
-    if stated := cell.value("NUM_SPEC_TOKENS"):
-        request = request._replace(draft_length=values.draft_length(stated, "NUM_SPEC_TOKENS"))
-    for variant in launch.variants:
-        decision.force(variant._replace(models=master.models(tree, cell, variant)), request)
-    found = {setting.acceptance_length for setting in decision.settings[start:]}
-    if len(found) != 1:
-        cause = "the cell's variants need different lengths" if found else "no worker speculates in the cell's recipe"
-        raise Refusal(cause, place, "give the cell a selector for one speculative variant")
-    return Decimal(str(found.pop()))
+        unchecked = warning("cannot find the cell's recipe, so the value is unchecked", place)
+        return _CellLength(given_length, [], [unchecked])
+
+    switches = launched.switch_places()
+    if switches:
+        cause = "the recipe is itself forced, so it cannot be a baseline"
+        raise Refusal(cause, switches[0], "run `synthaccept strip` on it")
+
+    decision = Decision(launched.recipe)
+    for variant in launched.variants:
+        decision.force(variant.also_called(cell.models), request)
+
+    lengths = {worker.acceptance_length for worker in decision.workers}
+    way_out = "give the cell a selector for one speculative variant"
+    if not lengths:
+        raise Refusal("no worker speculates in the cell's recipe", place, way_out)
+    if len(lengths) > 1:
+        raise Refusal("the cell's variants need different lengths", place, way_out)
+    return _CellLength(Decimal(str(lengths.pop())), decision.workers, decision.messages)
 
 
-def _opt_in(content: Any, cell: master.Cell, length: Decimal) -> None:
-    recipe = cell.item(RECIPE)
-    role = next(role for role in master.ROLES if role in cell.content)
-    home = recipe.path[:-1] if recipe else (*cell.path, role, SETTINGS)
-    new = []
+def _refuse_contrary_settings(cell: Cell) -> None:
+    """Refuse a cell that could not run both forced and real."""
+    if cell.engine_switches:
+        switch = cell.engine_switches[0]
+        cause = f"the cell sets {switch.name}, which would force its baseline too"
+        raise Refusal(cause, cell.tree.locate(switch.path), "remove it")
+    if cell.launch.run_eval:
+        cause = f"the cell sets {RUN_EVAL}, so the evaluation would use the forced server"
+        raise Refusal(cause, cell.place(RECIPE), "run the evaluation as a job of its own")
+    if cell.launch.eval_only:
+        cause = f"the cell sets {EVAL_ONLY}, so it would run real although it is opted in"
+        raise Refusal(cause, cell.place(EVAL_ONLY), "run the evaluation under a key of its own")
+
+
+def _opt_in(content: Any, cell: Cell, length: Decimal) -> None:
+    """Give a cell its opt-in and length, in a copy of the master config's data."""
+    missing = []
     for name, value in ((OPT_IN, "true"), (LENGTH, values.plain(length))):
-        present = [item for item in cell.items if item.name == name]
-        new += [] if present else [f"{name}={value}"]
-        for item in present:
-            if item.value != value and (name == OPT_IN or values.number(item.value) != length):
-                data.put(content, item.path, f"{name}={value}")
-    if new:
-        items = list_at(content, *home)
-        at = recipe.path[-1] if recipe else len(items)
-        data.put(content, home, [*items[:at], *new, *items[at:]])
+        present = [setting for setting in cell.settings if setting.name == name]
+        if not present:
+            missing.append(f"{name}={value}")
+        for setting in present:
+            is_same_number = name == LENGTH and values.number(setting.value) == length
+            if setting.value != value and not is_same_number:
+                data.put(content, setting.path, f"{name}={value}")
+
+    if missing:
+        _add_settings(content, cell, missing)
 
 
-def _anchored(node: Node, text: str) -> Iterator[re.Match[str]]:
-    if found := re.compile(r"&[\w-]+ ?").match(text, node.start):
-        yield found
-    for child in node.children if node.kind != ALIAS else ():
-        yield from _anchored(child, text)
-
-
-def _with_twin_copied(tree: Tree, key: str) -> Tree:
-    """The key's own text, comments included, under the twin's name. Anchors stay with the original."""
-    layout, entries = Layout(tree.text), tree.entries(tree.root)
-    _, name, node = entries[key]
-    end = layout.line_end(node.end)
-    anchors = {Splice(found.start() - name.end, found.end() - name.end) for found in _anchored(node, tree.text)}
-    text = flow(key + TWIN) + splice.apply(tree.text[name.end : end], anchors)
-    if key + TWIN in entries:
-        _, old_name, old = entries[key + TWIN]
-        edit = Splice(old_name.start, layout.line_end(old.end), text)
+def _add_settings(content: Any, cell: Cell, new_settings: list[str]) -> None:
+    """Put new settings right before the one that names the recipe, or else last under the cell's first role."""
+    recipe = cell.setting(RECIPE)
+    if recipe:
+        list_path, index = recipe.path[:-1], recipe.path[-1]
     else:
-        edit = Splice(end, end, layout.newline * 2 + " " * layout.column(name.start) + text)
-    try:
-        return Tree(tree.bom + splice.apply(tree.text, [edit]), tree.file)
-    except Refusal as error:
-        way_out = "write the master config as a block mapping, and keep anchors out of the twin"
-        raise Refusal("cannot write the twin beside this key", tree.place(name.start), way_out) from error
+        role = next(role for role in master.ROLES if role in cell.content)
+        list_path = (*cell.path, role, SETTINGS_LIST)
+        index = len(list_at(content, *list_path))
+
+    old_settings = list_at(content, *list_path)
+    data.put(content, list_path, [*old_settings[:index], *new_settings, *old_settings[index:]])
+
+
+def _rewrite_with_twin(tree: Tree, key: str, wanted: Any, messages: list[Message]) -> Tree:
+    """Return the master config edited to hold the wanted data and the key's twin. A warning is added to `messages`."""
+    twin_key = key + TWIN_SUFFIX
+    wanted[twin_key] = master.without_acceptance(wanted[key])
+    start = tree
+    if get(tree.data, twin_key) != wanted[twin_key]:
+        start = twin.with_key_copied(tree, key)
+
+    marks: yamledit.Marks = {}
+    edited = yamledit.rewrite(start, wanted, marks)
+    if tree.anchors and marks:
+        _kind, first_path = next(iter(marks))
+        messages.append(warning("this was shared through an anchor, and is now a copy", edited.locate(first_path)))
+    return edited
+
+
+def _changelog_beside(repository: Repository, master_path: str) -> Tree | None:
+    """Return the nearest changelog. Its path is relative if the master config's is."""
+    path = files.nearest(os.path.dirname(master_path), changelog.FILE_NAME)
+    if path is None:
+        return None
+    if not os.path.isabs(master_path):
+        path = os.path.relpath(path)
+    return repository.tree(path)

@@ -7,41 +7,70 @@ from typing import Any
 
 from synthaccept import files
 from synthaccept.engine_api import registry
-from synthaccept.errors import Place, Refusal
-from synthaccept.formats import flags as commandline
+from synthaccept.errors import Advice, Place, Refusal, Remedy
+from synthaccept.formats import flags
+from synthaccept.formats.document import Changes, Records
 from synthaccept.model import Change, Variant, Worker, changes_in
 from synthaccept.text.yamltree import Tree
 
-PLACE = Place("the command")
+COMMAND_PLACE = Place("the command")
 
 
-def _config_file(path: str) -> Any:
+def _read_config_file(path: str) -> Any:
     return Tree(files.read(path), path).data
 
 
 class Command:
+    """The words that start a server, and the variables that it gets. It is an `Editable`."""
+
     def __init__(
         self,
         argv: Sequence[str],
         env: Mapping[str, str],
         framework: str | None = None,
-        load: Callable[[str], Any] = _config_file,
+        load: Callable[[str], Any] = _read_config_file,
     ) -> None:
-        self.argv, self.env, self._framework, self._load = [str(word) for word in argv], dict(env), framework, load
-        found = commandline.recognise(self.argv)
-        if not found and not framework:
-            way_out = "name its engine with --framework; a server inside `sh -c` needs `synthaccept exec` in there"
-            raise Refusal(f"no engine's server is recognised in `{' '.join(self.argv)[:80]}`", way_out=way_out)
-        injector, start = found or (registry.find(framework or ""), 1)
-        self.wrapper = self.argv[:start]
-        self._flags = commandline.flags(self.argv, start)
-        self._configured = commandline.configured(injector, self._flags, load)
-        args = commandline.arguments(self._flags, self._configured)
-        role = commandline.role(args)
-        self.worker = Worker(role, role, injector.name, args, self.env, lambda _: PLACE)
-        self.variant = Variant("", (self.worker,), tuple(commandline.models(args, self.argv[start:] if found else ())))
+        """`framework` names the engine behind a user's own script. `load` reads a config file that a flag names."""
+        self.argv = [str(word) for word in argv]
+        self.env = dict(env)
+        self._framework = framework
+        self._load = load
+
+        recognised = flags.recognise(self.argv)
+        if recognised:
+            injector, first_argument = recognised
+            server_words = self.argv[first_argument:]
+        elif framework:
+            injector, first_argument = registry.find(framework), 1
+            server_words = []  # a script's positional words need not name the model
+        else:
+            cause = f"no engine's server is recognised in `{' '.join(self.argv)[:80]}`"
+            raise Refusal(cause, way_out=Advice(Remedy.NAME_FRAMEWORK))
+
+        self.wrapper = self.argv[:first_argument]
+        """The words before the server's arguments, such as `srun ... engine serve`."""
+        self._flags = flags.flags(self.argv, first_argument)
+        self._configured = flags.configured(injector, self._flags, load)
+
+        args = flags.arguments(self._flags, self._configured)
+        role = flags.role(args)
+        self.worker = Worker(role, role, injector.name, args, self.env, locate=lambda _key: COMMAND_PLACE)
+        self.variant = Variant("", (self.worker,), tuple(flags.models(args, server_words)))
+
+    @property
+    def variants(self) -> list[Variant]:
+        return [self.variant]
+
+    @property
+    def records(self) -> Records:
+        """A command line has no place to keep any."""
+        return {}
+
+    def edited(self, changes: Changes, records: Records) -> Command:
+        return self.after(changes.get(self.worker.name, []))
 
     def after(self, changes: list[Change]) -> Command:
-        edits = commandline.edit(self.argv, self._flags, self._configured, changes_in(changes, "args"))
+        """Return the command with changes made to its worker."""
+        edits = flags.edit(self.argv, self._flags, self._configured, changes_in(changes, "args"))
         env = self.worker.after(changes_in(changes, "env")).env
         return Command(edits.applied(self.argv), env, self._framework, self._load)

@@ -1,6 +1,8 @@
-"""Files and command lines that describe workers. A format yields variants and applies changes."""
+"""Tells which format a YAML file is in, by its content."""
 
 from __future__ import annotations
+
+from typing import Any
 
 from synthaccept.formats.document import Document
 from synthaccept.formats.srtslurm.recipe import Recipe, is_recipe
@@ -8,14 +10,20 @@ from synthaccept.text.yamltree import Tree
 
 
 def recognise(tree: Tree, framework: str | None = None) -> Document | None:
-    """The recipe or manifest that a file holds. `framework` names the engine behind a wrapper."""
+    """Return the file as a document of its format, or None if it is in no format that describes workers."""
     if is_recipe(tree.data):
-        return Recipe(tree)
-    documents = tree.data if tree.several else [tree.data]
-    if any(map(is_recipe, documents)):
+        return Recipe(tree, framework)
+
+    contents = tree.data if tree.several else [tree.data]
+    if any(is_recipe(content) for content in contents):
         raise tree.not_one_document()
-    if any(isinstance(document, dict) and {"apiVersion", "kind"} <= document.keys() for document in documents):
-        from synthaccept.formats.kubernetes.manifest import Manifest
+
+    if any(_is_kubernetes_object(content) for content in contents):
+        from synthaccept.formats.kubernetes.manifest import Manifest  # here, to keep `inject` on a recipe quick
 
         return Manifest(tree, framework)
     return None
+
+
+def _is_kubernetes_object(content: Any) -> bool:
+    return isinstance(content, dict) and "apiVersion" in content and "kind" in content

@@ -1,79 +1,141 @@
-"""What every YAML format offers."""
+"""The interface of a format. A new YAML format is a subclass of `Document`, and one more test in detection.py."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Protocol, TypeVar
 
-from synthaccept.engine_api import registry
+from synthaccept.engine_api.registry import switch_of
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import record
-from synthaccept.model import Change, Variant
+from synthaccept.formats.record import Forced
+from synthaccept.model import Change, Remark, Variant
 from synthaccept.text.data import DataPath
 from synthaccept.text.yamledit import Marks
 from synthaccept.text.yamltree import Tree
 
 MAX_VARIANTS = 10_000
-MAX_WRITTEN_OUT = 128 << 20
+MAX_WRITTEN_OUT = 128 * 1024 * 1024
+MOST_NAMES_SHOWN = 20
 
 Changes = Mapping[str, list[Change]]
-"""By `Variant.label`."""
+"""The changes to each worker, by its `Variant.label`."""
+Records = Mapping[str, Forced]
+"""What an injection did to each forced worker, by its `Variant.label`."""
+
+AnyEditable = TypeVar("AnyEditable", bound="Editable")
+AnyDocument = TypeVar("AnyDocument", bound="Document")
 
 
-def check_count(count: int, tree: Tree, path: DataPath, size: int = 0) -> None:
-    """`size` is about the length of each variant, if it were written out."""
-    if count > MAX_VARIANTS or count * size > MAX_WRITTEN_OUT:
-        limit = f"{MAX_VARIANTS:,} variants" if count > MAX_VARIANTS else "128 MB with its variants written out"
-        raise Refusal(f"the file is above the limit of {limit}", tree.locate(path), "split it")
+class Editable(Protocol):
+    """Whatever describes workers and can be changed: a file, a command line, or the template of a sweep's job."""
+
+    @property
+    def variants(self) -> Sequence[Variant]: ...
+
+    @property
+    def records(self) -> Records: ...
+
+    def edited(self: AnyEditable, changes: Changes, records: Records) -> AnyEditable:
+        """Make the changes, and return the result as it reads afresh. This object stays as it is.
+
+        To force or strip, use `Decision.apply`, which calls this and then checks the result.
+        """
 
 
 class Document:
+    """A YAML file that describes workers. A subclass sets `variants` as it is made, and implements `_apply`."""
+
     variants: list[Variant]
     faults: tuple[Refusal, ...] = ()
     """Why the program that this file is for would reject it."""
+    unread_switches: tuple[Remark, ...] = ()
+    """The switches that belong to no worker, and so cannot be edited or judged."""
 
-    strays: tuple[tuple[str, Place], ...] = ()
-    """Switches that belong to no worker, and so cannot be edited or judged."""
-
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, framework: str | None = None) -> None:
+        """`framework` names the engine, for a file that starts it through a script of the user's own."""
         self.tree = tree
-        self._forced, self._marks = record.read(tree)
+        self.framework = framework
+        self._written_records, self._marks = record.read(tree)
 
     def select(self, selector: str | None) -> list[Variant]:
-        chosen = [variant for variant in self.variants if selector is None or self._matches(variant, selector)]
-        if selector is not None and not chosen:
-            names = list(dict.fromkeys(variant.name.partition("{")[0] for variant in self.variants if variant.name))
-            way_out = f"it has {', '.join(names[:20])}" if any(names) else "it has no variants; leave the selector out"
-            raise Refusal(f"the selector {selector!r} matches nothing", Place(self.tree.file, 1, 1), way_out)
-        return chosen
+        """Return the variants that a selector matches, or all of them if there is no selector."""
+        if selector is None:
+            return list(self.variants)
+
+        selected = [variant for variant in self.variants if self._matches(variant, selector)]
+        if not selected:
+            cause = f"the selector {selector!r} matches nothing"
+            raise Refusal(cause, Place(self.tree.file, 1, 1), self._selectors_on_offer())
+        return selected
 
     @functools.cached_property
-    def records(self) -> dict[str, record.Forced]:
-        """The comment's record for each worker that is still forced, or that inherits the switch of one."""
-        if not self._forced:
+    def records(self) -> Records:
+        """The record of each worker that is still forced. One that inherits a switch inherits its record too."""
+        if not self._written_records:
             return {}
-        sites = {
-            variant.label(worker): worker.locate(switch.keys[0])
-            for variant in self.variants
-            for worker in variant.workers
-            if (switch := registry.find(worker.engine).switch(worker))
-        }
-        by_site = {site: self._forced[label] for label, site in sites.items() if label in self._forced}
-        found = {label: self._forced.get(label) or by_site.get(site) for label, site in sites.items()}
-        lost = [label for label, forced in self._forced.items() if label not in sites and forced.overwritten]
-        for label in (label for label, forced in found.items() if not forced and lost):
-            cause = f"{label} is forced, but the comment records its real settings under another name: {lost[0]}"
-            raise Refusal(cause, sites[label], "put the new name in the `# synthaccept: forced` line")
-        return {label: forced for label, forced in found.items() if forced}
 
-    def edited(self, changes: Changes, forced: dict[str, record.Forced]) -> str:
-        """The file's text with the changes made, and `forced` as its comment."""
+        switch_places = self._switch_places()
+        by_place = {}
+        for label, place in switch_places.items():
+            if label in self._written_records:
+                by_place[place] = self._written_records[label]
+
+        records = {}
+        for label, place in switch_places.items():
+            forced = self._written_records.get(label) or by_place.get(place)
+            if forced:
+                records[label] = forced
+            else:
+                self._refuse_if_renamed(label, switch_places)
+        return records
+
+    def edited(self: AnyDocument, changes: Changes, records: Records) -> AnyDocument:
         marks = dict(self._marks)
         tree = self._apply(changes, marks)
-        return tree.bom + record.write(tree.text, forced, marks)
+        text = tree.bom + record.write(tree.text, dict(records), marks)
+        return type(self)(Tree(text, tree.file), self.framework)
+
+    def _apply(self, changes: Changes, marks: Marks) -> Tree:
+        """Return the tree with the changes spliced in. Pass `marks` to `yamledit.rewrite`, which updates them."""
+        raise NotImplementedError
 
     def _matches(self, variant: Variant, selector: str) -> bool:
         return variant.name == selector
 
-    def _apply(self, changes: Changes, marks: Marks) -> Tree:
-        raise NotImplementedError
+    def _selectors_on_offer(self) -> str:
+        # The parameters of a `sweep:` follow a name in braces, and are no part of a selector.
+        names = [variant.name.partition("{")[0] for variant in self.variants if variant.name]
+        if not any(names):
+            return "it has no variants; leave the selector out"
+        distinct = list(dict.fromkeys(names))
+        return f"it has {', '.join(distinct[:MOST_NAMES_SHOWN])}"
+
+    def _switch_places(self) -> dict[str, Place]:
+        """Return where each forced worker's switch stands, by the worker's label."""
+        places = {}
+        for variant in self.variants:
+            for worker in variant.workers:
+                switch = switch_of(worker)
+                if switch:
+                    places[variant.label(worker)] = worker.locate(switch.keys[0])
+        return places
+
+    def _refuse_if_renamed(self, label: str, switch_places: Mapping[str, Place]) -> None:
+        """Refuse a forced worker that has no record, if a record that holds real settings has no worker."""
+        for old_label, forced in self._written_records.items():
+            if forced.overwritten and old_label not in switch_places:
+                cause = f"{label} is forced, but the comment records its real settings under another name: {old_label}"
+                raise Refusal(cause, switch_places[label], "put the new name in the `# synthaccept: forced` line")
+
+
+def check_count(count: int, tree: Tree, path: DataPath, size: int = 0) -> None:
+    """Refuse a file with too many variants. `size` is about the length of each one, if it were written out."""
+    if count > MAX_VARIANTS:
+        limit = f"{MAX_VARIANTS:,} variants"
+    elif count * size > MAX_WRITTEN_OUT:
+        limit = "128 MB with its variants written out"
+    else:
+        return
+    raise Refusal(f"the file is above the limit of {limit}", tree.locate(path), "split it")

@@ -37,19 +37,18 @@ class WordEdits(NamedTuple):
 def recognise(words: Sequence[str]) -> tuple[Injector, int] | None:
     """The engine that a command starts, behind any wrapper, and the index of its first argument."""
     names = [os.path.basename(word) for word in words]
-    for source in (registry.built_in, registry.third_party):
-        for index in range(len(names)):
-            for injector in source():
-                for command in map(str.split, injector.commands):
-                    if names[index : index + len(command)] == command:
-                        return injector, index + len(command)
+    for index in range(len(names)):
+        for injector in registry.every():
+            for command in map(str.split, injector.commands):
+                if names[index : index + len(command)] == command:
+                    return injector, index + len(command)
     return None
 
 
 def mentioned_switch(text: str, only_variables: bool = False) -> str | None:
     """The name of a switch that some text sets, however that text is quoted or wrapped."""
     names = [name for name in sorted(registry.variables()) if f"{name}=" in text or f"{name}:=" in text]
-    for injector in () if only_variables else registry.built_in():
+    for injector in () if only_variables else registry.every():
         names += [name for name in injector.switch_arguments if name in text.replace("_", "-")]
     return names[0] if names else None
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from synthaccept.curves.selection import checkpoint_name
+from synthaccept.curves.curve import checkpoint_name
 from synthaccept.report.point import Point, grouped
 from synthaccept.report.results import Gpus
-from synthaccept.runs.folder import BASELINE, OFF, SYNTHETIC, Job
+from synthaccept.runs.records import BASELINE, OFF, SYNTHETIC, Job
 
 FORCED_WORD = "(?:synthetic|forced)"
 REAL_WORDS = (

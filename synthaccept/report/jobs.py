@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from synthaccept.curves.selection import checkpoint_name
+from synthaccept.curves.curve import checkpoint_name
 from synthaccept.engine_api.registry import injector_of, speculation
 from synthaccept.errors import Refusal
 from synthaccept.evidence import verification as evidence
@@ -25,7 +25,8 @@ def _fingerprint(template: Template) -> str:
 def describe(folder: Path, known: Point) -> tuple[Gpus | None, list[int]]:
     """Fill in `known`, and give the job's GPUs and planned concurrencies."""
     recipe = jobfolder.recipe(folder)
-    template = bare = stripped_template(recipe, recipe.variants[0])
+    template = stripped_template(recipe, recipe.variants[0])
+    bare: Template = template
     if any(speculation(worker) for worker in template.variant.workers if worker.generates):
         with contextlib.suppress(Refusal):  # so that it matches its twins: with another verifier, or speculation off
             bare = with_draft_length(template, 0)

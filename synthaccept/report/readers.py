@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from synthaccept import files
-from synthaccept.curves.selection import checkpoint_name
+from synthaccept.curves.curve import checkpoint_name
 from synthaccept.errors import Place, Refusal
 from synthaccept.evidence import statistics, verdicts
 from synthaccept.evidence.sources import readings
@@ -20,7 +20,8 @@ from synthaccept.report.point import OK, Point
 from synthaccept.report.results import EQUAL, VARIED, Gpus
 from synthaccept.results import job_folder as jobfolder
 from synthaccept.results.benchmark import rows
-from synthaccept.runs.folder import BASELINE, DONE, SYNTHETIC, RunFolder
+from synthaccept.runs.folder import RunFolder
+from synthaccept.runs.records import BASELINE, DONE, SYNTHETIC
 
 NOT_RESULTS = r"\d+\.json|.*(_config|-rollup|resource_snapshot|fingerprint_\w+)\.json"
 """What srtctl keeps beside them."""

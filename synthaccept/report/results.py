@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from synthaccept.curves.selection import checkpoint_name
+from synthaccept.curves.curve import checkpoint_name
 from synthaccept.errors import Place, Refusal
 from synthaccept.report.point import Point
 from synthaccept.results.benchmark import concurrency, count, positive, shortfall

@@ -1,34 +1,65 @@
-"""What a job that ended well has to show: its verdict, and the results that it is short of."""
+"""Judges a job that ran to its end: its verdict, and the results that it is short of."""
 
 from __future__ import annotations
 
 import contextlib
 from pathlib import Path
+from typing import cast
+
+from msgspec.structs import replace
 
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence import verification as evidence
 from synthaccept.evidence.verdicts import MISMATCH, VERIFIED, Verdict
-from synthaccept.results import benchmark as results
-from synthaccept.results import job_folder as jobfolder
-from synthaccept.runs.folder import OFF, Job
+from synthaccept.evidence.verification import verify
+from synthaccept.results import benchmark, job_folder
+from synthaccept.runs.records import FAILED, OFF, Job, JobState, SavedVerdict
 
 
-def judge(job: Job, output: Path) -> tuple[Verdict, list[str]]:
-    """A refusal is the reason that the job failed after all."""
-    # Power telemetry keeps files of the same names, a level deeper.
-    patterns = ("result*.json", "*/result*.json") if job.concurrencies else ()
-    paths = [path for pattern in patterns for path in jobfolder.logs(output).glob(pattern)]
-    if job.concurrencies and not paths:
-        raise Refusal("it ended without a result file", Place(str(output)))
+def judged(job: Job, state: JobState, output: Path) -> JobState:
+    """Return the job's state with its verdict, or as failed if its output cannot be judged."""
+    try:
+        shortfalls = _shortfalls(job, output)
+        verdict = _verdict(job, output)
+    except Refusal as refusal:
+        return replace(state, status=FAILED, reason=f"{refusal.cause} ({refusal.place})")
+
+    reasons = list(shortfalls)
+    if verdict.verdict != VERIFIED:
+        reasons += verdict.reasons
+    saved = cast(SavedVerdict, verdict._asdict())
+    return replace(state, reason="; ".join(reasons) or None, verdict=saved, incomplete=bool(shortfalls))
+
+
+def _verdict(job: Job, output: Path) -> Verdict:
     length = job.acceptance_length
-    verdict = evidence.verify(output, al=length, real=length is None, draft_length=job.draft_length)
-    if job.arm == OFF:
-        reasons = ["it verified drafts, with speculation off"] if verdict.drafts else []
-        verdict = verdict._replace(verdict=MISMATCH if reasons else VERIFIED, reasons=reasons)
-    found: dict[int | None, str | None] = {}
+    verdict = verify(output, al=length, real=length is None, draft_length=job.draft_length)
+    if job.arm != OFF:
+        return verdict
+    if verdict.drafts:
+        return verdict._replace(verdict=MISMATCH, reasons=["it verified drafts, with speculation off"])
+    return verdict._replace(verdict=VERIFIED, reasons=[])
+
+
+def _shortfalls(job: Job, output: Path) -> list[str]:
+    """Return what is missing from the result of each planned concurrency. Refuse if there is no result at all."""
+    if not job.concurrencies:
+        return []
+
+    # Power telemetry keeps files of the same names, a level deeper than these.
+    logs = job_folder.logs(output)
+    paths = [*logs.glob("result*.json"), *logs.glob("*/result*.json")]
+    if not paths:
+        raise Refusal("it ended without a result file", Place(str(output)))
+
+    shortfall_at: dict[int | None, str | None] = {}
     for path in paths:
         with contextlib.suppress(OSError, ValueError, AttributeError, RecursionError):  # then its point is missing
-            for row in results.rows(path.read_bytes()):
-                found[results.concurrency(row, path.name)] = results.shortfall(row)
-    short = ((users, found.get(users, "it left no result")) for users in job.concurrencies)
-    return verdict, [f"at concurrency {users} {reason}" for users, reason in short if reason]
+            for row in benchmark.rows(path.read_bytes()):
+                shortfall_at[benchmark.concurrency(row, path.name)] = benchmark.shortfall(row)
+
+    shortfalls = []
+    for concurrency in job.concurrencies:
+        shortfall = shortfall_at.get(concurrency, "it left no result")
+        if shortfall:
+            shortfalls.append(f"at concurrency {concurrency} {shortfall}")
+    return shortfalls

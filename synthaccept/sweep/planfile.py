@@ -1,37 +1,29 @@
-"""Reads a plan file, or a master key, into the sources and axes of a sweep."""
+"""Reads a plan, with the changes of `--set`, into the sources and the axes of a sweep. docs/sweep.md lists its keys."""
 
 from __future__ import annotations
 
 import difflib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from synthaccept import values
+from synthaccept import files, values
+from synthaccept.curves import loading
 from synthaccept.errors import Place, Refusal
-from synthaccept.forcing import edit as injection
-from synthaccept.forcing.decision import Decision, Request
+from synthaccept.forcing.request import Request
 from synthaccept.formats.inferencex import master
-from synthaccept.formats.srtslurm.recipe import Recipe
-from synthaccept.model import LENGTH, OPT_IN, Variant
-from synthaccept.runs.templates import (
-    RecipeTemplate,
-    ServerTemplate,
-    Template,
-    stripped,
-    stripped_template,
-    with_values,
-)
-from synthaccept.schemas import validation as schemas
+from synthaccept.messages import Message
+from synthaccept.runs import dotted
+from synthaccept.schemas import validation
+from synthaccept.sweep.sources import JobSource, SourceReader
 from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.yamlstyle import flow
 from synthaccept.text.yamltree import Tree
 from synthaccept.workspace.repository import Repository
 
-REFERENCE = "reference"
-OWN_KEYS = (
+SETTABLE_KEYS = (
     "acceptance_lengths",
     "draft_lengths",
     "repeats",
@@ -42,149 +34,152 @@ OWN_KEYS = (
     "force",
     "srtctl_args",
 )
-"""The keys of a plan that `--set` reaches. A recipe's own `model` is set by its parts."""
-
-APPLIED = (master.RECIPE, master.EVAL_RECIPE, OPT_IN, LENGTH, "THINKING_MODE", "MODEL_PREFIX", "NUM_SPEC_TOKENS")
-"""The settings of a master cell that a sweep applies, or has no use for."""
-
-
-class Source(NamedTuple):
-    template: Template
-    """Already stripped."""
-    request: Request
-    """Its length is a master cell's own, if there is one."""
-    models: tuple[str, ...] = ()
-    """What a master entry calls the model."""
-    cell: Place | None = None
+"""The keys of a plan that `--set` reaches. Any other name is a path in each job, as `model.path` is."""
+TIME_LIMIT = r"\d+(:\d+)+"
+"""YAML 1.1 reads a time limit such as 4:00:00 as a number in base 60."""
 
 
 class Plan(NamedTuple):
-    sources: list[Source]
+    sources: list[JobSource]
     lengths: list[Decimal | None] | None
-    """None for each source's own; an item of None for the reference value."""
+    """The ALs to force, where None stands for the reference value. With no list, each source has its own."""
     draft_lengths: list[int | None]
+    """None stands for each source's own."""
     repeats: int
     metrics: bool
     srtctl_args: list[str]
     skipped: list[str]
-    messages: list[str]
-
-
-def as_typed(tree: Tree, *path: str) -> Any:
-    """YAML 1.1 reads a time limit such as 4:00:00 as a number in base 60."""
-    found = tree.find(path)
-    text = tree.text[found[1].start : found[1].end] if found else ""
-    return text if re.fullmatch(r"\d+(:\d+)+", text) else get(tree.data, *path)
+    messages: list[Message]
 
 
 def read(target: str, overrides: Mapping[str, Any]) -> Plan:
-    repository, (path, selector) = Repository(), injection.split(target)
-    tree = repository.tree(path)
-    content: dict[str, Any] = tree.data
-    if master.is_master(tree.data):
-        content = {"master": f"{os.path.basename(path)}:{selector or ''}"}
-    elif repository.document(path):
-        content = {"recipes": [os.path.basename(path) + (f":{selector}" if selector else "")]}
-    else:
-        schemas.require("plan", tree)
-    for key in (key for key in overrides if key not in OWN_KEYS and "." not in key):
-        for close in difflib.get_close_matches(key, OWN_KEYS, 1, 0.85):
-            raise Refusal(f"neither a plan nor a recipe has the key {key}", way_out=f"write --set {close}=...")
-    if own := {key: overrides[key] for key in OWN_KEYS if key in overrides}:
-        own |= {"reference": os.path.abspath(str(own["reference"]))} if "reference" in own else {}
-        content = content | own
-        schemas.require("plan", Tree(flow(content), f"{path}, after --set"))
+    """Return the plan for a plan file, a `MASTER:KEY` or a `RECIPE[:SELECTOR]`. `overrides` are those of `--set`."""
+    repository = Repository()
+    path, selector = files.split_selector(target)
+    content = _with_overrides(_plan_content(repository, path, selector), overrides, path)
+    request = _request(repository, path, content)
 
-    def beside(name: str) -> str:
-        return os.path.normpath(os.path.join(os.path.dirname(path), name))
+    job_values = {}
+    for name in mapping_at(content, "set"):
+        job_values[name] = _value_as_typed(repository.tree(path), "set", name)
+    for name, value in overrides.items():
+        if name not in SETTABLE_KEYS:
+            job_values[name] = value
 
-    config = repository.settings(path)
-    request = injection.request(
-        None,
-        None,
-        content.get("model"),
-        content.get("thinking", config.thinking),
-        beside(content["reference"]) if "reference" in content else None,
-        content.get("force", False),
-    )
-    request = request if "reference" in content else request._replace(curves=config.curves)
-    skipped: list[str] = []
-    messages: list[str] = []
-    changes = {key: as_typed(tree, "set", key) for key in mapping_at(content, "set")}
-    changes |= {key: value for key, value in overrides.items() if key not in OWN_KEYS}
+    reader = SourceReader(repository, request, job_values)
     try:
-        if "server" in content:
-            local = with_values({key: content[key] for key in ("server", "benchmark")}, changes)
-            schemas.require("plan", Tree(flow(local), f"{path}, after --set"))
-            server = ServerTemplate(content.get("name", "server"), local)
-            sources = [Source(stripped(server, Decision()), request)]
-        elif "master" in content:
-            sources = list(_cells(repository, *injection.split(beside(content["master"])), request, skipped, messages))
-        else:
-            targets = (injection.split(beside(name)) for name in content["recipes"])
-            sources = [
-                Source(template, request) for file, part in targets for template in _recipe(repository, file, part)
-            ]
-        listed = [None if str(item).lower() == REFERENCE else item for item in list_at(content, "acceptance_lengths")]
-        lengths = [item if item is None else values.acceptance_length(item) for item in listed]
-        sources = [
-            source._replace(template=source.template.changed(changes))
-            if isinstance(source.template, RecipeTemplate)
-            else source
-            for source in sources
-        ]
+        _read_sources(reader, path, content, job_values)
+        lengths = _acceptance_lengths(content)
     except Refusal as refusal:
         raise refusal.at(Place(path)) from refusal
+
+    draft_lengths = [int(k) for k in list_at(content, "draft_lengths")]
     return Plan(
-        sources,
-        lengths if "acceptance_lengths" in content else None,
-        list(dict.fromkeys(map(int, list_at(content, "draft_lengths")))) or [None],
-        int(content.get("repeats", 1)),
-        bool(content.get("metrics")),
-        [str(word) for word in list_at(content, "srtctl_args")],
-        skipped,
-        messages,
+        sources=reader.sources,
+        lengths=lengths,
+        draft_lengths=list(dict.fromkeys(draft_lengths)) or [None],
+        repeats=int(content.get("repeats", 1)),
+        metrics=bool(content.get("metrics")),
+        srtctl_args=[str(word) for word in list_at(content, "srtctl_args")],
+        skipped=reader.skipped,
+        messages=reader.messages,
     )
 
 
-def _recipe(repository: Repository, path: str, selector: str | None) -> Iterator[Template]:
-    recipe = repository.document(path)
-    if not isinstance(recipe, Recipe):
-        raise Refusal(
-            "this is not an srt-slurm recipe", Place(path, 1, 1), "a sweep launches recipes, or a server command"
-        )
-    return (stripped_template(recipe, variant) for variant in recipe.launched(selector))
+def override_value(name: str, text: str) -> Any:
+    """Return the value that `--set NAME=TEXT` gives. It is YAML, as in srtctl's own `--set`."""
+    if text.lstrip().startswith("{"):  # a mapping stays text, since it is an engine's JSON
+        return text
+
+    value = _value_as_typed(Tree(f"value: {text}", f"--set {name}"), "value")
+    if dotted.is_variable(name) and not isinstance(value, str | None):  # `010` and `on` stay as they were typed
+        return text
+    return value
 
 
-def _cells(
-    repository: Repository, path: str, key: str | None, request: Request, skipped: list[str], messages: list[str]
-) -> Iterator[Source]:
-    tree: Tree = repository.tree(path)
-    if not key:
-        raise Refusal("a master config needs a key", Place(path), "write it as FILE:KEY")
-    master.entry(tree, key)
-    for cell in master.cells(tree.data, key):
-        place, item = tree.locate(cell.path), cell.item(master.RECIPE)
-        if not cell.speculative and not cell.opted_in:
-            skipped.append(f"{place}: the cell has no spec-decoding")
-            continue
-        for fault in cell.malformed(tree):
-            raise fault
-        launch = repository.launch(tree, item)
-        if not launch:
-            cause = f"cannot find the cell's recipe, {item.value}" if item else f"the cell has no {master.RECIPE}"
-            raise Refusal(cause, place, "check the recipe in, or write a plan file that names it or a server command")
-        own = cell.value(LENGTH) if cell.opted_in else None
-        wish = request._replace(
-            length=values.acceptance_length(own) if own else None,
-            thinking=cell.thinking(request.thinking),
-            framework=master.framework(tree, cell),
-        )
-        models = master.models(tree, cell, Variant("", ()))
-        templates = [stripped_template(launch.recipe, variant) for variant in launch.variants]
-        yield from (Source(template, wish, models, place) for template in templates)
-        # InferenceX's launchers hand these to the job through its environment.
-        lost = [each.name for each in cell.items if each.name not in APPLIED]
-        lost += ["concurrencies"] * (not all(get(each.content, "benchmark", "concurrencies") for each in templates))
-        if lost:
-            messages.append(f"warning: {place}: the jobs get the cell's recipe alone, without its {', '.join(lost)}")
+def _plan_content(repository: Repository, path: str, selector: str | None) -> dict[str, Any]:
+    """Return a plan file's data. A master config or a recipe stands for the plan that names only itself."""
+    tree = repository.tree(path)
+    name = os.path.basename(path)
+    if master.is_master(tree.data):
+        return {"master": f"{name}:{selector or ''}"}
+    if repository.document(path):
+        return {"recipes": [f"{name}:{selector}" if selector else name]}
+
+    validation.require("plan", tree)
+    content: dict[str, Any] = tree.data
+    return content
+
+
+def _with_overrides(content: dict[str, Any], overrides: Mapping[str, Any], path: str) -> dict[str, Any]:
+    """Return the plan with those overrides that name its own keys. A misspelling of such a key is refused."""
+    for name in overrides:
+        if name not in SETTABLE_KEYS and "." not in name:
+            close = difflib.get_close_matches(name, SETTABLE_KEYS, n=1, cutoff=0.85)
+            if close:
+                raise Refusal(f"neither a plan nor a recipe has the key {name}", way_out=f"write --set {close[0]}=...")
+
+    own = {name: overrides[name] for name in SETTABLE_KEYS if name in overrides}
+    if not own:
+        return content
+    if "reference" in own:  # a path on the command line is relative to the current folder, and not to the plan
+        own["reference"] = os.path.abspath(str(own["reference"]))
+
+    content = content | own
+    _validate_after_set(content, path)
+    return content
+
+
+def _request(repository: Repository, path: str, content: dict[str, Any]) -> Request:
+    """Return what the plan asks of every source. The repository's settings fill in what it leaves out."""
+    settings = repository.settings(path)
+    curves = settings.curves
+    if "reference" in content:
+        curves = loading.load(_beside(path, content["reference"]))
+
+    thinking = values.thinking_mode(content.get("thinking", settings.thinking))
+    return Request(curves, model=content.get("model"), thinking=thinking, force=content.get("force", False))
+
+
+def _read_sources(reader: SourceReader, path: str, content: dict[str, Any], job_values: Mapping[str, Any]) -> None:
+    if "server" in content:
+        local_job = dotted.with_values({"server": content["server"], "benchmark": content["benchmark"]}, job_values)
+        _validate_after_set(local_job, path)
+        reader.add_server(content.get("name", "server"), local_job)
+    elif "master" in content:
+        reader.add_master_key(_beside(path, content["master"]))
+    else:
+        for name in content["recipes"]:
+            reader.add_recipe(_beside(path, name))
+
+
+def _acceptance_lengths(content: dict[str, Any]) -> list[Decimal | None] | None:
+    if "acceptance_lengths" not in content:
+        return None
+
+    lengths: list[Decimal | None] = []
+    for item in content["acceptance_lengths"]:
+        if str(item).lower() == "reference":
+            lengths.append(None)
+        else:
+            lengths.append(values.acceptance_length(item))
+    return lengths
+
+
+def _validate_after_set(content: dict[str, Any], path: str) -> None:
+    validation.require("plan", Tree(flow(content), f"{path}, after --set"))
+
+
+def _beside(plan_path: str, name: str) -> str:
+    return os.path.normpath(os.path.join(os.path.dirname(plan_path), name))
+
+
+def _value_as_typed(tree: Tree, *path: str) -> Any:
+    """Return the value at a path, except that a time limit stays text."""
+    entry = tree.find(path)
+    if entry:
+        _key, node = entry
+        text = tree.text[node.start : node.end]
+        if re.fullmatch(TIME_LIMIT, text):
+            return text
+    return get(tree.data, *path)

@@ -2,163 +2,261 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from synthaccept import files
-from synthaccept.engine_api.registry import injector_of
-from synthaccept.errors import Impossible, Place, Refusal, reworded
+from synthaccept.engine_api.registry import injector_of, switch_of
+from synthaccept.errors import Advice, Impossible, Place, Refusal, Remedy, Wording, advising
 from synthaccept.forcing.decision import Decision
 from synthaccept.formats.document import MAX_VARIANTS
 from synthaccept.formats.srtslurm.resolved import misplaced
+from synthaccept.messages import Message, OffReference, warning
+from synthaccept.model import ARGUMENTS, Worker
 from synthaccept.runs import templates
-from synthaccept.runs.folder import BASELINE, FORMAT, OFF, SYNTHETIC, ArmKind, Job, RunFolder, as_text, checksum
-from synthaccept.runs.templates import ServerTemplate, Template, digest, leader, with_draft_length
+from synthaccept.runs.folder import PlannedJob, RunFolder, checksum
+from synthaccept.runs.records import BASELINE, OFF, SYNTHETIC, ArmKind, Job
+from synthaccept.runs.server_template import ServerTemplate
+from synthaccept.runs.templates import Template
 from synthaccept.sweep import planfile
-from synthaccept.sweep.planfile import Plan, Source
+from synthaccept.sweep.planfile import Plan
+from synthaccept.sweep.sources import JobSource
 from synthaccept.text import data
-from synthaccept.text.data import get
 from synthaccept.values import plain, whole
 
-PLAN_KEYS = {
-    "--al": "the plan's acceptance_lengths",
-    "--force": "--set force=true",
-    "--framework": "the framework",
-    "--model": "the plan's model",
-    "--reference": "the plan's reference",
+PLAN_WORDING: Wording = {
+    Remedy.NAME_MODEL: "name the model with the plan's model",
+    Remedy.GIVE_CURVE: "give a curve with the plan's reference",
+    Remedy.GIVE_LENGTH: "give the value with the plan's acceptance_lengths",
+    Remedy.NAME_FRAMEWORK: "name its engine with the plan's server.framework",
+    Remedy.MEND_FRAMEWORK: "mend the framework, or leave it out",
+    Remedy.FORCE: "pass --set force=true",
 }
+MOST_REASONS_SHOWN = 10
+LONGEST_NAME_STEM = 100
 
 
 class Planned(NamedTuple):
     jobs: list[Job]
     skipped: list[str]
-    messages: list[str]
+    """Why each source or length that gave no job was left out."""
+    messages: list[Message]
 
 
+@advising(PLAN_WORDING)
 def plan(target: str, folder: RunFolder, overrides: Mapping[str, Any]) -> Planned:
-    with reworded(PLAN_KEYS):
-        planner = _Planner(planfile.read(target, overrides))
-    jobs = [job for job, _ in planner.jobs.values()]
-    if not any(job.arm == SYNTHETIC for job in jobs) and (planner.plan.lengths != [] or not jobs):
-        reasons = "\n  ".join(planner.skipped[:10])
+    """Plan every job, and then save them all. A refusal leaves the folder as it was."""
+    wanted = planfile.read(target, overrides)
+    _refuse_too_many(wanted)
+
+    planner = _Planner(wanted)
+    for source in wanted.sources:
+        planner.add_source(source)
+    jobs = [planned.job for planned in planner.jobs.values()]
+
+    wants_forced_arms = wanted.lengths != []
+    if not jobs or (wants_forced_arms and not any(job.arm == SYNTHETIC for job in jobs)):
+        reasons = "\n  ".join(planner.skipped[:MOST_REASONS_SHOWN])
         raise Refusal("the plan has no job that can be forced", Place(target), reasons or "give a draft length above 0")
-    with files.refusing("write", folder.path):
-        folder.path.mkdir(parents=True, exist_ok=True)
-        with folder.locked():
-            earlier = folder.settings() if folder.index.exists() else {}
-            written = dict.fromkeys(earlier.get("retired", []) + earlier.get("jobs", []))
-            for job, text in planner.jobs.values():
-                folder.home(job).mkdir(parents=True, exist_ok=True)
-                for name, content in ((job.file, text), ("job.json", as_text(dataclasses.asdict(job)))):
-                    path = folder.home(job) / name
-                    if job.name not in written:  # nothing reads it until the index names it
-                        path.write_text(content, encoding="utf-8")
-                    elif not path.exists() or path.read_bytes() != content.encode():  # new labels, or an edit
-                        files.write({str(path): content})
-            retired = [name for name in written if name not in planner.jobs]
-            index = {"format": FORMAT, "srtctl_args": planner.plan.srtctl_args, "jobs": list(planner.jobs)}
-            files.write({str(folder.index): as_text(index | {"retired": retired})})
-    return Planned(jobs, planner.skipped, [*dict.fromkeys(planner.messages), *folder.left_running()])
+
+    folder.save_plan(list(planner.jobs.values()), wanted.srtctl_args)
+    return Planned(jobs, planner.skipped, planner.messages + folder.left_running())
 
 
 class _Planner:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.skipped = plan, list(plan.skipped)
-        self.messages = list(plan.messages)
-        self.jobs: dict[str, tuple[Job, str]] = {}
-        arms = 1 + (1 if plan.lengths is None else len(plan.lengths))
-        count = len(plan.sources) * plan.repeats * sum(1 if k == 0 else arms for k in plan.draft_lengths)
-        if count > MAX_VARIANTS:
-            raise Refusal(f"the plan has {count:,} jobs, above the limit of {MAX_VARIANTS:,}", way_out="split it")
-        names: dict[str, dict[str, None]] = {}
-        for source in plan.sources:
-            if not leader(source.template):
-                self.skipped.append(f"{source.template.name}: no generating worker speculates")
-                continue
-            # Recipes are often copied with their name, and the report must not match points across them.
-            namesakes = names.setdefault(source.template.name, {})
-            content = digest(source.template.content)
-            if content in namesakes and source.cell:
-                self.messages.append(
-                    f"warning: {source.cell}: an earlier cell has the same recipe, and shares its jobs"
-                )
-            namesakes[content] = None
-            number = list(namesakes).index(content)
-            self._source(source, source.template.name + (f"-{number + 1}" if number else ""))
+    """Makes the jobs of a plan: for each source and draft length, a real arm and a forced arm for each length."""
 
-    def _source(self, source: Source, topology: str) -> None:
-        template, lead = source.template, leader(source.template)
-        assert lead
-        for worker in template.variant.workers:
-            if injector_of(worker).switch(worker):
-                raise Refusal("the plan sets a switch itself", worker.locate(("args",)), "use acceptance_lengths")
-        for cause, _ in () if source.request.force else misplaced(template.content):
-            raise Refusal(cause, lead[0].locate(("args",)), "mend the name, or pass --force")
-        if self.plan.metrics or isinstance(template, ServerTemplate):
-            exposed = {w.name: injector_of(w).expose_metrics(w) for w in template.variant.workers if w.generates}
-            template = template.after(exposed).scraped()
-        if advice := template.lacks_evidence(lead[0]):
-            self.messages.append(f"warning: {topology}: the job may give verify no evidence; {advice}")
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.jobs: dict[str, PlannedJob] = {}
+        self.skipped = list(plan.skipped)
+        self.messages = list(plan.messages)
+        self._digests_by_name: dict[str, list[str]] = {}
+
+    def add_source(self, source: JobSource) -> None:
+        leader = templates.leader(source.template)
+        if leader is None:
+            self.skipped.append(f"{source.template.name}: no generating worker speculates")
+            return
+
+        topology = self._topology_name(source)
+        _refuse_faults(source, leader.worker)
+        template = self._with_metrics(source.template)
+        advice = template.evidence_advice(leader.worker)
+        if advice:
+            self.messages.append(warning(f"{topology}: the job may give verify no evidence; {advice}"))
+
         for k in self.plan.draft_lengths:
-            real = template if k is None else with_draft_length(template, k)
-            self._add(source, topology, real, OFF if k == 0 else BASELINE, Decision())
-            own = source.request.length if k in (None, lead[1].draft_length) else None
-            for length in () if k == 0 else [own] if self.plan.lengths is None else self.plan.lengths:
+            real = template if k is None else templates.with_draft_length(template, k)
+            self._add_jobs(source, topology, real)
+
+            for length in self._lengths_to_force(source, k, leader.speculation.draft_length):
                 try:
-                    self._add(source, topology, *self._forced(source, real, length))
+                    forced = self._forced(source, real, length)
                 except Impossible as refusal:
                     self.skipped.append(f"{topology}: {refusal.cause}")
+                else:
+                    self._add_jobs(source, topology, forced)
 
-    def _forced(self, source: Source, real: Template, length: Decimal | None) -> tuple[Template, ArmKind, Decision]:
-        decision = Decision()
-        variant = real.variant._replace(models=(*real.variant.models, *source.models))
-        decision.force(variant, source.request._replace(length=length))
-        forced = real.after(decision.changes)
-        decision.confirm([real.variant], [forced.variant])
-        undo = Decision(decision.forced)
-        undo.strip(forced.variant)
-        for path in data.differences(forced.after(undo.changes).meaning(), real.meaning()):
-            raise Refusal(f"the arms of {real.name} would differ in {data.dotted(path)}, and not in acceptance alone")
-        # Other lengths than the reference are the point of that axis.
-        self.messages += [
-            line for line in decision.messages if not (self.plan.lengths and "the reference value" in line)
-        ]
-        return forced, SYNTHETIC, decision
+    def _topology_name(self, source: JobSource) -> str:
+        """Return the source's name, with a number if a different recipe has had that name.
 
-    def _add(self, source: Source, topology: str, template: Template, arm: ArmKind, decision: Decision) -> None:
-        lead, generating = leader(template), next(w for w in source.template.variant.workers if w.generates)
-        forced = decision.forced.get(lead[0].name) if lead else None
-        k = lead[1].draft_length if lead else 0
-        label = f"al{plain(Decimal(str(forced.length)))}" if forced else arm
-        prefill, decode = template.gpus() or (None, None)
-        models = [source.request.model, *template.variant.models, *source.models]
-        launcher = [self.plan.srtctl_args] if self.plan.srtctl_args else []  # a set-up script changes what runs
+        Recipes are often copied with their name, and the report must not match points across them.
+        """
+        name = source.template.name
+        digest = templates.digest(source.template.content)
+        namesakes = self._digests_by_name.setdefault(name, [])
+        if digest not in namesakes:
+            namesakes.append(digest)
+        elif source.cell_place:
+            self.messages.append(warning("an earlier cell has the same recipe, and shares its jobs", source.cell_place))
+
+        number = namesakes.index(digest) + 1
+        return name if number == 1 else f"{name}-{number}"
+
+    def _with_metrics(self, template: Template) -> Template:
+        """Return the template with its metrics served and scraped, if the plan or the local launcher wants them."""
+        if not self.plan.metrics and not isinstance(template, ServerTemplate):
+            return template
+
+        changes = {}
+        for worker in _generating_workers(template):
+            changes[worker.name] = injector_of(worker).expose_metrics(worker)
+        return template.edited(changes, template.records).scraped()
+
+    def _lengths_to_force(self, source: JobSource, k: int | None, recipe_k: int | None) -> list[Decimal | None]:
+        """Return the ALs to plan at draft length k. None stands for the reference value."""
+        if k == 0:  # speculation is off
+            return []
+        if self.plan.lengths is not None:
+            return self.plan.lengths
+        if k is None or k == recipe_k:  # a cell's own AL holds only at its recipe's k
+            return [source.request.length]
+        return [None]
+
+    def _forced(self, source: JobSource, real: Template, length: Decimal | None) -> Template:
+        """Return the forced twin of a real template."""
+        request = source.request._replace(length=length)
+        if templates.draft_length_of(real) is not None:  # the plan may have moved it away from the cell's
+            request = request._replace(draft_length=None)
+
+        decision = Decision(real)
+        decision.force(real.variant.also_called(source.models), request)
+        forced = decision.apply()
+
+        differences = data.differences(templates.stripped(forced).meaning(), real.meaning())
+        if differences:
+            where = data.dotted(differences[0])
+            raise Refusal(f"the arms of {real.name} would differ in {where}, and not in acceptance alone")
+
+        for message in decision.messages:
+            # Other lengths than the reference are the very point of a plan's `acceptance_lengths`.
+            if not (self.plan.lengths and isinstance(message, OffReference)):
+                self.messages.append(message)
+        return forced
+
+    def _add_jobs(self, source: JobSource, topology: str, template: Template) -> None:
+        """Add a job for each repeat of a template. A job that an earlier source gave is not added again."""
         for repeat in range(1, self.plan.repeats + 1):
-            parts = [re.sub(r"[^\w.-]+", "-", template.name, flags=re.ASCII).strip(".-")[:100] or "job"]
-            parts += [f"k{k}"] * bool(k) + [label] + [f"r{repeat}"] * (repeat > 1)
-            name = "-".join([*parts, digest([template.content, repeat, *launcher])])
-            text = template.text(name, decision.forced)
-            job = Job(
-                name=name,
-                arm=arm,
-                acceptance_length=forced.length if forced else None,
-                source=forced.source if forced else None,
-                draft_length=k,
-                repeat=repeat,
-                topology=topology,
-                prefill_gpus=prefill,
-                decode_gpus=decode,
-                model=next(filter(None, models), None),
-                engine=generating.engine,
-                drafting=lead[1].drafting._asdict() if lead else {},
-                thinking=source.request.thinking,
-                isl=whole(get(template.content, "benchmark", "isl")),
-                osl=whole(get(template.content, "benchmark", "osl")),
-                concurrencies=templates.concurrencies(template),
-                file=template.file,
-                checksum=checksum(text),
-            )
-            self.jobs.setdefault(name, (job, text))
+            planned = _planned_job(source, topology, template, repeat, self.plan.srtctl_args)
+            self.jobs.setdefault(planned.job.name, planned)
+
+
+def _planned_job(
+    source: JobSource, topology: str, template: Template, repeat: int, srtctl_args: list[str]
+) -> PlannedJob:
+    arm: ArmKind = OFF
+    k: int | None = 0
+    drafting = {}
+    length = length_source = None
+
+    leader = templates.leader(template)
+    if leader:
+        arm = BASELINE
+        k = leader.speculation.draft_length
+        drafting = leader.speculation.drafting.traits()
+        record = template.records.get(leader.worker.name)
+        if record:
+            arm = SYNTHETIC
+            length = record.length
+            length_source = record.source
+
+    name = _job_name(template, arm, k, length, repeat, srtctl_args)
+    text = template.text(name)
+    prefill_gpus, decode_gpus = template.gpus() or (None, None)
+    models = [source.request.model, *template.variant.models, *source.models]
+    job = Job(
+        name=name,
+        arm=arm,
+        acceptance_length=length,
+        source=length_source,
+        draft_length=k,
+        repeat=repeat,
+        topology=topology,
+        prefill_gpus=prefill_gpus,
+        decode_gpus=decode_gpus,
+        model=next((model for model in models if model), None),
+        engine=_generating_workers(source.template)[0].engine,
+        drafting=drafting,
+        thinking=source.request.thinking,
+        isl=whole(data.get(template.content, "benchmark", "isl")),
+        osl=whole(data.get(template.content, "benchmark", "osl")),
+        concurrencies=templates.concurrencies(template),
+        file=template.file,
+        checksum=checksum(text),
+    )
+    return PlannedJob(job, text)
+
+
+def _job_name(
+    template: Template, arm: ArmKind, k: int | None, length: float | None, repeat: int, srtctl_args: list[str]
+) -> str:
+    """Return a name such as `low-latency-k2-al2.27-r2-60daadc883`.
+
+    A job is known by its name. One that gets a new name is retired in users' run folders, and is run again.
+    """
+    stem = re.sub(r"[^\w.-]+", "-", template.name, flags=re.ASCII).strip(".-")
+    parts = [stem[:LONGEST_NAME_STEM] or "job"]
+    if k:
+        parts.append(f"k{k}")
+    if length is None:
+        parts.append(arm)
+    else:
+        parts.append(f"al{plain(Decimal(str(length)))}")
+    if repeat > 1:
+        parts.append(f"r{repeat}")
+
+    identity: list[object] = [template.content, repeat]
+    if srtctl_args:  # such as a set-up script, which changes what runs
+        identity.append(srtctl_args)
+    return "-".join([*parts, templates.digest(identity)])
+
+
+def _refuse_too_many(plan: Plan) -> None:
+    forced_arms = 1 if plan.lengths is None else len(plan.lengths)
+    jobs_per_source = 0
+    for k in plan.draft_lengths:
+        jobs_per_source += 1
+        if k != 0:
+            jobs_per_source += forced_arms
+
+    count = len(plan.sources) * jobs_per_source * plan.repeats
+    if count > MAX_VARIANTS:
+        raise Refusal(f"the plan has {count:,} jobs, above the limit of {MAX_VARIANTS:,}", way_out="split it")
+
+
+def _refuse_faults(source: JobSource, leader: Worker) -> None:
+    """Refuse a source to which the plan's `set` has given a switch, or that has a block which srtctl rejects."""
+    for worker in source.template.variant.workers:
+        if switch_of(worker):
+            raise Refusal("the plan sets a switch itself", worker.locate(ARGUMENTS), "use acceptance_lengths")
+
+    block = next(misplaced(source.template.content), None)
+    if block and not source.request.force:
+        cause, _path = block
+        raise Refusal(cause, leader.locate(ARGUMENTS), Advice("mend the name", Remedy.FORCE))
+
+
+def _generating_workers(template: Template) -> list[Worker]:
+    return [worker for worker in template.variant.workers if worker.generates]

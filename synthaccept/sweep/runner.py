@@ -5,233 +5,264 @@ from __future__ import annotations
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import cast
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from synthaccept import files
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
-from synthaccept.evidence.verdicts import VERIFIED, Verdict
-from synthaccept.model import EVAL_ONLY, LENGTH, OPT_IN, RUN_EVAL
-from synthaccept.runs.folder import (
+from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
+from synthaccept.messages import Message, warning
+from synthaccept.model import EVAL_ONLY, RUN_EVAL
+from synthaccept.runs.folder import Busy, RunFolder, checksum
+from synthaccept.runs.records import (
     ACTIVE,
     CANCELLED,
     DONE,
+    ENDED,
     FAILED,
     PLANNED,
-    QUEUED,
-    RUNNING,
     SUBMITTING,
-    Busy,
     Job,
     JobState,
-    RunFolder,
-    SavedVerdict,
-    checksum,
 )
-from synthaccept.runs.templates import ServerTemplate
 from synthaccept.sweep import outcome
-from synthaccept.sweep.launchers import local, slurm, srtctl
+from synthaccept.sweep.launchers.interface import SWEEP_CANCELLED, Attempt, Launcher, Progress, Unanswered
+from synthaccept.sweep.launchers.local import LocalLauncher
+from synthaccept.sweep.launchers.srtctl import SrtctlLauncher
 
+LAUNCHERS: tuple[type[Launcher], ...] = (SrtctlLauncher, LocalLauncher)
+
+FIRST_PAUSE_SECONDS = 0.5
+PAUSE_GROWTH = 1.5
 PATIENCE_SECONDS = 3600
 """How long Slurm may stay silent before the run gives up, leaving its jobs as they are."""
-MISSING_SECONDS = 60
-"""How long after its submission a job may still be unknown to Slurm."""
-REASONS = {"TIMEOUT": "timed out", "OUT_OF_MEMORY": "ran out of memory", "CANCELLED": "was cancelled"}
+HANDOVER_SECONDS = 120
+"""How long `cancel` waits for a live run to let go of the folder."""
+
+
+class RunOptions(NamedTuple):
+    """The options of `sweep run`."""
+
+    max_jobs: int | None
+    fail_fast: bool
+    retry_failed: bool
+    wait: bool
+    poll_seconds: float
 
 
 class Runner:
-    def __init__(self, folder: RunFolder, tell: Callable[[str], None]) -> None:
-        self.folder, self.tell = folder, tell
-        self._load()
-        self._silent_since: float | None = None
+    """Starts and follows the current plan's jobs. A retired job is still followed to its end, but never started."""
 
-    def _load(self) -> None:
-        """A retired job is still followed to its end, but never started."""
-        self.jobs, retired = self.folder.jobs(), self.folder.jobs("retired")
-        self.states = {job.name: self.folder.state(job) for job in (*self.jobs, *retired)}
-        self._followed = [*self.jobs, *retired]
-        self._srtctl_args = self.folder.settings().get("srtctl_args", [])
+    def __init__(
+        self, folder: RunFolder, on_change: Callable[[Job, JobState], None], on_warning: Callable[[Message], None]
+    ) -> None:
+        self.folder = folder
+        self._on_change = on_change
+        self._on_warning = on_warning
+        self._silent_since: float | None = None
+        self._load()
 
     def counts(self) -> Counter[str]:
-        return Counter(self.states[job.name].status for job in self.jobs)
+        """Return how many of the plan's jobs have each status."""
+        return Counter(self.state(job).status for job in self.jobs)
 
-    @property
+    def state(self, job: Job) -> JobState:
+        return self._states[job.name]
+
     def failures(self) -> list[Job]:
-        ended = (job for job in self.jobs if self.states[job.name].status in (DONE, FAILED, CANCELLED))
-        return [job for job in ended if not self.states[job.name].good]
+        """Return the plan's jobs that have ended, but not well."""
+        return [job for job in self._having(ENDED, self.jobs) if not self.state(job).ended_well]
 
-    def run(self, max_jobs: int | None, fail_fast: bool, retry_failed: bool, wait: bool, poll_seconds: float) -> None:
+    def run(self, options: RunOptions) -> None:
+        """Start the jobs that have not run, and follow all jobs to their end."""
         with self.folder.locked():
             self._load()
             self.folder.stop_file.unlink(missing_ok=True)
-            env = self._environment()
-            known = 0 if retry_failed else len(self.failures)
+            env = self._job_environment()
+
+            # Failures that this poll finds count as new, so they are counted before it.
+            old_failures = len(self.failures())
             self._poll()
-            for job in self.failures if retry_failed else ():
-                self._set(job, PLANNED)
-            pause = min(poll_seconds, 0.5)
+            if options.retry_failed:
+                old_failures = 0
+                for job in self.failures():
+                    self._record(job, Progress(PLANNED))
 
-            def stopping() -> bool:
-                return self.folder.stop_file.exists() or (fail_fast and len(self.failures) > known)
-
-            while True:
-                for job in self._with(PLANNED, among=self.jobs):
-                    if stopping() or self._silent_since or (max_jobs and len(self._with(*ACTIVE)) >= max_jobs):
-                        break
-                    self._start(job, env)
-                if stopping():
-                    self._cancel("the sweep was cancelled" if self.folder.stop_file.exists() else "another job failed")
-                    return
-                if not wait or not (self._with(*ACTIVE) or self.counts()[PLANNED]):
-                    return
-                if self._silent_since and time.monotonic() - self._silent_since > PATIENCE_SECONDS:
-                    raise Refusal(
-                        "Slurm has not answered for an hour", way_out="its jobs are untouched; run this again"
-                    )
-                time.sleep(pause)
-                pause = min(poll_seconds, pause * 1.5)
-                self._poll()
+            self._start_and_follow(options, env, old_failures)
 
     def refresh(self) -> None:
         """Bring the states up to date, unless a live run is doing that."""
+        if not self._having(ACTIVE):
+            return
         try:
-            if self._with(*ACTIVE):
-                with self.folder.locked(wait=0):
-                    self._load()
-                    self._poll()
+            with self.folder.locked(wait_seconds=0):
+                self._load()
+                self._poll()
         except Busy:
             pass
 
     def cancel(self) -> None:
+        """Cancel every job that has not ended."""
         self.folder.stop_file.touch()  # a live run sees this, cancels, and lets go of the folder
-        with self.folder.locked(wait=120):
+        with self.folder.locked(wait_seconds=HANDOVER_SECONDS):
             self._load()
             self._poll()
-            self._cancel("the sweep was cancelled")
+            self._cancel(SWEEP_CANCELLED)
 
-    def _cancel(self, reason: str) -> None:
-        queued, unsettled = self._with(QUEUED, RUNNING), self._with(SUBMITTING)
-        taken = slurm.cancel([str(self.states[job.name].slurm_id) for job in queued])
-        self._poll()  # a job that ended first keeps its results
-        if not taken or unsettled or self._silent_since:
-            way_out = "try `synthaccept sweep cancel` again"
-            raise Refusal("Slurm did not confirm, so jobs may still run", way_out=way_out)
-        for job in queued + (self._with(PLANNED, among=self.jobs) if self.folder.stop_file.exists() else []):
-            if self.states[job.name].status not in (DONE, FAILED):
-                self._set(job, CANCELLED, reason)
+    def _load(self) -> None:
+        self.jobs = self.folder.jobs()
+        self._followed = self.jobs + self.folder.retired_jobs()
+        self._states = {job.name: self.folder.state(job) for job in self._followed}
+        self._launchers = {launcher.job_file: launcher(self.folder) for launcher in LAUNCHERS}
 
-    def _with(self, *statuses: str, among: Iterable[Job] | None = None) -> list[Job]:
-        return [job for job in among or self._followed if self.states[job.name].status in statuses]
+    def _start_and_follow(self, options: RunOptions, env: Mapping[str, str], old_failures: int) -> None:
+        pause = min(options.poll_seconds, FIRST_PAUSE_SECONDS)
+        while True:
+            for job in self._having((PLANNED,), self.jobs):
+                if self._reason_to_stop(options, old_failures) or not self._has_room(options.max_jobs):
+                    break
+                self._start(job, env)
 
-    def _set(self, job: Job, status: str, reason: str | None = None, verdict: Verdict | None = None) -> None:
-        state = self.states[job.name]
-        state.status, state.reason = status, reason
-        state.verdict = cast(SavedVerdict, verdict._asdict()) if verdict else None
-        state.incomplete &= status == DONE
-        self.folder.save(job, state)
-        if status != SUBMITTING:
-            slurm_id = f" (Slurm job {state.slurm_id})" if state.slurm_id and status != PLANNED else ""
-            details = "".join(f", {part}" for part in (verdict and verdict.verdict, reason) if part)
-            self.tell(f"{job.name}: {status}{slurm_id}{details}")
+            reason = self._reason_to_stop(options, old_failures)
+            if reason:
+                self._cancel(reason)
+                return
+            has_work = self._having(ACTIVE) or self._having((PLANNED,), self.jobs)
+            if not options.wait or not has_work:
+                return
+            if self._silent_since and time.monotonic() - self._silent_since > PATIENCE_SECONDS:
+                raise Refusal("Slurm has not answered for an hour", way_out="its jobs are untouched; run this again")
 
-    def _environment(self) -> dict[str, str]:
-        """Jobs inherit the submitter's variables, and these would change an arm. RUNNER_NAME would rename all jobs."""
-        harmful = {EVAL_ONLY, RUN_EVAL, OPT_IN, LENGTH, "RUNNER_NAME", "SBATCH_JOB_NAME"}
-        harmful |= {name for injector in registry.every() for name in injector.variables}
-        for name in sorted(harmful & os.environ.keys()):
-            self.tell(f"warning: {name} is set here, and is not passed on to the jobs")
-        return {name: value for name, value in os.environ.items() if name not in harmful}
+            time.sleep(pause)
+            pause = min(options.poll_seconds, pause * PAUSE_GROWTH)
+            self._poll()
 
-    def _start(self, job: Job, env: dict[str, str]) -> None:
-        is_local = job.file == ServerTemplate.file
-        if not is_local:
-            srtctl.json_flag()
-            if any(char == ":" or char.isspace() for char in str(self.folder.path)):
-                cause = "srtctl cannot take a path with a colon, nor its batch script one with a space"
-                raise Refusal(cause, Place(str(self.folder.path)), "move the run folder")
-        file = self.folder.home(job) / job.file
-        if job.checksum not in (None, checksum(files.read(str(file)))):
+    def _reason_to_stop(self, options: RunOptions, old_failures: int) -> str | None:
+        if self.folder.stop_file.exists():
+            return SWEEP_CANCELLED
+        if options.fail_fast and len(self.failures()) > old_failures:
+            return "another job failed"
+        return None
+
+    def _has_room(self, max_jobs: int | None) -> bool:
+        """Return whether another job may be started. None may while the scheduler is silent."""
+        if self._silent_since:
+            return False
+        return max_jobs is None or len(self._having(ACTIVE)) < max_jobs
+
+    def _job_environment(self) -> dict[str, str]:
+        """Return the variables for jobs, which inherit the submitter's, without those that would spoil a sweep."""
+        change_an_arm = {EVAL_ONLY, RUN_EVAL, OPT_IN, LENGTH, *registry.variables()}
+        rename_all_jobs = {"RUNNER_NAME", "SBATCH_JOB_NAME"}
+
+        env = dict(os.environ)
+        for name in sorted(change_an_arm | rename_all_jobs):
+            if name in env:
+                del env[name]
+                self._on_warning(warning(f"{name} is set here, and is not passed on to the jobs"))
+        return env
+
+    def _start(self, job: Job, env: Mapping[str, str]) -> None:
+        launcher = self._launcher(job)
+        launcher.check_ready()
+        file = str(self.folder.job_file(job))
+        if job.checksum not in (None, checksum(files.read(file))):
             cause = "the job was edited after planning, so its arms may differ in more than acceptance"
-            raise Refusal(cause, Place(str(file)), "make the change in the source, or with --set, and plan again")
-        state = self.states[job.name] = JobState(attempt=self.states[job.name].attempt + 1)
-        attempt = self.folder.attempt(job, state)
-        attempt.mkdir(exist_ok=True)
-        self._set(job, RUNNING if is_local else SUBMITTING)
-        if is_local:
-            try:
-                local.run(file, attempt, env, self.folder.stop_file.exists)
-                self._finish(job)
-            except Refusal as refusal:
-                self._set(job, FAILED, refusal.cause)
-            except local.Stopped:
-                self._set(job, CANCELLED, "the sweep was cancelled")
-        else:
-            srtctl.apply(file, attempt, self._srtctl_args, env)
-            self._settle(job, FAILED)
+            raise Refusal(cause, Place(file), "make the change in the source, or with --set, and plan again")
 
-    def _settle(self, job: Job, otherwise: str) -> None:
-        """Learn whether a submission went through."""
-        state = self.states[job.name]
-        attempt = self.folder.attempt(job, state)
+        state = JobState(launcher.starting_status, attempt=self.state(job).attempt + 1)
+        self.folder.attempt_folder(job, state).mkdir(exist_ok=True)
+        self._save(job, state)
         try:
-            state.slurm_id = srtctl.recover(job.name, self.folder.home(job) / job.file, attempt)
-        except srtctl.Unanswered as error:
-            self._silence(str(error))
-            return
-        status = QUEUED if state.slurm_id else otherwise
-        self._set(job, status, srtctl.complaint(attempt) if status == FAILED else None)
-
-    def _silence(self, why: str) -> None:
-        if self._silent_since is None:
-            self._silent_since = time.monotonic()
-            self.tell(f"warning: {why}; the jobs are left as they are")
+            self._record(job, launcher.submit(self._attempt(job), env))
+        except Unanswered as error:
+            self._note_silence(error)
 
     def _poll(self) -> None:
-        for job in self._with(RUNNING):
-            if not self.states[job.name].slurm_id:  # a local job, whose server ended with the run that was killed
-                self._set(job, PLANNED)
-        for job in self._with(SUBMITTING):
-            self._settle(job, PLANNED)
-        active = {str(self.states[job.name].slurm_id): job for job in self._with(QUEUED, RUNNING)}
-        queue = slurm.queue() if active else {}
-        if queue is None:
-            self._silence("squeue does not answer")
-            return
-        if not self._with(SUBMITTING):
-            self._silent_since = None
-        past = slurm.history([id_ for id_ in active if id_ not in queue or queue[id_].state in slurm.ENDED[1:]])
-        for job_id, job in active.items():
-            self._follow(job, job_id, queue.get(job_id), past.get(job_id))
+        """Settle the attempts that a killed or unanswered submission left open, and then ask about all the others."""
+        for job in self._unsettled():
+            try:
+                self._record(job, self._launcher(job).recover(self._attempt(job)))
+            except Unanswered as error:
+                self._note_silence(error)
 
-    def _follow(self, job: Job, job_id: str, listed: slurm.Entry | None, past: slurm.Entry | None) -> None:
-        state = self.states[job.name]
-        output = self.folder.output(job, state)
-        entry = listed or past or srtctl.closing_line(output)
-        if entry is None:
-            # Only Slurm's own word makes a job lost: it may be another user's, or left out of one listing.
-            overdue = time.time() - (self.folder.home(job) / "state.json").stat().st_mtime > MISSING_SECONDS
-            word = slurm.detail(job_id, "JobState") if overdue else None
-            if word is None:
-                return
-            entry = slurm.Entry(word)
-        if not entry.state:
-            self._set(job, FAILED, "Slurm no longer knows the job, and its log has no closing line")
-        elif entry.state == "COMPLETED":
-            self._finish(job)
-        elif entry.state in slurm.ENDED:
-            code = (past or entry).exit_code
-            reason = REASONS.get(entry.state, f"ended with exit code {code}" if code else "ended")
-            self._set(job, CANCELLED if entry.state == "CANCELLED" else FAILED, f"it {reason} ({entry.state})")
-        elif state.status != (status := QUEUED if entry.state == "PENDING" else RUNNING):
-            self._set(job, status)
-
-    def _finish(self, job: Job) -> None:
-        state = self.states[job.name]
+        news: dict[str, Progress] = {}
         try:
-            verdict, shortfalls = outcome.judge(job, self.folder.output(job, state))
-        except Refusal as refusal:
-            self._set(job, FAILED, f"{refusal.cause} ({refusal.place})")
+            for launcher, attempts in self._by_launcher(self._submitted()).items():
+                news |= launcher.poll(attempts)
+        except Unanswered as error:
+            self._note_silence(error)
             return
-        state.incomplete = bool(shortfalls)
-        self._set(job, DONE, "; ".join(shortfalls + verdict.reasons * (verdict.verdict != VERIFIED)) or None, verdict)
+
+        if not self._unsettled():
+            self._silent_since = None
+        for job in self._submitted():
+            if job.name in news and news[job.name].status != self.state(job).status:
+                self._record(job, news[job.name])
+
+    def _cancel(self, reason: str) -> None:
+        submitted = self._submitted()
+        confirmed = not self._unsettled()  # such a job may be in the queue under an id that is not known
+        for launcher, attempts in self._by_launcher(submitted).items():
+            if not launcher.cancel(attempts):
+                confirmed = False
+
+        self._poll()  # a job that ended first keeps its results
+        if not confirmed or self._silent_since:
+            way_out = "try `synthaccept sweep cancel` again"
+            raise Refusal("Slurm did not confirm, so jobs may still run", way_out=way_out)
+
+        cancelled = [job for job in submitted if self.state(job).status not in (DONE, FAILED)]
+        if self.folder.stop_file.exists():  # after a mere failure, the jobs that never started stay planned
+            cancelled += self._having((PLANNED,), self.jobs)
+        for job in cancelled:
+            self._record(job, Progress(CANCELLED, reason))
+
+    def _record(self, job: Job, progress: Progress) -> None:
+        """Save a job's progress. One that ran to its end is judged first, and may turn out to have failed."""
+        old = self.state(job)
+        state = JobState(progress.status, old.attempt, progress.slurm_id or old.slurm_id, progress.reason)
+        if progress.status == DONE:
+            state = outcome.judged(job, state, self.folder.output(job, state))
+        self._save(job, state)
+
+    def _save(self, job: Job, state: JobState) -> None:
+        self._states[job.name] = state
+        self.folder.save_state(job, state)
+        if state.status != SUBMITTING:
+            self._on_change(job, state)
+
+    def _note_silence(self, error: Unanswered) -> None:
+        if self._silent_since is None:
+            self._silent_since = time.monotonic()
+            self._on_warning(warning(f"{error}; the jobs are left as they are"))
+
+    def _having(self, statuses: tuple[str, ...], among: list[Job] | None = None) -> list[Job]:
+        """Return the jobs that have one of these statuses. By default, retired jobs are among them."""
+        if among is None:
+            among = self._followed
+        return [job for job in among if self.state(job).status in statuses]
+
+    def _unsettled(self) -> list[Job]:
+        """Return the jobs that were being started, and of which it is not known whether they did."""
+        return [job for job in self._having(ACTIVE) if not self.state(job).slurm_id]
+
+    def _submitted(self) -> list[Job]:
+        """Return the jobs that a scheduler has taken, and that have not ended."""
+        return [job for job in self._having(ACTIVE) if self.state(job).slurm_id]
+
+    def _attempt(self, job: Job) -> Attempt:
+        state = self.state(job)
+        return Attempt(job, state, self.folder.attempt_folder(job, state))
+
+    def _launcher(self, job: Job) -> Launcher:
+        if job.file not in self._launchers:
+            raise Refusal(f"no launcher runs a {job.file}", Place(str(self.folder.home(job))), "plan again")
+        return self._launchers[job.file]
+
+    def _by_launcher(self, jobs: list[Job]) -> dict[Launcher, list[Attempt]]:
+        attempts: dict[Launcher, list[Attempt]] = {}
+        for job in jobs:
+            attempts.setdefault(self._launcher(job), []).append(self._attempt(job))
+        return attempts

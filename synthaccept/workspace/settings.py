@@ -1,4 +1,4 @@
-"""`.synthaccept.yaml`: a repository's settings for `check` and `pair`."""
+"""`.synthaccept.yaml`: a repository's settings for `check`, `pair` and `sweep plan`."""
 
 from __future__ import annotations
 
@@ -7,38 +7,43 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from synthaccept import files
-from synthaccept.curves import loading as curvefiles
-from synthaccept.curves.selection import Curve
-from synthaccept.files import upward
-from synthaccept.schemas import validation as schemas
+from synthaccept.curves import loading
+from synthaccept.curves.curve import Curve
+from synthaccept.schemas import validation
 from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
-from synthaccept.values import thinking_mode
+from synthaccept.values import DEFAULT_THINKING, thinking_mode
 
-NAME = ".synthaccept.yaml"
+SETTINGS_FILE = ".synthaccept.yaml"
 
 
-class Settings(NamedTuple):
+class RepositorySettings(NamedTuple):
     curves: Sequence[Curve]
-    thinking: str = "on"
+    thinking: str = DEFAULT_THINKING
     severity: Mapping[str, str] = {}
+    """The severities that differ from the rules' own, by rule."""
     recipe_folders: tuple[str, ...] = ()
 
 
-def nearest(folder: str, name: str) -> str | None:
-    return next((path for parent in upward(folder) if os.path.isfile(path := os.path.join(parent, name))), None)
+def load(path: str | None, reference: files.Target | None = None) -> RepositorySettings:
+    """Return the settings in a file, or with no file the defaults. A `reference` that is given beats the file's."""
+    if path is None:
+        return RepositorySettings(loading.load(reference))
 
+    tree = Tree(files.read(path), path)
+    if tree.data == []:  # the file holds no YAML document
+        return RepositorySettings(loading.load(reference))
+    validation.require("settings", tree)
 
-def load(path: str | None, reference: str | os.PathLike[str] | None = None) -> Settings:
-    """The settings in a file, or the defaults. A `reference` that is given beats the file's."""
-    tree = Tree(files.read(path), path) if path else None
-    if not tree or tree.data == []:
-        return Settings(curvefiles.load(reference))
-    schemas.require("settings", tree)
-    folder, own, thinking = os.path.dirname(tree.file), get(tree.data, "reference"), get(tree.data, "thinking")
-    return Settings(
-        curvefiles.load(reference or (os.path.join(folder, own) if own else None)),
-        "on" if thinking is None else thinking_mode(thinking),
-        {rule: severity or "off" for rule, severity in mapping_at(tree.data, "severity").items()},
-        tuple(os.path.join(folder, name) for name in list_at(tree.data, "recipe_folders")),
-    )
+    folder = os.path.dirname(path)
+    if not reference and get(tree.data, "reference"):
+        reference = os.path.join(folder, tree.data["reference"])
+
+    thinking = DEFAULT_THINKING
+    if get(tree.data, "thinking") is not None:
+        thinking = thinking_mode(tree.data["thinking"])
+
+    # YAML 1.1 reads a bare `off` as false.
+    severity = {rule: level or "off" for rule, level in mapping_at(tree.data, "severity").items()}
+    recipe_folders = tuple(os.path.join(folder, name) for name in list_at(tree.data, "recipe_folders"))
+    return RepositorySettings(loading.load(reference or None), thinking, severity, recipe_folders)

@@ -5,8 +5,10 @@ import pytest
 from support import ROOT, SHARED, TRT_TOKENS, job, lengths, load, master, needs_shared, opted, save, trtllm, vllm
 
 from synthaccept import check
-from synthaccept.checking import catalogue as rules
-from synthaccept.checking.catalogue import RULES
+from synthaccept.checking import inspection
+from synthaccept.checking.rule import all_rules
+
+RULES = [rule.name for rule in all_rules()]
 
 WRONG = job(args=vllm(al=2.49))
 
@@ -151,7 +153,7 @@ def test_fix_does_not_overwrite_an_edit_made_meanwhile(run, monkeypatch):
         save(job(name="edited"))
         return judge(subject)
 
-    judge = rules.run
-    monkeypatch.setattr(rules, "run", judge_then_edit)
+    judge = inspection.apply_rules
+    monkeypatch.setattr(inspection, "apply_rules", judge_then_edit)
     assert "changed while it was being edited" in run("check", save(WRONG), "--fix", status=1).stderr
     assert load() == job(name="edited")

@@ -39,7 +39,7 @@ def test_both_inferencex_layouts(folder):
 def test_the_bundled_figures_are_inferencexs():
     def figures(curves):
         return sorted(
-            (curve.model, sorted((mode, sorted(row.items())) for mode, row in curve.cells.items())) for curve in curves
+            (curve.model, sorted((mode, sorted(row.items())) for mode, row in curve.table.items())) for curve in curves
         )
 
     assert figures(curvefiles.bundled()) == figures(curvefiles.load(SHARED / "data/curves-current"))

@@ -68,7 +68,7 @@ FORMATS = {
 
 
 def test_the_table_has_every_engine():
-    assert {injector.name for injector in registry.built_in()} == set(ENGINES)
+    assert {injector.name for injector in registry.every()} == set(ENGINES)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

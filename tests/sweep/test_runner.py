@@ -11,7 +11,7 @@ import pytest
 from one_node_slurm import cluster  # noqa: F401
 from support import PROGRAM, ROOT, SGLANG_LENGTH, job, put_on_path, save, wait_for
 
-from synthaccept.sweep import runner
+from synthaccept.sweep.launchers import srtctl
 
 RUN = ["sweep", "run", "run", "--poll-seconds", "0.1"]
 STEPS = ["before sbatch", "after sbatch", "after mkdir", "after printing"]
@@ -78,7 +78,7 @@ def test_planning_again_reruns_only_what_changed(run, plan, status, queue):
     ],
 )
 def test_a_bad_end_is_a_row_with_its_reason(run, plan, status, queue, monkeypatch, name, files, row):
-    monkeypatch.setattr(runner, "MISSING_SECONDS", 0)
+    monkeypatch.setattr(srtctl, "MISSING_SECONDS", 0)
     for file, _, text in (entry.partition("=") for entry in files):
         save(text, queue / file)
     plan(name)
@@ -99,7 +99,7 @@ def test_short_results_fail_the_run_but_keep_their_good_points(run, plan, status
 
 
 def test_a_job_that_one_listing_leaves_out_is_not_lost(run, plan, status, queue, monkeypatch):
-    monkeypatch.setattr(runner, "MISSING_SECONDS", 0)
+    monkeypatch.setattr(srtctl, "MISSING_SECONDS", 0)
     plan("a"), save("", queue / "hold"), run(*RUN, "--no-wait"), save("", queue / "unlisted")
     assert status() == ["queued"] * 2
 
@@ -248,7 +248,7 @@ def test_on_real_slurm_a_kill_loses_and_repeats_nothing(run, plan, status, slurm
 @pytest.mark.slurm
 def test_on_real_slurm_one_job_is_asked_about(run, plan, status, slurm):
     plan("a"), run(*RUN, "--no-wait", DIRECTIVE="#SBATCH --hold")
-    assert [runner.slurm.detail(each, "JobState") for each in (status("slurm_job_id")[0], "99999")] == ["PENDING", ""]
+    assert [srtctl.slurm.detail(each, "JobState") for each in (status("slurm_job_id")[0], "99999")] == ["PENDING", ""]
     run("sweep", "cancel", "run")
 
 

@@ -1,1 +1,1 @@
-"""The rules of `check`."""
+"""The rules of `check`, one to a module. To add one, copy baked_in.py; docs/architecture.md has the steps."""

@@ -1,4 +1,16 @@
-"""An InferenceX master config: keys, whose cells name recipes and opt them in."""
+"""An InferenceX master config: its keys, and their cells, which name recipes and opt them in.
+
+dsv4-gb200:                        # a key, and below it the key's entry
+  framework: dynamo-vllm
+  scenarios:
+    fixed-seq-len:
+    - search-space:
+      - spec-decoding: mtp         # a cell
+        prefill:
+          additional-settings:     # the cell's settings
+          - CONFIG_FILE=recipes/dsv4.yaml
+          - SYNTHETIC_ACCEPTANCE=true
+"""
 
 from __future__ import annotations
 
@@ -6,62 +18,77 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from synthaccept import files
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
-from synthaccept.files import upward
-from synthaccept.model import LENGTH, OPT_IN, Variant
+from synthaccept.formats.inferencex.launch import FRAMEWORK, LENGTH, OPT_IN, LaunchSettings
 from synthaccept.text import data
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
-from synthaccept.values import is_true, thinking_mode
+from synthaccept.values import is_true
 
-RECIPE, EVAL_RECIPE = "CONFIG_FILE", "EVAL_CONFIG_FILE"
-SETTINGS, TWIN, CHANGELOG = "additional-settings", "-nosynthetic", "perf-changelog.yaml"
+RECIPE = "CONFIG_FILE"
+EVAL_RECIPE = "EVAL_CONFIG_FILE"
+SETTINGS_LIST = "additional-settings"
+TWIN_SUFFIX = "-nosynthetic"
 ROLES = ("prefill", "decode", "worker")
-CHECKED_IN = "benchmarks/multi_node/srt-slurm-recipes"
+RECIPE_FOLDER = "benchmarks/multi_node/srt-slurm-recipes"
+"""Where InferenceX checks in the recipes that its cells name as `recipes/...`."""
 
 
 class CellSetting(NamedTuple):
-    """One `NAME=value` of a cell's additional settings."""
+    """One `NAME=value` of a cell's settings."""
 
     name: str
     value: str
     path: DataPath
 
 
-class Cell(NamedTuple):
-    path: DataPath
-    content: dict[str, Any]
-    items: tuple[CellSetting, ...]
-    """In the order of the launcher's one `export`, so that the last of a name wins."""
+class RecipeTarget(NamedTuple):
+    """The file that a cell's setting names, and the selector that follows it."""
 
-    def item(self, name: str) -> CellSetting | None:
-        return next((item for item in reversed(self.items) if item.name == name), None)
+    file: str
+    selector: str | None
 
-    def value(self, name: str) -> str | None:
-        item = self.item(name)
-        return (item.value or None) if item else None
 
-    def thinking(self, default: str) -> str:
-        return thinking_mode(self.value("THINKING_MODE") or default)
+class Cell:
+    """One item of a key's search space."""
 
-    def malformed(self, tree: Tree) -> Iterator[Refusal]:
-        for role in ROLES:
-            listed = get(self.content, role, SETTINGS)
-            if listed is not None and not (isinstance(listed, list) and all(isinstance(item, str) for item in listed)):
-                way_out = 'write each setting as a line `- "NAME=value"`'
-                yield Refusal(
-                    f"{SETTINGS} is not a list of strings", tree.locate((*self.path, role, SETTINGS)), way_out
-                )
+    def __init__(self, tree: Tree, key: str, path: DataPath) -> None:
+        self.tree = tree
+        self.key = key
+        self.path = path
+        self.content: dict[str, Any] = get(tree.data, *path)
+        self.settings = _settings(tree.data, path)
 
-    @property
-    def engine_switches(self) -> list[CellSetting]:
-        """The launcher exports these to the job, whose workers inherit them."""
-        return [item for item in self.items if item.name in registry.variables()]
+        # The launcher exports the key's framework, and then the settings in their order, so the last of a name wins.
+        variables = {FRAMEWORK: str(get(tree.data, key, "framework") or "")}
+        for setting in self.settings:
+            variables[setting.name] = setting.value
+        self.launch = LaunchSettings(variables)
+
+    def setting(self, name: str) -> CellSetting | None:
+        """Return the setting of this name that is in force."""
+        for setting in reversed(self.settings):
+            if setting.name == name:
+                return setting
+        return None
+
+    def place(self, *names: str) -> Place:
+        """Return the place of the first of these settings that the cell has, or else the cell's own place."""
+        for name in names:
+            setting = self.setting(name)
+            if setting:
+                return self.tree.locate(setting.path)
+        return self.tree.locate(self.path)
+
+    def is_on(self, name: str) -> bool:
+        """Return whether a setting is true. Unlike `launch`, this takes a value that cannot be read as false."""
+        return is_true(self.launch.text(name))
 
     @property
     def opted_in(self) -> bool:
-        return is_true(self.value(OPT_IN))
+        return self.is_on(OPT_IN)
 
     @property
     def speculative(self) -> bool:
@@ -71,72 +98,104 @@ class Cell(NamedTuple):
     def multi_node(self) -> bool:
         return any(role in self.content for role in ROLES)
 
+    @property
+    def models(self) -> tuple[str, ...]:
+        """All that the entry and the cell call the model. These and the recipe's names must agree on the curve."""
+        entry = self.tree.data[self.key]
+        names = [entry.get("model"), entry.get("model-prefix"), self.launch.model]
+        return tuple(name for name in names if isinstance(name, str))
+
+    @property
+    def engine_switches(self) -> list[CellSetting]:
+        """The settings that are an engine's own switch. The launcher exports them, and the workers inherit them."""
+        return [setting for setting in self.settings if setting.name in registry.variables()]
+
+    def faults(self) -> Iterator[Refusal]:
+        """Yield a refusal for each list of settings that is not a list of strings."""
+        for role in ROLES:
+            listed = get(self.content, role, SETTINGS_LIST)
+            well_formed = isinstance(listed, list) and all(isinstance(item, str) for item in listed)
+            if listed is not None and not well_formed:
+                place = self.tree.locate((*self.path, role, SETTINGS_LIST))
+                way_out = 'write each setting as a line `- "NAME=value"`'
+                yield Refusal(f"{SETTINGS_LIST} is not a list of strings", place, way_out)
+
+    def refuse_faults(self) -> None:
+        fault = next(self.faults(), None)
+        if fault:
+            raise fault
+
 
 def is_master(content: Any) -> bool:
-    return isinstance(content, dict) and any(next(_cell_paths(entry, ()), None) for entry in content.values())
+    return isinstance(content, dict) and any(_cell_paths(entry) for entry in content.values())
 
 
-def _cell_paths(entry: Any, path: DataPath) -> Iterator[DataPath]:
-    for scenario in mapping_at(entry, "scenarios"):
-        for index, workload in enumerate(list_at(entry, "scenarios", scenario)):
-            for at, cell in enumerate(list_at(workload, "search-space")):
-                if isinstance(cell, dict):
-                    yield (*path, "scenarios", scenario, index, "search-space", at)
+def cells(tree: Tree, key: str) -> list[Cell]:
+    return [Cell(tree, key, (key, *path)) for path in _cell_paths(tree.data[key])]
 
 
-def cells(content: Any, key: str) -> list[Cell]:
-    return [Cell(path, get(content, *path), tuple(_items(content, path))) for path in _cell_paths(content[key], (key,))]
-
-
-def _items(content: Any, cell: DataPath) -> Iterator[CellSetting]:
-    for role in ROLES:
-        for index, text in enumerate(list_at(content, *cell, role, SETTINGS)):
-            name, _, value = str(text).strip().partition("=")
-            yield CellSetting(name, value, (*cell, role, SETTINGS, index))
-
-
-def entry(tree: Tree, key: str) -> dict[str, Any]:
+def require_key(tree: Tree, key: str) -> None:
+    """Refuse unless the file is a master config that has this key."""
+    top = Place(tree.file, 1, 1)
     if not is_master(tree.data):
-        raise Refusal(
-            "this is not a master config", Place(tree.file, 1, 1), "its keys need scenarios with a search-space"
-        )
+        raise Refusal("this is not a master config", top, "its keys need scenarios with a search-space")
+
     if not mapping_at(tree.data, key):
         import difflib
 
-        close = difflib.get_close_matches(key, map(str, tree.data), cutoff=0)
-        raise Refusal(f"there is no key {key}", Place(tree.file, 1, 1), f"the closest are {', '.join(close)}")
-    return mapping_at(tree.data, key)
+        closest = difflib.get_close_matches(key, [str(other) for other in tree.data], cutoff=0)
+        raise Refusal(f"there is no key {key}", top, f"the closest are {', '.join(closest)}")
 
 
-def models(tree: Tree, cell: Cell, variant: Variant) -> tuple[str, ...]:
-    """All that the recipe and the entry call the model. They must agree on the curve."""
-    names = [get(tree.data, cell.path[0], field) for field in ("model", "model-prefix")]
-    names.append(cell.value("MODEL_PREFIX"))
-    return (*variant.models, *(name for name in names if isinstance(name, str)))
+def without_acceptance(entry: Any) -> Any:
+    """Return a copy of a key's entry without its opt-ins and lengths, which is what its twin should be."""
+    copy = data.copied(entry)
+    for cell_path in _cell_paths(copy):
+        # The last setting goes first, so that the indexes of the others stay right.
+        for setting in reversed(_settings(copy, cell_path)):
+            if setting.name in (OPT_IN, LENGTH):
+                list_path, index = setting.path[:-1], setting.path[-1]
+                del get(copy, *list_path)[index]
+                if not get(copy, *list_path):
+                    data.drop(copy, list_path)
+    return copy
 
 
-def framework(tree: Tree, cell: Cell) -> str | None:
-    return str(get(tree.data, cell.path[0], "framework") or "") or None
+def find_recipe(master_file: str, value: str, folders: Sequence[str] = ()) -> RecipeTarget | None:
+    """Find the recipe that a CONFIG_FILE names. `folders` are further folders that `recipes/` may stand for.
 
+    A recipe is never found by its file name alone, since that could be another model's recipe.
+    """
+    written, _, selector = value.partition(":")
+    within_folder = written.removeprefix("recipes/")
+    parents = list(files.upward(os.path.dirname(master_file)))
 
-def without_acceptance(content: Any, key: str) -> Any:
-    """A key's entry as its baseline twin should be."""
-    copy = {key: data.copied(content[key])}
-    for cell in cells(copy, key):
-        for item in (item for item in reversed(cell.items) if item.name in (OPT_IN, LENGTH)):
-            del get(copy, *item.path[:-1])[item.path[-1]]
-            if not get(copy, *item.path[:-1]):
-                data.drop(copy, item.path[:-1])
-    return copy[key]
+    candidates = [os.path.join(parent, written) for parent in parents]
+    candidates += [os.path.join(parent, f"{RECIPE_FOLDER}/{within_folder}") for parent in parents]
+    candidates += [os.path.join(folder, within_folder) for folder in folders]
 
-
-def find_recipe(master: str, setting: str, folders: Sequence[str] = ()) -> tuple[str, str | None] | None:
-    """The path and selector of a CONFIG_FILE. Never by file name alone: that could be another recipe."""
-    written, _, selector = setting.partition(":")
-    short = written.removeprefix("recipes/")
-    parents = list(upward(os.path.dirname(master)))
-    candidates = [os.path.join(parent, path) for path in (written, f"{CHECKED_IN}/{short}") for parent in parents]
-    for path in (*candidates, *(os.path.join(folder, short) for folder in folders)):
+    for path in candidates:
         if os.path.isfile(path):
-            return os.path.normpath(path) if os.path.isabs(master) else os.path.relpath(path), selector or None
+            shown = os.path.normpath(path) if os.path.isabs(master_file) else os.path.relpath(path)
+            return RecipeTarget(shown, selector or None)
     return None
+
+
+def _cell_paths(entry: Any) -> list[DataPath]:
+    """Return the path of each cell within a key's entry."""
+    paths: list[DataPath] = []
+    for scenario in mapping_at(entry, "scenarios"):
+        for workload_index, workload in enumerate(list_at(entry, "scenarios", scenario)):
+            for cell_index, cell in enumerate(list_at(workload, "search-space")):
+                if isinstance(cell, dict):
+                    paths.append(("scenarios", scenario, workload_index, "search-space", cell_index))
+    return paths
+
+
+def _settings(content: Any, cell_path: DataPath) -> list[CellSetting]:
+    settings = []
+    for role in ROLES:
+        for index, text in enumerate(list_at(content, *cell_path, role, SETTINGS_LIST)):
+            name, _, value = str(text).strip().partition("=")
+            settings.append(CellSetting(name, value, (*cell_path, role, SETTINGS_LIST, index)))
+    return settings

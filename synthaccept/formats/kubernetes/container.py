@@ -14,7 +14,7 @@ from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import flags as commandline
 from synthaccept.formats.kubernetes.environment import POD_REFERENCE, SHELL_REFERENCE, Surroundings, Variable
-from synthaccept.model import DECODE, PREFILL, Change, SettingKey, Shadowed, Worker, changes_in, new_values
+from synthaccept.model import DECODE, PREFILL, Change, Remark, SettingKey, Shadowed, Worker, changes_in, new_values
 from synthaccept.text import shelltext
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.splice import Edited, Splice, without
@@ -52,14 +52,14 @@ class Container:
             return self._as_worker_of(injector)
         # Behind a wrapper, a server shows by its switch, or by speculating as the named framework does.
         doubts = list(self.doubts)
-        for injector in registry.built_in() + ((registry.find(framework),) if framework else ()):
+        for injector in registry.every() + ((registry.find(framework),) if framework else ()):
             self.doubts[:] = doubts
             with contextlib.suppress(Refusal):
                 worker = self._as_worker_of(injector)
                 if framework and registry.find(framework) is injector and injector.speculation(worker):
                     return worker
                 if injector.switch(worker):
-                    self.doubts.append(("the container's command is not a known server", self._at()))
+                    self.doubts.append(Remark("the container's command is not a known server", self._at()))
                     return worker
         return None
 
@@ -108,7 +108,7 @@ class Container:
             self.given.assign(((found[1], found[2]) for found in own if found), self.slots[0], self._reference)
             return injector
         image = "" if self._list("command") else str(get(self.tree.data, *self.path, "image"))
-        known = (each for each in registry.built_in() if each.server_images)
+        known = (each for each in registry.every() if each.server_images)
         return next((each for each in known if re.fullmatch(rf"(.*/)?{each.server_images}([:@].*)?", image)), None)
 
     def _enter_script(self, index: int) -> None:
@@ -125,18 +125,18 @@ class Container:
         self.words = [word.text for word in self.script]
         self.given.assign(shelltext.assignments(commands[:at]), self.slots[0], SHELL_REFERENCE)
 
-    def stray_switch(self, workers: list[Worker]) -> tuple[str, Place] | None:
+    def unread_switch(self, workers: list[Worker]) -> Remark | None:
         """A switch that no worker accounts for: in the command, in a script that it names, or set from afar."""
         for variable in sorted(registry.variables() & self.variables.keys()):
             if (last := self.variables[variable][-1]).value is None and last.entry not in self.slots:
-                return f"the value of {variable} is not in this file", self.tree.locate(last.entry)
+                return Remark(f"the value of {variable} is not in this file", self.tree.locate(last.entry))
         text = self.given.expand(" ".join(map(str, self._list("command") + self._list("args"))), SHELL_REFERENCE)
         for home in self.given.config_maps.values():
             files = mapping_at(self.tree.data, *home).items()
             text += "".join(str(content) for name, content in files if f"/{name}" in text)
         name = commandline.mentioned_switch(text)
         if name and not any(registry.find(worker.engine).switch(worker) for worker in workers):
-            return f"{name} stands in a script or word that is not followed", self._at()
+            return Remark(f"{name} stands in a script or word that is not followed", self._at())
         return None
 
     def _at(self, *path: Any) -> Place:
@@ -148,7 +148,7 @@ class Container:
         return self.tree.locate((*self.slots[0], *(member or [self.words[index].partition("=")[0]])))
 
     def _doubt(self, message: str, index: int) -> None:
-        self.doubts.append((message, self._word_place(index)))
+        self.doubts.append(Remark(message, self._word_place(index)))
 
     @property
     def _reference(self) -> str:

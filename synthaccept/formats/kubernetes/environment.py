@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from synthaccept import files
-from synthaccept.errors import Place, Refusal
+from synthaccept.errors import Refusal
+from synthaccept.model import Remark
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
 
@@ -27,7 +28,7 @@ class Variable(NamedTuple):
 class Surroundings:
     def __init__(self, tree: Tree, path: DataPath, config_maps: Mapping[str, DataPath]) -> None:
         self.tree, self.path, self.config_maps = tree, path, config_maps
-        self.doubts: list[tuple[str, Place]] = []
+        self.doubts: list[Remark] = []
         self.variables: dict[str, list[Variable]] = {}
         self._expanded = 0
         self._read()
@@ -58,7 +59,7 @@ class Surroundings:
             home = self.config_maps.get(str(name))
             if name and not home:
                 self.doubts.append(
-                    (f"the ConfigMap {name} is not in this file", self.tree.locate((*self.path, "envFrom", at)))
+                    Remark(f"the ConfigMap {name} is not in this file", self.tree.locate((*self.path, "envFrom", at)))
                 )
             for key, value in mapping_at(self.tree.data, *home).items() if home else ():
                 self._define(f"{get(source, 'prefix') or ''}{key}", value, (*(home or ()), key), (*(home or ()), key))
@@ -92,5 +93,5 @@ class Surroundings:
                 home = self.config_maps.get(str(get(source, "name")))
                 if home and isinstance(text := get(self.tree.data, *home, str(key)), str):
                     return Tree(text, f"{self.tree.file}, {key}").data
-        self.doubts.append((f"the config file {file} is not in this manifest", self.tree.locate(self.path)))
+        self.doubts.append(Remark(f"the config file {file} is not in this manifest", self.tree.locate(self.path)))
         return None

@@ -8,7 +8,7 @@ from typing import Any
 from synthaccept.errors import Refusal
 from synthaccept.formats.document import Changes, Document, check_count
 from synthaccept.formats.kubernetes.container import APPEND, Container
-from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Variant, Worker
+from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Remark, Variant, Worker
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import DataPath, get, list_at
 from synthaccept.text.splice import Edited
@@ -20,7 +20,7 @@ Server = tuple[Container, Worker]
 
 class Manifest(Document):
     def __init__(self, tree: Tree, framework: str | None = None) -> None:
-        super().__init__(tree)
+        super().__init__(tree, framework)
         self._containers: dict[str, Container] = {}
         roots: list[DataPath] = [(index,) for index in range(len(tree.data))] if tree.several else [()]
         roots += [(*root, "items", at) for root in roots for at in range(len(list_at(tree.data, *root, "items")))]
@@ -49,8 +49,8 @@ class Manifest(Document):
         others = (Container(self.tree, path, config_maps, nth) for nth in range(1, first.servers))
         found += [(container, container.worker(framework)) for container in others]
         servers = [(container, worker._replace(name=self._name(path))) for container, worker in found if worker]
-        if stray := first.stray_switch([worker for _, worker in servers]):
-            self.strays += (stray,)
+        if stray := first.unread_switch([worker for _, worker in servers]):
+            self.unread_switches += (stray,)
         return servers
 
     def _field(self, root: DataPath, *path: str) -> str:
@@ -75,7 +75,7 @@ class Manifest(Document):
                 doubts=(*variant.doubts, *container.doubts),
             )
             for flag in (flag for flag in (EVAL_ONLY, RUN_EVAL) if is_true(worker.env.get(flag))):
-                variant = variant._replace(accuracy=(f"{flag} is set", worker.locate(("env", flag))))
+                variant = variant._replace(accuracy=Remark(f"{flag} is set", worker.locate(("env", flag))))
         return variant
 
     def _apply(self, changes: Changes, marks: yamledit.Marks) -> Tree:

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from synthaccept.errors import Place, Refusal
+from synthaccept.errors import Advice, Place, Refusal, Remedy
 from synthaccept.formats.document import Changes, Document, check_count
 from synthaccept.formats.srtslurm import overrides
 from synthaccept.formats.srtslurm import resolved as jobs
@@ -32,8 +32,8 @@ def is_recipe(document: Any) -> bool:
 
 
 class Recipe(Document):
-    def __init__(self, tree: Tree) -> None:
-        super().__init__(tree)
+    def __init__(self, tree: Tree, framework: str | None = None) -> None:
+        super().__init__(tree, framework)
         self.layers = {layer: overrides.resolve(tree.data, layer) for layer in overrides.layers(tree)}
         self.variants = []
         self._origin: dict[str, tuple[Layer, dict[str, Any]]] = {}
@@ -55,6 +55,11 @@ class Recipe(Document):
             cause = f"srtctl rejects a file with overrides that has a duplicate key, here {tree.duplicates[0].value}"
             faults[tree.place(tree.duplicates[0].start)] = cause, "remove the duplicate"
         self.faults = tuple(Refusal(cause, place, way_out) for place, (cause, way_out) in faults.items())
+
+    @property
+    def has_overrides(self) -> bool:
+        """Whether the file has a `base`, so that srtctl takes a selector for it."""
+        return BASE in self.tree.data
 
     def launched(self, selector: str | None) -> list[Variant]:
         """The variants that `srtctl apply` would submit. Without a selector, it leaves `base` out."""
@@ -120,7 +125,7 @@ class Recipe(Document):
             wish = jobs.applied(self.layers[layer], own) if own else data.copied(self.layers[layer])
             if wishes.setdefault(layer, wish) != wish:
                 cause = "the jobs of this `sweep:` need different switches, but share one place for it"
-                raise Refusal(cause, self._locate(layer, ("sweep",)), f"give one value with --al, or {EXPAND}")
+                raise Refusal(cause, self._locate(layer, ("sweep",)), Advice(Remedy.GIVE_ONE_LENGTH, EXPAND))
         if BASE in self.tree.data:
             inverse = overrides.Inverse(self.tree, wishes, paths, marks)
             tree = yamledit.rewrite(self.tree, inverse.document, marks, inverse.keep)

@@ -16,6 +16,7 @@ from synthaccept.model import (
     PREFILL,
     RUN_EVAL,
     Change,
+    Remark,
     SettingKey,
     Shadowed,
     Variant,
@@ -61,8 +62,10 @@ def misplaced(job: RecipeData) -> Iterator[tuple[str, DataPath]]:
     """Schema-1 blocks that no worker reads. srtctl rejects them."""
     backend, known = mapping_at(job, "backend"), (PREFILL, DECODE, AGGREGATED)
     own = f"{_engine(backend)}_config"
-    for name in (f"{injector.name}_config" for injector in registry.built_in()):
-        if name != own and backend.get(name):
+    # Only a key that may be another engine's block is looked up, since looking among the plug-ins is slow.
+    for name in sorted(str(key) for key in backend if str(key).endswith("_config") and key != own and backend[key]):
+        injector = registry.named(name.removesuffix("_config"))
+        if injector and name == f"{injector.name}_config":
             yield f"backend.type is {backend.get('type') or 'not set'}, so srtctl reads {own}, not {name}", (name,)
     for path in (*((own, role) for role in mapping_at(backend, own) if role not in known), ("agg_environment",)):
         if get(backend, *path):
@@ -86,10 +89,10 @@ def variant(
     models = tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
     accuracy = None
     if (kind := str(get(job, "benchmark", "type")).lower()) in ACCURACY_BENCHMARKS:
-        accuracy = f"the benchmark is {kind}", locate(("benchmark", "type"))
+        accuracy = Remark(f"the benchmark is {kind}", locate(("benchmark", "type")))
     for path in ((*block, flag) for block in (RECIPE_WIDE, ("benchmark", "env")) for flag in (EVAL_ONLY, RUN_EVAL)):
         if is_true(get(job, *path)):
-            accuracy = f"{path[-1]} is set", locate(path)
+            accuracy = Remark(f"{path[-1]} is set", locate(path))
     return Variant(name, workers, models, accuracy)
 
 

@@ -1,17 +1,13 @@
-"""Runs one job on this machine: a server on loopback, loaded at each concurrency."""
+"""The launcher that runs each job on this machine: a server on loopback, loaded at each concurrency in turn."""
 
 from __future__ import annotations
 
 import contextlib
-import glob
 import json
-import os
 import shlex
-import signal
-import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from synthaccept.engine_api import registry
@@ -19,122 +15,147 @@ from synthaccept.errors import Refusal
 from synthaccept.evidence.web import fetch
 from synthaccept.formats.command import Command
 from synthaccept.model import Change
+from synthaccept.runs.records import CANCELLED, DONE, FAILED, PLANNED, RUNNING
+from synthaccept.runs.server_template import ServerTemplate
+from synthaccept.sweep.launchers import processes
+from synthaccept.sweep.launchers.interface import SWEEP_CANCELLED, Attempt, Launcher, Progress
+from synthaccept.sweep.launchers.processes import HOST
 
-HOST = "127.0.0.1"
-GRACE_SECONDS = 20
+# The defaults of a plan's `start_seconds`, `seconds` and `prompts`.
+START_SECONDS = 1800
+POINT_SECONDS = 3600
+PROMPTS_PER_USER = 10
 
 
-class Stopped(Exception):
+class LocalLauncher(Launcher):
+    """It has no queue: a job runs to its end within `submit`, so there is never one to poll or to cancel."""
+
+    job_file = ServerTemplate.file
+    starting_status = RUNNING
+
+    def submit(self, attempt: Attempt, env: Mapping[str, str]) -> Progress:
+        try:
+            _LocalJob(self.folder.job_file(attempt.job), attempt.folder, env, self.folder.stop_file).run()
+        except Refusal as refusal:
+            return Progress(FAILED, refusal.cause)
+        except _Stopped:
+            return Progress(CANCELLED, SWEEP_CANCELLED)
+        return Progress(DONE)
+
+    def recover(self, attempt: Attempt) -> Progress:
+        return Progress(PLANNED)  # its server ended with the run that was killed
+
+    def poll(self, attempts: Sequence[Attempt]) -> dict[str, Progress]:
+        return {}
+
+    def cancel(self, attempts: Sequence[Attempt]) -> bool:
+        return True
+
+
+class _Stopped(Exception):
     """The sweep was cancelled."""
 
 
-def run(command_file: Path, output: Path, inherited: Mapping[str, str], stopping: Callable[[], bool]) -> None:
-    """A refusal is the reason that the job failed."""
-    content = json.loads(command_file.read_text(encoding="utf-8"))
-    server, load = content["server"], content["benchmark"]
-    port = free_port()
-    command = Command(server["command"], server["env"], server.get("framework"))
-    command = command.after([Change(("args", "host"), HOST), Change(("args", "port"), port)])
-    injector = registry.find(command.worker.engine)
-    client = next(each for each in (injector, *registry.every()) if each.bench_command)
-    env = {**inherited, **client.quiet_env, **injector.quiet_env, **command.env}
-    shown = " ".join(f"{name}={env[name]}" for name in sorted(env) if name in injector.variables)
-    launch = f"[INFO] Env: {shown}\n[INFO] Command: {shlex.join(command.argv)}\n"  # as srtctl logs them
-    (output / "launch.log").write_text(launch, encoding="utf-8")
-    url = f"http://{HOST}:{port}"
+class _LocalJob:
+    """One server's life. A refusal from it is the reason that the job failed."""
 
-    def scrape(name: str) -> None:
-        with contextlib.suppress(Refusal):  # the log may still have evidence
-            (output / f"metrics-{name}.txt").write_bytes(fetch(url + injector.metrics_path))
+    def __init__(self, command_file: Path, output: Path, inherited_env: Mapping[str, str], stop_file: Path) -> None:
+        content = json.loads(command_file.read_text(encoding="utf-8"))
+        server = content["server"]
+        self._benchmark = content["benchmark"]
+        self._start_seconds = int(server.get("start_seconds", START_SECONDS))
+        self._output = output
+        self._server_log = output / "server.log"
+        self._stop_file = stop_file
 
-    with process_group(command.argv, env, output / "server.log") as process:
+        self._port = processes.free_port()
+        self._url = f"http://{HOST}:{self._port}"
+        planned = Command(server["command"], server["env"], server.get("framework"))
+        self._command = planned.after([Change(("args", "host"), HOST), Change(("args", "port"), self._port)])
 
-        def wait_until(done: Callable[[], object], seconds: int, what: str) -> None:
-            deadline = time.monotonic() + seconds
-            while not done():
-                if stopping():
-                    raise Stopped
-                if process.poll() is not None:
-                    raise Refusal(f"the server ended with status {process.returncode} (see {output / 'server.log'})")
-                if time.monotonic() > deadline:
-                    raise Refusal(f"{what} took over {seconds} s")
-                time.sleep(0.2)
+        self._engine = registry.injector_of(self._command.worker)
+        # An engine that has no load generator borrows another's.
+        self._load_engine = next(engine for engine in (self._engine, *registry.every()) if engine.bench_command)
+        self._env = {**inherited_env, **self._load_engine.quiet_env, **self._engine.quiet_env, **self._command.env}
 
-        start_seconds = int(server.get("start_seconds", 1800))
-        wait_until(lambda: listens(process.pid, port) and _served_model(url), start_seconds, "starting the server")
-        model = _served_model(url) or ""
-        try:  # a server can report itself healthy, and die at its first forced step
-            fetch(
-                f"{url}/v1/completions",
-                start_seconds,
-                {"model": model, "prompt": "Hello", "max_tokens": 8, "temperature": 0},
-            )
-        except Refusal as refusal:
-            raise Refusal(
-                f"the server failed its first request (see {output / 'server.log'}): {refusal.cause}"
-            ) from refusal
-        scrape("before")
-        for concurrency in map(int, load["concurrencies"]):
-            point = {"isl": load["isl"], "osl": load["osl"], "prompts": load.get("prompts", 10 * concurrency)}
-            point |= {"host": HOST, "port": port, "concurrency": concurrency, "served": model, "folder": output}
-            point |= {"model": next(iter(command.variant.models), model), "result": f"result-c{concurrency}.json"}
-            words = [word.format(**point) for word in client.bench_command.split()]
-            words += map(str, load.get("args", []))
-            log = output / f"bench-c{concurrency}.log"
-            with process_group(words, env, log) as bench:
-                wait_until(
-                    lambda: bench.poll() is not None, int(load.get("seconds", 3600)), f"concurrency {concurrency}"
-                )
-            scrape(f"after-c{concurrency}")
-            if bench.returncode:
-                raise Refusal(f"the load generator ended with status {bench.returncode} (see {log})")
+    def run(self) -> None:
+        self._log_launch()
+        with processes.process_group(self._command.argv, self._env, self._server_log) as server:
+            self._wait_until(lambda: self._is_ready(server), server, self._start_seconds, "starting the server")
+            served_model = self._served_model() or ""
+            self._send_first_request(served_model)
 
+            self._scrape("before")
+            for concurrency in self._benchmark["concurrencies"]:
+                self._measure(server, served_model, int(concurrency))
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return int(probe.getsockname()[1])
+    def _log_launch(self) -> None:
+        """Write down the command and its switch variables as srtctl logs them, for `verify` to read."""
+        names = sorted(name for name in self._env if name in self._engine.variables)
+        variables = " ".join(f"{name}={self._env[name]}" for name in names)
+        text = f"[INFO] Env: {variables}\n[INFO] Command: {shlex.join(self._command.argv)}\n"
+        (self._output / "launch.log").write_text(text, encoding="utf-8")
 
+    def _is_ready(self, server: subprocess.Popen[bytes]) -> bool:
+        return processes.listens(server.pid, self._port) and bool(self._served_model())
 
-def _served_model(url: str) -> str | None:
-    try:
-        return str(json.loads(fetch(f"{url}/v1/models"))["data"][0]["id"])
-    except (Refusal, ValueError, LookupError, TypeError):
-        return None
-
-
-def listens(session: int, port: int) -> bool:
-    """Whether the socket on this port belongs to our server. Another program could have taken the port."""
-    rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:])
-    sockets = {f"socket:[{row[9]}]" for row in rows if row[1].endswith(f":{port:04X}") and row[3] == "0A"}
-    for process in glob.glob("/proc/[0-9]*") if sockets else ():
-        with contextlib.suppress(OSError):
-            ours = os.getsid(int(os.path.basename(process))) == session
-            if ours and any(os.readlink(link) in sockets for link in glob.glob(f"{process}/fd/*")):
-                return True
-    return False
-
-
-@contextlib.contextmanager
-def process_group(argv: Sequence[str], env: Mapping[str, str], log: Path) -> Iterator[subprocess.Popen[bytes]]:
-    """A process group that ends with the block, or with this process even if that is killed."""
-    try:
-        with open(log, "wb") as file:
-            process = subprocess.Popen(
-                argv, stdin=subprocess.DEVNULL, stdout=file, stderr=file, env=env, start_new_session=True
-            )
-    except OSError as error:
-        raise Refusal(f"cannot start {argv[0]}: {error.strerror}") from error
-    watcher = [
-        "sh",
-        "-c",
-        'read -r _; kill -s KILL -- "-$0"',
-        str(process.pid),
-    ]  # it acts when our end of the pipe closes
-    with process, subprocess.Popen(watcher, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True):
+    def _served_model(self) -> str | None:
         try:
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                os.killpg(process.pid, signal.SIGTERM)
-                process.wait(GRACE_SECONDS)
+            listing = json.loads(fetch(f"{self._url}/v1/models"))
+            return str(listing["data"][0]["id"])
+        except (Refusal, ValueError, LookupError, TypeError):
+            return None
+
+    def _send_first_request(self, served_model: str) -> None:
+        """Make the server generate. It can report itself healthy, and still die at its first forced step."""
+        request = {"model": served_model, "prompt": "Hello", "max_tokens": 8, "temperature": 0}
+        try:
+            fetch(f"{self._url}/v1/completions", self._start_seconds, request)
+        except Refusal as refusal:
+            cause = f"the server failed its first request (see {self._server_log}): {refusal.cause}"
+            raise Refusal(cause) from refusal
+
+    def _measure(self, server: subprocess.Popen[bytes], served_model: str, concurrency: int) -> None:
+        log = self._output / f"bench-c{concurrency}.log"
+        seconds = int(self._benchmark.get("seconds", POINT_SECONDS))
+        with processes.process_group(self._load_command(served_model, concurrency), self._env, log) as load:
+            self._wait_until(lambda: load.poll() is not None, server, seconds, f"concurrency {concurrency}")
+
+        self._scrape(f"after-c{concurrency}")
+        if load.returncode:
+            raise Refusal(f"the load generator ended with status {load.returncode} (see {log})")
+
+    def _load_command(self, served_model: str, concurrency: int) -> list[str]:
+        """Return the words of the injector's `bench_command` with their fields filled in, and then the plan's own."""
+        fields = {
+            "host": HOST,
+            "port": self._port,
+            "model": next(iter(self._command.variant.models), served_model),
+            "served": served_model,
+            "isl": self._benchmark["isl"],
+            "osl": self._benchmark["osl"],
+            "concurrency": concurrency,
+            "prompts": self._benchmark.get("prompts", PROMPTS_PER_USER * concurrency),
+            "folder": self._output,
+            "result": f"result-c{concurrency}.json",
+        }
+        words = [word.format(**fields) for word in self._load_engine.bench_command.split()]
+        return words + [str(word) for word in self._benchmark.get("args", [])]
+
+    def _scrape(self, moment: str) -> None:
+        with contextlib.suppress(Refusal):  # the log may still hold evidence
+            (self._output / f"metrics-{moment}.txt").write_bytes(fetch(self._url + self._engine.metrics_path))
+
+    def _wait_until(
+        self, condition: Callable[[], bool], server: subprocess.Popen[bytes], seconds: int, activity: str
+    ) -> None:
+        """Wait for a condition, unless the sweep is cancelled, the server ends, or the time is up."""
+        deadline = time.monotonic() + seconds
+        while not condition():
+            if self._stop_file.exists():
+                raise _Stopped
+            if server.poll() is not None:
+                raise Refusal(f"the server ended with status {server.returncode} (see {self._server_log})")
+            if time.monotonic() > deadline:
+                raise Refusal(f"{activity} took over {seconds} s")
+            time.sleep(0.2)

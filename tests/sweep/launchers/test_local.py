@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import PROGRAM, ROOT, put_on_path, vllm, wait_for
 
-from synthaccept.sweep.launchers import local
+from synthaccept.sweep.launchers import processes
 
 SERVER = {"command": f"vllm serve deepseek-v4-pro -sc '{vllm()['speculative-config']}' --host 0.0.0.0", "gpus": 2}
 LOAD = {"isl": 8, "osl": 8, "concurrencies": [1, 2]}
@@ -75,4 +75,4 @@ def test_the_server_does_not_outlive_the_run(run, plan, status, ending):
 def test_another_programs_port_is_not_ours():
     with socket.create_server(("127.0.0.1", 0)) as other:
         port = other.getsockname()[1]
-        assert local.listens(os.getsid(0), port) and not local.listens(-1, port)
+        assert processes.listens(os.getsid(0), port) and not processes.listens(-1, port)

@@ -1,0 +1,202 @@
+"""Tells files apart, and shows each part of them to the rules."""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+from collections.abc import Iterator
+from typing import Any
+
+from synthaccept.checking import subjects
+from synthaccept.checking.findings import CannotTell, Hit
+from synthaccept.checking.rule import Rule, apply_rules
+from synthaccept.checking.rules import invalid_config, invalid_yaml, placeholder
+from synthaccept.checking.subjects import CheckedCell, CheckedKey, CheckedVariant, ForcedWorker
+from synthaccept.curves import loading
+from synthaccept.engine_api import registry
+from synthaccept.errors import Place, Refusal
+from synthaccept.formats.document import Document
+from synthaccept.formats.inferencex import master
+from synthaccept.formats.inferencex.master import EVAL_RECIPE, RECIPE, Cell
+from synthaccept.model import ARGUMENTS, Variant, Worker
+from synthaccept.schemas import validation
+from synthaccept.text.data import get, mapping_at
+from synthaccept.text.yamltree import Tree
+from synthaccept.workspace.repository import Repository
+
+PLAN_AXES = ("acceptance_lengths", "draft_lengths")
+
+
+class Inspection:
+    """One pass over some files. It gathers every hit, before the settings and ignore comments have their say."""
+
+    def __init__(self, repository: Repository, paths: list[str]) -> None:
+        self.hits: list[tuple[Rule, Hit]] = []
+        self.cannot_tell: list[CannotTell] = []
+        self._repository = repository
+        self._inspected_recipes: set[str] = set()
+
+        for tree in self._parse(paths):
+            with self._refusal_as_hit(tree):
+                self._inspect_file(tree)
+
+        # pre-commit passes only the changed files, but a changed recipe can make a master cell wrong.
+        if self._inspected_recipes:
+            for tree in repository.unread_masters_near(paths):
+                self._inspect_cells_of_inspected_recipes(tree)
+
+    def _parse(self, paths: list[str]) -> list[Tree]:
+        trees = []
+        for path in paths:
+            self._repository.settings(path)  # a fault in these stops the run, since every finding depends on them
+            try:
+                trees.append(self._repository.tree(path))
+            except Refusal as refusal:
+                self.hits.append((invalid_yaml.RULE, Hit.from_refusal(refusal, Place(path))))
+        return trees
+
+    def _inspect_file(self, tree: Tree) -> None:
+        document = self._repository.document(tree.file)
+        if document:
+            self._inspect_document(document)
+        elif master.is_master(tree.data):
+            self._inspect_master(tree)
+        elif tree.several and any(master.is_master(content) for content in tree.data):
+            raise tree.not_one_document()
+        elif loading.is_curve_file(tree.data):
+            loading.read(tree)  # which refuses a faulty curve
+        elif _is_plan(tree.data):
+            for problem in validation.problems("plan", tree):
+                self._add_invalid(problem, tree)
+
+    def _inspect_document(self, document: Document) -> None:
+        self._inspected_recipes.add(self._repository.real_path(document.tree.file))
+        for fault in document.faults:
+            self._add_invalid(fault, document.tree)
+        for switch in document.unread_switches:
+            self.cannot_tell.append(CannotTell(switch.place, switch.text))
+
+        for variant in document.variants:
+            with self._refusal_as_hit(document.tree):
+                self._inspect_variant(document, variant)
+
+    def _inspect_variant(self, document: Document, variant: Variant) -> None:
+        for doubt in variant.doubts:
+            self.cannot_tell.append(CannotTell(doubt.place, doubt.text))
+        for worker in variant.workers:
+            if not self._can_read(variant, worker):
+                return
+
+        workers = subjects.checked_workers(document, variant)
+        self._apply_rules(CheckedVariant(variant, workers))
+        for checked in workers:
+            self._apply_rules(checked)
+        for forced in subjects.forced_by_switch(workers, self._repository.settings(document.tree.file)):
+            self._inspect_forced(forced)
+
+    def _can_read(self, variant: Variant, worker: Worker) -> bool:
+        """Return whether an injector can read the worker. If not, note why, or refuse if the file is surely wrong."""
+        try:
+            injector = registry.find(worker.engine)
+        except Refusal as refusal:
+            self.cannot_tell.append(CannotTell(worker.locate(ARGUMENTS), refusal.cause))
+            return False
+
+        try:
+            injector.speculation(worker)
+        except Refusal as refusal:
+            # A value that is filled in later, or that lies outside the file, may be all that is wrong.
+            unfilled = placeholder.unfilled_values(worker)
+            if not unfilled and not variant.doubts:
+                raise
+            self.hits += [(placeholder.RULE, hit) for hit in unfilled]
+            self.cannot_tell.append(CannotTell(refusal.place or worker.locate(ARGUMENTS), refusal.cause))
+            return False
+        return True
+
+    def _inspect_forced(self, forced: ForcedWorker) -> None:
+        for limit in forced.limits():
+            if limit.effect == "unknown":
+                self.cannot_tell.append(CannotTell(forced.checked.worker.locate(limit.key), limit.message))
+        self._apply_rules(forced)
+
+    def _inspect_master(self, tree: Tree) -> None:
+        for key_node in set(tree.duplicates).intersection(tree.root.children):
+            hit = Hit(tree.place(key_node.start), f"a later {key_node.value} replaces this one; keep one")
+            self.hits.append((invalid_config.RULE, hit))
+
+        for key in _keys(tree):
+            cells = master.cells(tree, key)
+            with self._refusal_as_hit(tree):
+                self._apply_rules(CheckedKey(tree, key, cells, self._repository))
+            for cell in cells:
+                self._inspect_cell(cell)
+
+    def _inspect_cells_of_inspected_recipes(self, tree: Tree) -> None:
+        for key in _keys(tree):
+            for cell in master.cells(tree, key):
+                if self._names_inspected_recipe(cell, RECIPE) or self._names_inspected_recipe(cell, EVAL_RECIPE):
+                    self._inspect_cell(cell)
+
+    def _names_inspected_recipe(self, cell: Cell, setting_name: str) -> bool:
+        target = self._repository.recipe_target(cell, setting_name)
+        return target is not None and self._repository.real_path(target.file) in self._inspected_recipes
+
+    def _inspect_cell(self, cell: Cell) -> None:
+        try:
+            launched = self._repository.cell_recipe(cell, RECIPE)
+            evaluation = self._repository.cell_recipe(cell, EVAL_RECIPE)
+            self._apply_rules(CheckedCell(cell, launched, evaluation))
+            if launched is None:
+                self._note_missing_recipe(cell)
+                return
+            for forced in subjects.forced_in_cell(cell, launched, self._repository.settings(cell.tree.file)):
+                self._inspect_forced(forced)
+        except Refusal as refusal:
+            if refusal.place and refusal.place.file != cell.tree.file:  # the recipe gets the finding, when checked
+                self.cannot_tell.append(CannotTell(cell.place(), f"the cell's recipe cannot be read: {refusal.cause}"))
+            else:
+                self._add_invalid(refusal.at(cell.place()), cell.tree)
+
+    def _note_missing_recipe(self, cell: Cell) -> None:
+        if cell.opted_in and not cell.speculative:  # nothing-to-force has reported it
+            return
+        if cell.setting(RECIPE):
+            self.cannot_tell.append(CannotTell(cell.place(RECIPE), "the cell's recipe is not checked in"))
+        elif "srt-recipe" in cell.content:
+            reason = "the cell names its recipe with srt-recipe, which is not followed"
+            self.cannot_tell.append(CannotTell(cell.place(), reason))
+        elif cell.speculative:
+            self.cannot_tell.append(CannotTell(cell.place(), "the cell is launched by a script, not from a recipe"))
+
+    def _apply_rules(self, subject: object) -> None:
+        for rule, result in apply_rules(subject):
+            if isinstance(result, Hit):
+                self.hits.append((rule, result))
+            else:
+                self.cannot_tell.append(result)
+
+    @contextlib.contextmanager
+    def _refusal_as_hit(self, tree: Tree) -> Iterator[None]:
+        """Turn a refusal into a hit, so that one part which cannot be resolved does not hide the others."""
+        try:
+            yield
+        except Refusal as refusal:
+            self._add_invalid(refusal, tree)
+
+    def _add_invalid(self, refusal: Refusal, tree: Tree) -> None:
+        self.hits.append((invalid_config.RULE, Hit.from_refusal(refusal, Place(tree.file))))
+
+
+def _keys(master_config: Tree) -> list[str]:
+    return [key for key in master_config.data if isinstance(key, str)]
+
+
+def _is_plan(content: Any) -> bool:
+    """Return whether data names what to launch, and has a key that other tools' files lack, even if misspelt."""
+    names_a_source = get(content, "recipes", 0) or get(content, "master") or get(content, "server", "command")
+    if not names_a_source:
+        return False
+    if isinstance(get(content, "format"), int):
+        return True
+    return any(difflib.get_close_matches(str(key), PLAN_AXES, cutoff=0.8) for key in mapping_at(content))

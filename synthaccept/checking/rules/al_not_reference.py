@@ -1,0 +1,44 @@
+"""A run at any other AL than the reference value does not compare with others."""
+
+from __future__ import annotations
+
+from synthaccept.checking.findings import CannotTell, Hit, Results
+from synthaccept.checking.rule import Rule
+from synthaccept.checking.subjects import ForcedWorker
+from synthaccept.checking.wrong_length import range_problem, wrong_length
+from synthaccept.curves import selection
+from synthaccept.errors import Refusal
+from synthaccept.formats.inferencex.launch import LENGTH
+from synthaccept.values import plain
+
+RULE = Rule(
+    number=2,
+    name="al-not-reference",
+    severity="error",
+    summary="An acceptance length that is not the curve's cell",
+)
+
+
+@RULE.on(ForcedWorker)
+def written_length(forced: ForcedWorker) -> Results:
+    if forced.length is None or range_problem(forced.length, forced.draft_length):
+        return
+    try:
+        references = forced.reference_values()
+    except Refusal as refusal:
+        if not forced.checked.variant.partial:  # a `base` may leave the draft length to its overrides
+            yield CannotTell(forced.place, refusal.cause)
+        return
+
+    if not any(reference.length == forced.length for reference in references):
+        yield wrong_length(forced, f"acceptance length {plain(forced.length)} is not the reference value", references)
+
+
+@RULE.on(ForcedWorker)
+def look_up_at_launch(forced: ForcedWorker) -> Results:
+    if forced.length is not None:
+        return
+    try:
+        selection.choose(forced.reference_values())
+    except Refusal as refusal:
+        yield Hit(forced.place, f"the look-up at launch will be refused: {refusal.cause}; set {LENGTH}")

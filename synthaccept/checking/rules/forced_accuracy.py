@@ -1,0 +1,42 @@
+"""A forced server accepts wrong drafts, so its answers are invalid and their accuracy means nothing."""
+
+from __future__ import annotations
+
+from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.rule import Rule
+from synthaccept.checking.subjects import CheckedCell, ForcedWorker
+from synthaccept.formats.inferencex.master import EVAL_RECIPE
+from synthaccept.model import RUN_EVAL
+
+RULE = Rule(
+    number=6,
+    name="forced-accuracy",
+    severity="error",
+    summary="A switch on an accuracy benchmark or an evaluation recipe",
+)
+
+INVALID = "a forced server's answers are invalid"
+
+
+@RULE.on(ForcedWorker)
+def accuracy_benchmark(forced: ForcedWorker) -> Results:
+    accuracy = forced.checked.variant.accuracy
+    if accuracy:
+        yield Hit(forced.place, f"{accuracy.text} ({accuracy.place}), and {INVALID}; run it real")
+
+
+@RULE.on(CheckedCell)
+def forced_evaluation_recipe(checked: CheckedCell) -> Results:
+    if checked.evaluation:
+        named_at = checked.cell.place(EVAL_RECIPE)
+        for place in checked.evaluation.switch_places():
+            yield Hit(place, f"{named_at} evaluates with this recipe, and {INVALID}; strip it")
+
+
+@RULE.on(CheckedCell)
+def evaluation_on_the_same_server(checked: CheckedCell) -> Results:
+    cell = checked.cell
+    if not cell.is_on(RUN_EVAL):
+        return
+    if cell.opted_in or cell.engine_switches or (checked.launched and checked.launched.switch_places()):
+        yield Hit(cell.place(RUN_EVAL), f"the evaluation would use the same server, and {INVALID}; run it apart")

@@ -1,0 +1,42 @@
+"""A job that is labelled as forced, but verifies no drafts, has a false label."""
+
+from __future__ import annotations
+
+from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.rule import Rule
+from synthaccept.checking.subjects import CheckedCell, CheckedVariant
+from synthaccept.engine_api.registry import generating_drafters
+from synthaccept.formats.inferencex.launch import OPT_IN
+
+RULE = Rule(
+    number=4,
+    name="nothing-to-force",
+    severity="error",
+    summary="An opt-in or switch where no worker speculates",
+)
+
+
+@RULE.on(CheckedVariant)
+def idle_switch(checked_variant: CheckedVariant) -> Results:
+    variant, workers = checked_variant
+    # An override, or something that could not be resolved, may be what turns speculation on.
+    if variant.partial or variant.doubts or any(checked.verifies_drafts for checked in workers):
+        return
+
+    name = variant.name or "this recipe"
+    for checked in workers:
+        if checked.switch:
+            yield Hit(checked.place, f"no generating worker of {name} speculates; turn that on, or remove the switch")
+
+
+@RULE.on(CheckedCell)
+def idle_opt_in(checked: CheckedCell) -> Results:
+    cell = checked.cell
+    if not cell.opted_in:
+        return
+
+    if checked.launched is None:
+        if not cell.speculative:
+            yield Hit(cell.place(OPT_IN), "the cell has no spec-decoding; set that, or remove the opt-in")
+    elif not any(generating_drafters(variant) for variant in checked.launched.variants):
+        yield Hit(cell.place(OPT_IN), f"no worker speculates in {checked.launched.recipe.tree.file}; remove the opt-in")

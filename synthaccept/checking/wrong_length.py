@@ -1,0 +1,102 @@
+"""What the two rules about a wrong length share: naming the right value and the likely slip, and the fix."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+
+from synthaccept.checking.findings import Hit
+from synthaccept.checking.fixes import CellFix, Fix, WorkerFix
+from synthaccept.checking.subjects import CheckedWorker, ForcedWorker, drafting_when_real
+from synthaccept.curves.curve import ReferenceValue
+from synthaccept.formats.inferencex.launch import LENGTH
+from synthaccept.formats.inferencex.master import Cell
+from synthaccept.values import counted, number, plain
+
+
+def range_problem(length: Decimal | None, k: int | None) -> str | None:
+    """Return why a length is outside the range of a draft length, or None if it is not known to be."""
+    if length is None:
+        return None
+    if k is None and length < 1:
+        return f"acceptance length {plain(length)} is below 1"
+    if k is not None and not 1 <= length <= k + 1:
+        return f"acceptance length {plain(length)} is outside 1 to {k + 1}, the range of {counted(k, 'draft token')}"
+    return None
+
+
+def wrong_length(forced: ForcedWorker, problem: str, references: list[ReferenceValue]) -> Hit:
+    """Return the hit for a length that should be one of these reference values."""
+    right = references[0]
+    alternatives = " or ".join(f"{plain(value.length)} ({value})" for value in references)
+    message = f"{problem}; the right one is {alternatives}"
+
+    origin = _likely_origin(forced, right)
+    if _written_number(forced) == right.length:
+        message += f". {forced.checked.injector.title} counts draft tokens only, so write the value minus one"
+    elif origin:
+        message += f". {plain(origin.length)} is the cell of {origin}"
+
+    # The other thinking mode's value may be what was meant, and then the settings are wrong and not the file.
+    is_other_mode = origin is not None and origin._replace(thinking=right.thinking) == right
+    if len(references) > 1 or is_other_mode:
+        return Hit(forced.place, message)
+    if forced.cell:
+        return Hit(forced.place, message, _cell_fixes(forced.cell, forced.siblings, right))
+    return Hit(forced.place, message, _switch_fixes(forced, right))
+
+
+def _written_number(forced: ForcedWorker) -> Decimal | None:
+    """Return the number in the variable of the worker's own switch, which an engine may read with an offset."""
+    switch = forced.checked.switch
+    if forced.cell or switch is None:
+        return None
+    _section, name, *_ = switch.keys[0]
+    return number(forced.checked.worker.env.get(name))
+
+
+def _likely_origin(forced: ForcedWorker, right: ReferenceValue) -> ReferenceValue | None:
+    """Return the reference value that the wrong length equals, and that is the fewest slips from the right one."""
+
+    def distance(value: ReferenceValue) -> tuple[int, bool, int]:
+        k_difference = abs(value.draft_length - right.draft_length)
+        slips = [value.curve != right.curve, value.thinking != right.thinking, k_difference > 0]
+        return slips.count(True), value.curve.model != right.curve.model, k_difference
+
+    equal_values = []
+    for curve in forced.curves:
+        equal_values += [value for value in curve.values() if value.length == forced.length]
+    return min(equal_values, key=distance, default=None)
+
+
+def _cell_fixes(cell: Cell, workers: list[CheckedWorker], right: ReferenceValue) -> tuple[Fix, ...]:
+    """Return the fix for a cell's length. It has none if the cell's workers need different lengths."""
+    ways_of_drafting = set()
+    for checked in workers:
+        if checked.verifies_drafts:
+            ways_of_drafting.add((checked.draft_length, str(drafting_when_real(checked))))
+
+    setting = cell.setting(LENGTH)
+    if setting is None or len(ways_of_drafting) > 1:
+        return ()
+    return (CellFix(setting.path, f"{LENGTH}={plain(right.length)}"),)
+
+
+def _switch_fixes(forced: ForcedWorker, right: ReferenceValue) -> tuple[Fix, ...]:
+    """Return a fix for each worker of the variant that has the same wrong length, and can take the right one."""
+    fixes = []
+    for checked in forced.siblings:
+        if checked.switch and checked.switch.length == forced.length and _can_take(checked, right):
+            changes = checked.injector.force(checked.worker, right.length)
+            # Where it is enough, only the number changes, and the rest of the switch stays as the user wrote it.
+            value_key = checked.switch.keys[0]
+            number_alone = [change for change in changes if change.key == value_key and change.value]
+            fixes.append(WorkerFix(checked.label, number_alone or changes, right))
+    return tuple(fixes)
+
+
+def _can_take(checked: CheckedWorker, right: ReferenceValue) -> bool:
+    """Return whether the value is for this worker's k. A prefill worker's k need only be long enough."""
+    k = checked.draft_length
+    if k == right.draft_length:
+        return True
+    return not checked.worker.generates and k is not None and right.length <= k + 1

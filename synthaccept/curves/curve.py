@@ -1,0 +1,86 @@
+"""A reference curve, one value from it, and how models' names are compared."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from synthaccept.model import Drafting
+from synthaccept.values import counted
+
+PRECISION_SUFFIX = (
+    r"(?:[-_](?:(?:nv|mx)?fp(?:4|8|16)|bf16|int[48]|w\d+a(?:fp)?\d+|awq|gptq)(?:-(?:v\d+|dynamic|block))?)+$"
+)
+"""The end of a name such as `...-nvfp4-v2`, `..._fp8` or `...-w4afp8`."""
+CACHED_MODEL = r"models--[^/]+?--(?P<name>[^/]+)(?:/snapshots/[^/]+)?$"
+"""A model's folder in Hugging Face's cache."""
+# Longer texts are cut to their end, which bounds the time that the two patterns can take.
+LONGEST_PATH = 400
+LONGEST_NAME = 200
+
+Table = Mapping[str, Mapping[int, Decimal]]
+"""Acceptance lengths by thinking mode ("on" or "off"), and then by draft length."""
+
+
+class Curve(NamedTuple):
+    """The measured acceptance lengths of one model, with one way of drafting."""
+
+    name: str
+    model: str
+    aliases: tuple[str, ...]
+    drafting: Drafting
+    table: Table
+
+    def serves(self, model: str) -> bool:
+        """Return whether the curve lists a model. Names match whole, and never by substring."""
+        wanted = bare_name(model)
+        return any(bare_name(name) == wanted for name in (self.model, *self.aliases))
+
+    def values(self) -> Iterator[ReferenceValue]:
+        for thinking, row in self.table.items():
+            for draft_length in row:
+                yield ReferenceValue(self, thinking, draft_length)
+
+    def as_json(self) -> dict[str, Any]:
+        document = {"name": self.name, "model": self.model, "aliases": self.aliases, **self.drafting.traits()}
+        rows = {}
+        for thinking, row in self.table.items():
+            rows[f"thinking_{thinking}"] = {k: float(length) for k, length in row.items()}
+        return {**document, **rows}
+
+
+class ReferenceValue(NamedTuple):
+    """One number of a curve. Messages call it a cell."""
+
+    curve: Curve
+    thinking: str
+    draft_length: int
+
+    @property
+    def length(self) -> Decimal:
+        return self.curve.table[self.thinking][self.draft_length]
+
+    def __str__(self) -> str:
+        return f"{self.curve.name}, thinking {self.thinking}, {counted(self.draft_length, 'draft token')}"
+
+    def as_json(self) -> dict[str, Any]:
+        return {"acceptance_length": float(self.length), "draft_length": self.draft_length, "source": str(self)}
+
+
+@functools.lru_cache(maxsize=1024)
+def checkpoint_name(name: str) -> str:
+    """Return a model's name in lower case, without its organisation or folder."""
+    path = name.strip().lower().removeprefix("hf:").rstrip("/")[-LONGEST_PATH:]
+    cached = re.search(CACHED_MODEL, path)
+    if cached:
+        return cached["name"][-LONGEST_NAME:]
+    return path.rpartition("/")[2][-LONGEST_NAME:]
+
+
+@functools.lru_cache(maxsize=1024)
+def bare_name(name: str) -> str:
+    """Return a model's checkpoint name without its precision, since all precisions share one curve."""
+    return re.sub(PRECISION_SUFFIX, "", checkpoint_name(name))

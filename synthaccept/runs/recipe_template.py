@@ -1,0 +1,84 @@
+"""The `Template` of a job that srtctl runs: one complete recipe, with no overrides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import yaml
+
+from synthaccept.engine_api.registry import injector_of
+from synthaccept.errors import Place
+from synthaccept.formats import record
+from synthaccept.formats.document import Changes, Records
+from synthaccept.formats.srtslurm import resolved
+from synthaccept.formats.srtslurm.resolved import RecipeData
+from synthaccept.model import Variant, Worker
+from synthaccept.runs import dotted
+from synthaccept.text import data
+from synthaccept.text.data import DataPath, get
+
+NO_LINE_WRAPPING = 1 << 20
+
+
+class _Dumper(yaml.CSafeDumper):
+    """srtctl reads YAML 1.1, so PyYAML must choose the quotes."""
+
+
+# Edited strings are subclasses of str, which a safe dumper would otherwise refuse.
+_Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_str(str(text)))
+
+
+class RecipeTemplate:
+    file = "recipe.yaml"
+
+    def __init__(self, content: RecipeData, locate: Callable[[DataPath], Place], records: Records) -> None:
+        """`locate` points into the user's recipe, from which this one was made."""
+        self.name = str(content.get("name"))
+        self.content = content
+        self.records = records
+        self.variant = resolved.variant("", content, locate)
+        self._locate = locate
+
+    @property
+    def variants(self) -> list[Variant]:
+        return [self.variant]
+
+    def edited(self, changes: Changes, records: Records) -> RecipeTemplate:
+        content = resolved.applied(self.content, resolved.settings(self.content, changes))
+        return RecipeTemplate(content, self._locate, records)
+
+    def with_values(self, values: Mapping[str, Any]) -> RecipeTemplate:
+        """Return this template with values set by their dotted paths."""
+        return RecipeTemplate(dotted.with_values(self.content, values), self._locate, self.records)
+
+    def scraped(self) -> RecipeTemplate:
+        return self.with_values({"observability.scrape_metrics": True})  # `enabled` would turn on debug logs too
+
+    def evidence_advice(self, worker: Worker) -> str | None:
+        injector = injector_of(worker)
+        if injector.logs_acceptance(worker):
+            return None
+
+        by_hand = f"by hand, {injector.evidence_advice}"
+        observability = data.mapping_at(self.content, "observability")
+        if not observability.get("enabled") and not observability.get("scrape_metrics"):
+            return f"plan with `--set metrics=true` (not on srt-slurm v1.0.31); {by_hand}"
+
+        # srtctl v1.0.68 scrapes /metrics: of each worker's leader under Dynamo, and otherwise of the frontend alone.
+        frontend = get(self.content, "frontend", "type") or "dynamo"
+        if frontend != "dynamo":
+            return f"srtctl scrapes only the frontend; {by_hand}"
+        if injector.metrics_path == "/metrics" or get(self.content, "backend", "publish_events_and_metrics"):
+            return None
+        return by_hand
+
+    def meaning(self) -> Any:
+        return data.lean(self.content)
+
+    def gpus(self) -> tuple[int, int] | None:
+        return resolved.gpus(self.content)
+
+    def text(self, job_name: str) -> str:
+        text = yaml.dump(self.content | {"name": job_name}, Dumper=_Dumper, sort_keys=False, width=NO_LINE_WRAPPING)
+        return record.write(text, dict(self.records), marks={})

@@ -1,0 +1,125 @@
+"""What a sweep's jobs are made from: the variants of recipes, the cells of a master key, or one server command."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from synthaccept import files
+from synthaccept.engine_api.registry import generating_drafters
+from synthaccept.errors import Place, Refusal
+from synthaccept.forcing.length import draft_length_at_launch
+from synthaccept.forcing.request import Request
+from synthaccept.formats.inferencex import launch, master
+from synthaccept.formats.inferencex.master import Cell
+from synthaccept.formats.srtslurm.recipe import Recipe
+from synthaccept.messages import Message, warning
+from synthaccept.runs.recipe_template import RecipeTemplate
+from synthaccept.runs.server_template import ServerTemplate
+from synthaccept.runs.templates import Template, stripped, stripped_template
+from synthaccept.text.data import get
+from synthaccept.workspace.repository import CellRecipe, Repository
+
+SETTINGS_A_SWEEP_READS = (
+    master.RECIPE,
+    master.EVAL_RECIPE,
+    launch.OPT_IN,
+    launch.LENGTH,
+    launch.THINKING_MODE,
+    launch.MODEL_PREFIX,
+    launch.DRAFT_LENGTH,
+)
+"""A cell's other settings reach a job through its environment under InferenceX's launchers, but not in a sweep."""
+
+
+class JobSource(NamedTuple):
+    """One topology, from which a job is made for each draft length and arm."""
+
+    template: Template
+    """At real acceptance."""
+    request: Request
+    """Its length is a master cell's own, if the cell has one."""
+    models: tuple[str, ...] = ()
+    """What a master entry calls the model."""
+    cell_place: Place | None = None
+
+
+class SourceReader:
+    """Gathers the sources of one plan, with what there is to say about them."""
+
+    def __init__(self, repository: Repository, request: Request, recipe_values: Mapping[str, Any]) -> None:
+        """`recipe_values` are set in every recipe, by their dotted paths."""
+        self.sources: list[JobSource] = []
+        self.skipped: list[str] = []
+        self.messages: list[Message] = []
+        self._repository = repository
+        self._request = request
+        self._recipe_values = recipe_values
+
+    def add_server(self, name: str, content: dict[str, Any]) -> None:
+        template = stripped(ServerTemplate(name, content, records={}))
+        self.sources.append(JobSource(template, self._request))
+
+    def add_recipe(self, target: str) -> None:
+        """Add each variant that srtctl would submit for `FILE[:SELECTOR]`."""
+        path, selector = files.split_selector(target)
+        recipe = self._repository.document(path)
+        if not isinstance(recipe, Recipe):
+            way_out = "a sweep launches recipes, or a server command"
+            raise Refusal("this is not an srt-slurm recipe", Place(path, 1, 1), way_out)
+
+        for variant in recipe.launched(selector):
+            template = stripped_template(recipe, variant).with_values(self._recipe_values)
+            self.sources.append(JobSource(template, self._request))
+
+    def add_master_key(self, target: str) -> None:
+        """Add each variant that the speculative cells of `FILE:KEY` launch."""
+        path, key = files.split_selector(target)
+        tree = self._repository.tree(path)
+        if not key:
+            raise Refusal("a master config needs a key", Place(path), "write it as FILE:KEY")
+        master.require_key(tree, key)
+
+        for cell in master.cells(tree, key):
+            if cell.speculative or cell.opted_in:
+                self._add_cell(cell)
+            else:
+                self.skipped.append(f"{cell.place()}: the cell has no spec-decoding")
+
+    def _add_cell(self, cell: Cell) -> None:
+        cell.refuse_faults()
+        launched = self._recipe_of(cell)
+        request = self._request.for_cell(cell)
+        if cell.launch.opted_in:
+            request = request._replace(length=cell.launch.length)
+
+        templates = []
+        for variant in launched.variants:
+            for drafter in generating_drafters(variant):
+                draft_length_at_launch(variant, drafter, request.draft_length)  # which refuses a contradiction
+            templates.append(stripped_template(launched.recipe, variant))
+
+        for template in templates:
+            source = JobSource(template.with_values(self._recipe_values), request, cell.models, cell.place())
+            self.sources.append(source)
+        self._warn_of_lost_settings(cell, templates)
+
+    def _recipe_of(self, cell: Cell) -> CellRecipe:
+        launched = self._repository.cell_recipe(cell)
+        if launched:
+            return launched
+
+        way_out = "check the recipe in, or write a plan file that names it or a server command"
+        setting = cell.setting(master.RECIPE)
+        if setting is None:
+            raise Refusal(f"the cell has no {master.RECIPE}", cell.place(), way_out)
+        raise Refusal(f"cannot find the cell's recipe, {setting.value}", cell.place(), way_out)
+
+    def _warn_of_lost_settings(self, cell: Cell, templates: list[RecipeTemplate]) -> None:
+        lost = [setting.name for setting in cell.settings if setting.name not in SETTINGS_A_SWEEP_READS]
+        if not all(get(template.content, "benchmark", "concurrencies") for template in templates):
+            lost.append("concurrencies")
+
+        if lost:
+            text = f"the jobs get the cell's recipe alone, without its {', '.join(lost)}"
+            self.messages.append(warning(text, cell.place()))

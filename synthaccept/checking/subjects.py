@@ -104,14 +104,14 @@ class ForcedWorker(NamedTuple):
     length: Decimal | None
     """None if it is looked up at launch."""
     draft_length: int | None
+    drafting: Drafting
     models: tuple[str, ...]
     curves: Sequence[Curve]
     thinking: str
 
     def reference_values(self) -> list[ReferenceValue]:
         """Return the values that could be right for it, or refuse if there is none."""
-        drafting = drafting_when_real(self.checked)
-        return selection.fitting_values(self.curves, self.models, drafting, self.draft_length, self.thinking)
+        return selection.fitting_values(self.curves, self.models, self.drafting, self.draft_length, self.thinking)
 
     def limits(self) -> list[Limit]:
         """Return the reasons why its engine may not run at its length."""
@@ -148,6 +148,7 @@ def forced_by_switch(workers: list[CheckedWorker], settings: RepositorySettings)
                 place=checked.place,
                 length=checked.switch.length,
                 draft_length=checked.draft_length,
+                drafting=drafting_when_real(checked),
                 models=checked.variant.models,
                 curves=settings.curves,
                 thinking=settings.thinking,
@@ -184,6 +185,7 @@ def _forced_by_opt_in(cell: Cell, launched: CellRecipe, settings: RepositorySett
                 place=cell.place(LENGTH, OPT_IN),
                 length=length,
                 draft_length=checked.draft_length or cell.launch.draft_length,
+                drafting=drafting_when_real(checked),
                 models=checked.variant.models,
                 curves=settings.curves,
                 thinking=cell.launch.thinking or settings.thinking,

@@ -89,8 +89,12 @@ class SourceReader:
     def _add_cell(self, cell: Cell) -> None:
         cell.refuse_faults()
         launched = self._recipe_of(cell)
-        request = self._request.for_cell(cell)
-        if cell.launch.opted_in:
+        try:
+            request = self._request.for_cell(cell)
+            opted_in = cell.launch.opted_in
+        except Refusal as refusal:
+            raise refusal.at(cell.place()) from refusal
+        if opted_in:
             request = request._replace(length=cell.launch.length)
 
         templates = []

@@ -1,1 +1,6 @@
-"""One module per engine. Each offers its `Injector` as `INJECTOR`, and is found by a scan of this folder."""
+"""One module for each engine. Each offers its `Injector` as `INJECTOR`, and is found by a scan of this folder.
+
+Every module has the same parts in the same order: the names of the engine's settings and of its output, the injector,
+and then the functions that the injector calls. Patterns are kept as text, because `inject` imports every module here
+and has no time to compile them.
+"""

@@ -1,4 +1,4 @@
-"""ATOM: one flag, as a length or as a rate. Read at commit ffdf3bb5."""
+"""ATOM, whose switch is one flag that gives a length or a rate. The facts here were read at commit ffdf3bb5."""
 
 from __future__ import annotations
 
@@ -13,86 +13,125 @@ from synthaccept.engine_api.injector import Injector, mapping_argument, switch_w
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
 from synthaccept.values import whole
 
-LENGTH, RATE = "spec-decode-acceptance-length", "spec-decode-acceptance-rate"
-TOKENS = "num-speculative-tokens"
-FORCED = b"Forced speculative acceptance ON"
-# The padded `[MTP Stats         ]` line is cumulative, and would count everything again.
-LOG_LINE = rb"\[MTP Stats Interval\][^\n]{0,80}?Draft tokens: (\d{1,15})/(\d{1,15}),[^\n{]{0,80}\{([^\n{}]*)\}"
+# The switch: one of two flags.
+ACCEPTANCE_LENGTH = "spec-decode-acceptance-length"
+ACCEPTANCE_RATE = "spec-decode-acceptance-rate"
 
+# Speculation.
+SPECULATIVE_TOKENS = "num-speculative-tokens"
+DEFAULT_DRAFT_LENGTH = 1
 
-def _draft_length(worker: Worker) -> int | None:
-    return whole(worker.arg(TOKENS)) if worker.spellings(TOKENS) else 1
+# Metrics and logs.
+STEPS_COUNTER = "atom:mtp_decode_steps_total"
+ACCEPTED_COUNTER = "atom:mtp_accepted_tokens_total"
+DRAFTED_COUNTER = "atom:mtp_draft_tokens_total"
+MAX_PADDING = 64
+"""The most zeros that are added to a histogram, so that a wrong counter cannot make it huge."""
+STATISTICS_PATTERN = (
+    rb"\[MTP Stats Interval\][^\n]{0,80}?Draft tokens: (\d{1,15})/(\d{1,15}),[^\n{]{0,80}\{([^\n{}]*)\}"
+)
+"""Matches the statistics of one interval, and captures the accepted tokens, the drafted tokens and the distribution.
 
-
-def _reaching(steps: Sequence[float]) -> tuple[float, ...]:
-    """From steps by their number of accepted drafts, to the steps that reached each position."""
-    return tuple(sum(steps[position:]) for position in range(1, len(steps)))
+It does not match the padded `[MTP Stats         ]` line, which is cumulative and would count everything again.
+"""
+PERCENTAGE_PATTERN = rb"'(\d{1,3}\.?\d*)%'"
+"""Matches one share of that distribution, such as `'51.00%'`, and captures its number."""
+FORCED_MARKER = b"Forced speculative acceptance ON"
+"""The words with which a forced server says so as it starts."""
+FORCED_LENGTH_PATTERN = FORCED_MARKER + rb": mean acceptance length (\d{1,3}\.\d{4}) "
+"""Matches that line, and captures the length."""
 
 
 class Atom(Injector):
-    name, title = "atom", "ATOM"
+    name = "atom"
+    title = "ATOM"
     frameworks = ("atom-disagg",)
     commands = ("-m atom.entrypoints.openai_server", "-m atom.entrypoints.openai.api_server")
-    switch_arguments = (LENGTH, RATE)
+    switch_arguments = (ACCEPTANCE_LENGTH, ACCEPTANCE_RATE)
     checks_range = True
 
     def speculation(self, worker: Worker) -> Speculation | None:
         method = str(worker.arg("method") or "").lower()
-        if not method or _draft_length(worker) == 0:
-            return None  # and the switch is dropped without a word
-        drafting = Drafting(method, worker.arg("draft-model"), "probabilistic" if method == "dspark" else None)
-        return Speculation(worker.key(TOKENS if worker.arg(TOKENS) else "method"), _draft_length(worker), drafting)
+        draft_length = _draft_length(worker)
+        if not method or draft_length == 0:  # ATOM then drops the switch without a word
+            return None
+
+        drafting = Drafting(
+            method=method,
+            head=worker.arg("draft-model"),
+            sampler="probabilistic" if method == "dspark" else None,
+        )
+        if worker.arg(SPECULATIVE_TOKENS):
+            return Speculation(worker.key(SPECULATIVE_TOKENS), draft_length, drafting)
+        return Speculation(worker.key("method"), draft_length, drafting)
 
     def switch(self, worker: Worker) -> Switch | None:
-        keys = [worker.key(flag) for flag in (LENGTH, RATE) if worker.spellings(flag)]
-        if not keys:
-            return None
-        switch = switch_with_length(keys, worker.args[keys[0][1]])
-        if len(keys) == 2:
-            return switch._replace(fault=f"{LENGTH} and {RATE} exclude each other")
-        if switch.length is not None and worker.spellings(RATE):  # typed as 0.4966666667 for 2.49
-            length = 1 + (_draft_length(worker) or 0) * switch.length
-            return switch._replace(length=Decimal(f"{length:.4f}"))
-        return switch
+        has_length = bool(worker.spellings(ACCEPTANCE_LENGTH))
+        has_rate = bool(worker.spellings(ACCEPTANCE_RATE))
+
+        if has_length and has_rate:
+            keys = [worker.key(ACCEPTANCE_LENGTH), worker.key(ACCEPTANCE_RATE)]
+            switch = switch_with_length(keys, worker.arg(ACCEPTANCE_LENGTH))
+            return switch._replace(fault=f"{ACCEPTANCE_LENGTH} and {ACCEPTANCE_RATE} exclude each other")
+        if has_length:
+            return switch_with_length([worker.key(ACCEPTANCE_LENGTH)], worker.arg(ACCEPTANCE_LENGTH))
+        if has_rate:
+            return _switch_from_rate(worker)
+        return None
 
     def force(self, worker: Worker, length: Decimal) -> list[Change]:
-        return [Change(worker.key(LENGTH), float(length)), *worker.without(RATE)]
+        return [Change(worker.key(ACCEPTANCE_LENGTH), float(length)), *worker.without(ACCEPTANCE_RATE)]
 
     def strip(self, worker: Worker, overwritten: Mapping[str, Any]) -> list[Change]:
-        return worker.without(LENGTH, RATE)
+        return worker.without(ACCEPTANCE_LENGTH, ACCEPTANCE_RATE)
 
     def limits(self, worker: Worker, length: Decimal) -> list[Limit]:
-        return [
-            Limit("refuse", "ATOM will not start forced with adaptive drafting (confidence_schedule)", ("args", name))
-            for name in worker.spellings("dspark-config")
-            if mapping_argument(worker, name).get("confidence_schedule")
-        ]
+        limits = []
+        for flag in worker.spellings("dspark-config"):
+            if mapping_argument(worker, flag).get("confidence_schedule"):
+                message = "ATOM will not start forced with adaptive drafting (confidence_schedule)"
+                limits.append(Limit("refuse", message, ("args", flag)))
+        return limits
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
         if draft_length:
-            return [Change(worker.key(TOKENS), draft_length)]
-        return worker.without("method", TOKENS, "draft-model", "dspark-config")
+            return [Change(worker.key(SPECULATIVE_TOKENS), draft_length)]
+        return worker.without("method", SPECULATIVE_TOKENS, "draft-model", "dspark-config")
 
-    metric_prefixes, metric_detail_labels = ("atom:mtp_",), ("accepted_tokens",)
-    log_markers = (b"[MTP Stats Interval]", FORCED)
+    # Reading back what the engine did.
+
+    metric_prefixes = ("atom:mtp_",)
+    metric_detail_labels = ("accepted_tokens",)
+    log_markers = (b"[MTP Stats Interval]", FORCED_MARKER)
     evidence_advice = "scrape /metrics, or run for over 1,000 steps so that it logs a line"
 
     def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
-        steps = by_index(samples, "atom:mtp_decode_steps_total", "accepted_tokens")
-        accepted, drafted = (total(samples, f"atom:mtp_{name}_tokens_total") for name in ("accepted", "draft"))
-        width = round(drafted / sum(steps)) + 1 if sum(steps) else 0
-        return Counts(sum(steps), accepted, _reaching(steps + (0.0,) * min(width - len(steps), 64)), drafted)
+        histogram = by_index(samples, STEPS_COUNTER, "accepted_tokens")
+        drafts = sum(histogram)
+        drafted = total(samples, DRAFTED_COUNTER)
+
+        # A number of accepted tokens that no step has reached has no series, so the histogram may end too soon.
+        if drafts:
+            draft_length = round(drafted / drafts)
+            missing = draft_length + 1 - len(histogram)
+            histogram += (0.0,) * min(missing, MAX_PADDING)
+
+        return Counts(
+            drafts=drafts,
+            accepted=total(samples, ACCEPTED_COUNTER),
+            positions=_positions(histogram),
+            drafted=drafted,
+        )
 
     def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
-        counts = Counts(forced=True if FORCED in lines else None)
-        for length in re.findall(FORCED + rb": mean acceptance length (\d{1,3}\.\d{4}) ", lines):
-            counts = counts._replace(asked=float(length))
-        for (accepted, drafted, listed), times in Counter(re.findall(LOG_LINE, lines)).items():
-            shares = [float(share) / 100 for share in re.findall(rb"'(\d{1,3}\.?\d*)%'", listed)]
+        counts = _read_start_up(lines)
+
+        # For speed, intervals that have the same figures are parsed once.
+        intervals = Counter(re.findall(STATISTICS_PATTERN, lines))
+        for (accepted, drafted, distribution), repeats in intervals.items():
+            shares = [float(percentage) / 100 for percentage in re.findall(PERCENTAGE_PATTERN, distribution)]
             if len(shares) > 1:
-                drafts = int(drafted) / (len(shares) - 1) * times
-                positions = _reaching([share * drafts for share in shares])
-                counts = counts.plus(Counts(drafts, int(accepted) * times, positions, int(drafted) * times))
+                counts = counts.plus(_count_interval(int(accepted), int(drafted), shares, repeats))
         return counts
 
     def logs_acceptance(self, worker: Worker) -> bool:
@@ -100,3 +139,63 @@ class Atom(Injector):
 
 
 INJECTOR = Atom()
+
+
+# Reading the speculation.
+
+
+def _draft_length(worker: Worker) -> int | None:
+    """Return the draft length, or None if its flag holds no whole number."""
+    if not worker.spellings(SPECULATIVE_TOKENS):
+        return DEFAULT_DRAFT_LENGTH
+    return whole(worker.arg(SPECULATIVE_TOKENS))
+
+
+# Reading the switch.
+
+
+def _switch_from_rate(worker: Worker) -> Switch:
+    """Return the switch of a worker that is forced by a rate. Its length is 1 + k * rate."""
+    switch = switch_with_length([worker.key(ACCEPTANCE_RATE)], worker.arg(ACCEPTANCE_RATE))
+    rate = switch.length
+    if rate is None:
+        return switch
+
+    # The length is rounded because a rate is typed as, for example, 0.4966666667 for a length of 2.49.
+    length = 1 + (_draft_length(worker) or 0) * rate
+    return switch._replace(length=Decimal(f"{length:.4f}"))
+
+
+# Reading the metrics and the log.
+
+
+def _positions(histogram: Sequence[float]) -> tuple[float, ...]:
+    """Return how many steps reached each position, given that `histogram[n]` steps accepted exactly n tokens."""
+    return tuple(sum(histogram[accepted:]) for accepted in range(1, len(histogram)))
+
+
+def _read_start_up(lines: bytes) -> Counts:
+    """Return what the server's start-up says about the switch, if it is among these lines."""
+    if FORCED_MARKER not in lines:
+        return Counts()
+
+    lengths = re.findall(FORCED_LENGTH_PATTERN, lines)
+    if not lengths:
+        return Counts(forced=True)
+    return Counts(forced=True, asked=float(lengths[-1]))
+
+
+def _count_interval(accepted: int, drafted: int, shares: list[float], repeats: int) -> Counts:
+    """Return the counts of an interval whose figures occur `repeats` times in the log.
+
+    `shares[n]` is the share of its steps that accepted exactly n tokens, for each n from 0 to the draft length.
+    """
+    draft_length = len(shares) - 1
+    drafts = drafted / draft_length * repeats
+    histogram = [share * drafts for share in shares]
+    return Counts(
+        drafts=drafts,
+        accepted=accepted * repeats,
+        positions=_positions(histogram),
+        drafted=drafted * repeats,
+    )

@@ -1,4 +1,4 @@
-"""SGLang: three environment variables. Read in 0.5.23 and 1.0.1."""
+"""SGLang, whose switch is three environment variables. The facts here were read in 0.5.23 and 1.0.1."""
 
 from __future__ import annotations
 
@@ -11,174 +11,337 @@ from typing import Any
 
 from synthaccept.engine_api.counts import Counts, Sample, ServerSetup
 from synthaccept.engine_api.injector import Injector, switch_with_length
-from synthaccept.engine_api.releases import Release, release, version
+from synthaccept.engine_api.releases import image_release
 from synthaccept.errors import Refusal
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
 from synthaccept.values import is_true, plain, whole
 
-LENGTH, METHOD, TOKEN_MODE, GREEDY = (
-    f"SGLANG_SIMULATE_ACC_{name}" for name in ("LEN", "METHOD", "TOKEN_MODE", "GREEDY")
-)
-OLD_NAMES = {name: name.replace("SGLANG_", "SGL_") for name in (LENGTH, METHOD, TOKEN_MODE, GREEDY)}
-"""An `SGL_` variable is copied over its `SGLANG_` namesake."""
-ALGORITHM = tuple("speculative-algorithm"[:end] for end in range(21, 14, -1))  # argparse takes any unique prefix
-STEPS, WINDOW, TOP_K = "speculative-num-steps", "speculative-num-draft-tokens", "speculative-eagle-topk"
-CHAINS = ("EAGLE", "NEXTN", "EAGLE3", "STANDALONE", "FROZEN_KV_MTP")
-SIZES = {
-    # The flags that give k, strongest first, and how far each is above k.
-    **dict.fromkeys(CHAINS, ((STEPS, 0),)),
-    "DFLASH": (("speculative-dflash-block-size", 1), (WINDOW, 1)),
-    "DFLY": (("speculative-dfly-block-size", 1), (WINDOW, 1)),
-    "DSPARK": (("speculative-dspark-block-size", 0), (WINDOW, 1)),
-    "NGRAM": ((WINDOW, 1),),
+OFFICIAL_IMAGES = r"lmsysorg/sglang(?:-[a-z]+)?"
+"""Matches `lmsysorg/sglang`, and its builds for other hardware such as `lmsysorg/sglang-rocm`."""
+
+# The switch: environment variables.
+ACC_LEN = "SGLANG_SIMULATE_ACC_LEN"
+ACC_METHOD = "SGLANG_SIMULATE_ACC_METHOD"
+TOKEN_MODE = "SGLANG_SIMULATE_ACC_TOKEN_MODE"
+ACC_GREEDY = "SGLANG_SIMULATE_ACC_GREEDY"
+"""An option of the switch, for DSPARK. It is read and stripped, but never set."""
+SWITCH_VARIABLES = (ACC_LEN, ACC_METHOD, TOKEN_MODE, ACC_GREEDY)
+OLD_NAMES = {
+    ACC_LEN: "SGL_SIMULATE_ACC_LEN",
+    ACC_METHOD: "SGL_SIMULATE_ACC_METHOD",
+    TOKEN_MODE: "SGL_SIMULATE_ACC_TOKEN_MODE",
+    ACC_GREEDY: "SGL_SIMULATE_ACC_GREEDY",
 }
-HONOURED_FROM = {"DFLASH": "0.5.17", "NGRAM": "0.5.14", "DSPARK": "0.5.16"}
-RAGGED = "SGLANG_RAGGED_VERIFY_MODE"
-GAUGE, SPEED = "sglang:spec_accept_length", "sglang:gen_throughput"
-"""Both are set once an interval, so the speed tells apart two intervals of equal length."""
+"""Up to 0.5.23, an `SGL_` variable is copied over its `SGLANG_` namesake."""
+FIRST_RELEASE = "0.5.3"
+"""The first release that honours the switch."""
+FIRST_RELEASE_BY_ALGORITHM = {"DFLASH": "0.5.17", "NGRAM": "0.5.14", "DSPARK": "0.5.16"}
+"""The first release that honours the switch, for the algorithms that came to it later."""
 
+# Speculation.
+ALGORITHM_FLAGS = (
+    "speculative-algorithm",
+    # argparse also takes any unique prefix of a flag.
+    "speculative-algorith",
+    "speculative-algorit",
+    "speculative-algori",
+    "speculative-algor",
+    "speculative-algo",
+    "speculative-alg",
+)
+STEPS = "speculative-num-steps"
+DRAFT_TOKENS = "speculative-num-draft-tokens"
+TOP_K = "speculative-eagle-topk"
+ADAPTIVE = "speculative-adaptive"
+RAGGED_VERIFY_MODE = "SGLANG_RAGGED_VERIFY_MODE"
+STEPWISE_ALGORITHMS = ("EAGLE", "NEXTN", "EAGLE3", "STANDALONE", "FROZEN_KV_MTP")
+"""The algorithms that draft in steps. Their draft is a chain if top-k is 1, and otherwise a tree."""
+DRAFT_LENGTH_FLAGS = {
+    **{algorithm: {STEPS: 0} for algorithm in STEPWISE_ALGORITHMS},
+    "DFLASH": {"speculative-dflash-block-size": 1, DRAFT_TOKENS: 1},
+    "DFLY": {"speculative-dfly-block-size": 1, DRAFT_TOKENS: 1},
+    "DSPARK": {"speculative-dspark-block-size": 0, DRAFT_TOKENS: 1},
+    "NGRAM": {DRAFT_TOKENS: 1},
+}
+"""For each known algorithm, the flags that give k, strongest first, and how far the value of each is above k."""
+DEFAULT_NGRAM_DRAFT_LENGTH = 11
+"""NGRAM has 12 draft tokens by default. For the other algorithms, the default depends on the model."""
 
-def _algorithm(worker: Worker) -> str:
-    named = {str(worker.args[name]).upper() for name in worker.spellings(*ALGORITHM)} - {"NONE", ""}
-    if len(named) > 1:
-        cause = f"the worker names two algorithms: {' and '.join(sorted(named))}"
-        raise Refusal(cause, worker.locate(worker.key(*ALGORITHM)), "remove one")
-    return named.pop() if named else ""
+# Metrics and logs.
+LENGTH_GAUGE = "sglang:spec_accept_length"
+THROUGHPUT_GAUGE = "sglang:gen_throughput"
+"""Both gauges are set once in an interval, so the throughput tells apart two intervals that have the same length."""
+STATISTICS_PATTERN = rb"#running-req: (\d{1,9}),.{0,600}, accept len: (\d{1,4}\.\d{1,9}),"
+"""Matches the statistics of one interval, and captures the batch size and the mean length.
 
-
-def _takes_real_tokens(worker: Worker) -> bool:
-    """Elsewhere the token mode is not read, or raises at the first request, after a clean start."""
-    algorithm = _algorithm(worker)
-    return algorithm == "DFLASH" or (algorithm in CHAINS and whole(worker.arg(TOP_K)) == 1)
-
-
-def _variable(worker: Worker, name: str) -> str:
-    return OLD_NAMES[name] if OLD_NAMES[name] in worker.env else name
-
-
-def _release(worker: Worker) -> Release | None:
-    return release(worker.image, r"lmsysorg/sglang(?:-[a-z]+)?")
-
-
-def _interval(run: ServerSetup) -> int:
-    """The steps in one log line, and in one value of the gauge."""
-    return whole(run.worker and run.worker.arg("decode-log-interval")) or 40
-
-
-def _counted(intervals: Iterable[tuple[int, float, int]], steps: int) -> Counts:
-    """From each interval's batch size, its mean, and how often it occurs. One draw serves a whole batch."""
-    drafts = tokens = squares = 0.0
-    by_mean = [0.0] * 130
-    for batch, length, times in intervals:
-        if 1 <= length <= 64:  # 0 is no data
-            weight = batch * steps * times
-            drafts += weight
-            tokens += weight * length
-            squares += weight * batch
-            by_mean[math.floor(length) + math.ceil(length)] += weight
-    return Counts(drafts, tokens - drafts, squares=squares, intervals=tuple(by_mean))
+The comma before `accept len` keeps it from matching the `block accept len` that can follow.
+"""
+LENGTH_ROUNDING = 0.005
+"""How far a logged length, which has two decimals, can be from the true one."""
+INTERVAL_STEPS_PATTERN = rb"decode_log_interval(?:=|': )([1-9]\d{0,8})"
+"""Matches the number of steps in an interval, among the arguments that the server logs as it starts."""
+DEFAULT_INTERVAL_STEPS = 40
+MAX_LENGTH = 64
+"""An interval whose mean length is above this is not believed."""
+HISTOGRAM_SIZE = 2 * (MAX_LENGTH + 1)
+"""The size of `Counts.intervals`, which has two places for each whole length."""
 
 
 class Sglang(Injector):
-    name, title = "sglang", "SGLang"
+    name = "sglang"
+    title = "SGLang"
     frameworks = ("dynamo-sglang", "sglang-disagg")
     commands = ("sglang serve", "-m sglang.launch_server", "-m dynamo.sglang")
     config_flags = ("config",)
-    variables = (*OLD_NAMES, *OLD_NAMES.values())
+    variables = (*SWITCH_VARIABLES, *OLD_NAMES.values())
     is_default = True
 
     def speculation(self, worker: Worker) -> Speculation | None:
         algorithm = _algorithm(worker)
         if not algorithm:
             return None
-        verifier = "block" if worker.arg("speculative-use-block-verification") else "standard"
-        drafting = Drafting(algorithm.lower(), worker.arg("speculative-draft-model-path"), None, verifier)
-        for flag, excess in SIZES.get(algorithm, ()):
-            if (size := whole(worker.arg(flag))) is not None:
+
+        drafting = Drafting(
+            method=algorithm.lower(),
+            head=worker.arg("speculative-draft-model-path"),
+            verifier="block" if worker.arg("speculative-use-block-verification") else "standard",
+        )
+        for flag, excess in DRAFT_LENGTH_FLAGS.get(algorithm, {}).items():
+            size = whole(worker.arg(flag))
+            if size is not None:
                 return Speculation(worker.key(flag), size - excess, drafting)
-        return Speculation(worker.key(*ALGORITHM), 11 if algorithm == "NGRAM" else None, drafting)
+
+        if algorithm == "NGRAM":
+            return Speculation(worker.key(*ALGORITHM_FLAGS), DEFAULT_NGRAM_DRAFT_LENGTH, drafting)
+        return Speculation(worker.key(*ALGORITHM_FLAGS), None, drafting)
 
     def switch(self, worker: Worker) -> Switch | None:
-        names = [name for name in (_variable(worker, name) for name in OLD_NAMES) if name in worker.env]
+        names = _switch_variables(worker)
+        if not names:
+            return None
+
         keys = tuple(("env", name) for name in names)
-        if _variable(worker, LENGTH) not in names:
-            return Switch(keys, None, f"{names[0]} does nothing without {LENGTH}") if names else None
-        switch = switch_with_length(keys, worker.env[names[0]])
-        if switch.length is not None and switch.length <= 0:
-            return None  # -1 is the default, and means off
-        method, found = worker.env.get(_variable(worker, METHOD)), _release(worker)
-        if method is None and found and found < version("0.5.11"):
-            return switch._replace(fault=f"without {METHOD}=match-expected, SGLang {found} draws a biased length")
-        if method not in (None, "match-expected"):
-            return switch._replace(fault=f"{METHOD} is {method}; only match-expected gives the requested mean")
+        length_name = _name_in_force(worker, ACC_LEN)
+        if length_name not in names:
+            return Switch(keys, None, f"{names[0]} does nothing without {ACC_LEN}")
+
+        switch = switch_with_length(keys, worker.env[length_name])
+        if switch.length is not None and switch.length <= 0:  # -1 is the default, and means off
+            return None
+
+        fault = _method_fault(worker)
+        if fault:
+            return switch._replace(fault=fault)
         return switch
 
     def force(self, worker: Worker, length: Decimal) -> list[Change]:
-        return [
-            Change(("env", LENGTH), plain(length)),
-            Change(("env", METHOD), "match-expected"),
-            Change(("env", TOKEN_MODE), "real-draft-token" if _takes_real_tokens(worker) else None, "fixed"),
-            *(Change(("env", OLD_NAMES[n]), None) for n in (LENGTH, METHOD, TOKEN_MODE) if OLD_NAMES[n] in worker.env),
+        token_mode = "real-draft-token" if _takes_real_tokens(worker) else None
+        changes = [
+            Change(("env", ACC_LEN), plain(length)),
+            Change(("env", ACC_METHOD), "match-expected"),
+            Change(("env", TOKEN_MODE), token_mode, otherwise="fixed"),
         ]
 
+        for variable in (ACC_LEN, ACC_METHOD, TOKEN_MODE):
+            old_name = OLD_NAMES[variable]
+            if old_name in worker.env:
+                changes.append(Change(("env", old_name), None))
+        return changes
+
     def limits(self, worker: Worker, length: Decimal) -> list[Limit]:
-        algorithm, found, limits = _algorithm(worker), _release(worker), []
-        first = HONOURED_FROM.get(algorithm, "0.5.3")
-        if found and found < version(first):
-            limits.append(Limit("refuse", f"SGLang {found} ignores {LENGTH} for {algorithm}; {first} honours it"))
-        elif found and algorithm == "DSPARK" and found < version("0.5.18") and length % 1:
-            limits.append(Limit("refuse", f"SGLang {found} rounds the length to a whole number for DSPARK; use 0.5.18"))
-        elif found and found < version("0.5.15") and _takes_real_tokens(worker):
-            limits.append(Limit("warn", f"SGLang {found} ignores {TOKEN_MODE}, and repeats one token; 0.5.15 reads it"))
-        if is_true(worker.arg("speculative-adaptive")):
-            key = worker.key("speculative-adaptive")
-            limits.append(Limit("refuse", "adaptive drafting (speculative-adaptive) lowers the length", key))
-        if algorithm == "DSPARK" and length != 1 and str(worker.env.get(RAGGED, "static")) != "static":
-            message = f"forced DSPARK starts only if all drafts are verified, which {RAGGED} may prevent"
-            limits.append(Limit("warn", message, ("env", RAGGED), inferred=True))
-        if algorithm not in SIZES:
-            message = f"{algorithm} is not known to honour {LENGTH}"
-            limits.append(Limit("refuse", message, worker.key(*ALGORITHM), inferred=True))
+        algorithm = _algorithm(worker)
+        limits = _release_limits(worker, algorithm, length)
+
+        if is_true(worker.arg(ADAPTIVE)):
+            limits.append(Limit("refuse", f"adaptive drafting ({ADAPTIVE}) lowers the length", worker.key(ADAPTIVE)))
+
+        verify_mode = str(worker.env.get(RAGGED_VERIFY_MODE, "static"))
+        if algorithm == "DSPARK" and length != 1 and verify_mode != "static":
+            message = f"forced DSPARK starts only if all drafts are verified, which {RAGGED_VERIFY_MODE} may prevent"
+            limits.append(Limit("warn", message, ("env", RAGGED_VERIFY_MODE), inferred=True))
+
+        if algorithm not in DRAFT_LENGTH_FLAGS:
+            message = f"{algorithm} is not known to honour {ACC_LEN}"
+            limits.append(Limit("refuse", message, worker.key(*ALGORITHM_FLAGS), inferred=True))
         return limits
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
         algorithm = _algorithm(worker)
         if not draft_length:
-            return worker.without(*(n.replace("_", "-") for n in worker.args if n.startswith("speculative")))
-        if algorithm not in SIZES or (algorithm in CHAINS and whole(worker.arg(TOP_K)) != 1):
-            raise Refusal(f"the draft length of {algorithm} can only be swept on a chain", way_out=f"set {TOP_K} to 1")
-        sizes = dict(SIZES[algorithm]) | {WINDOW: 1}
-        flags = [flag for flag in sizes if worker.spellings(flag) or (flag in (STEPS, WINDOW) and algorithm in CHAINS)]
-        return [Change(worker.key(flag), draft_length + sizes[flag]) for flag in flags or [WINDOW]]
+            return [Change(("args", flag), None) for flag in worker.args if flag.startswith("speculative")]
 
-    metric_prefixes = (GAUGE, SPEED)
+        if _is_stepwise_chain(worker, algorithm):
+            return [Change(worker.key(STEPS), draft_length), Change(worker.key(DRAFT_TOKENS), draft_length + 1)]
+        if algorithm in STEPWISE_ALGORITHMS or algorithm not in DRAFT_LENGTH_FLAGS:
+            raise Refusal(f"the draft length of {algorithm} can only be swept on a chain", way_out=f"set {TOP_K} to 1")
+
+        changes = []
+        for flag, excess in DRAFT_LENGTH_FLAGS[algorithm].items():
+            if worker.spellings(flag):
+                changes.append(Change(worker.key(flag), draft_length + excess))
+        return changes or [Change(worker.key(DRAFT_TOKENS), draft_length + 1)]
+
+    # Reading back what the engine did.
+
+    metric_prefixes = (LENGTH_GAUGE, THROUGHPUT_GAUGE)
     metric_detail_labels = ("tp_rank", "pp_rank", "moe_ep_rank")
     metrics_are_intervals = True
     log_markers = (b"accept len: ", b"decode_log_interval")
     evidence_advice = "keep the log at level info, or scrape /metrics often with --enable-metrics"
 
     def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
-        lengths, speeds = ([sample.value for sample in samples if sample.name == name] for name in (GAUGE, SPEED))
-        length, steps = max(lengths, default=0), _interval(run)
-        if speeds and not any(speeds):
-            return None  # an idle server keeps its last length
-        counts = _counted([(1, length, 1)], steps)
-        # Where the interval is not known, a whole length may be that of a single step.
-        return counts if run.worker or length % 1 else counts._replace(squares=counts.drafts**2)
+        """Count the last interval. The gauge does not give its batch size, so it counts as a batch of one."""
+        throughputs = _gauge_values(samples, THROUGHPUT_GAUGE)
+        if throughputs and not any(throughputs):  # an idle server keeps its last length
+            return None
+
+        length = max(_gauge_values(samples, LENGTH_GAUGE), default=0)
+        counts = _count_intervals([(1, length, 1)], _interval_steps(run))
+
+        # Without a recipe the number of steps is a guess, and a whole length may be that of a single draw.
+        if run.worker is None and length % 1 == 0:
+            return counts._replace(squares=counts.drafts**2)
+        return counts
 
     def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
-        for steps in re.findall(rb"decode_log_interval(?:=|': )([1-9]\d{0,8})", lines):
-            memory["steps"] = int(steps)
-        # Not the `block accept len` that can follow.
-        found = Counter(re.findall(rb"#running-req: (\d{1,9}),.{0,600}, accept len: (\d{1,4}\.\d{1,9}),", lines))
-        rows = ((int(batch), float(length), times) for (batch, length), times in found.items())
-        return _counted(rows, memory.get("steps") or _interval(run))._replace(rounding=0.005)
+        logged_steps = re.findall(INTERVAL_STEPS_PATTERN, lines)
+        if logged_steps:
+            memory["steps"] = int(logged_steps[-1])
+        steps = memory.get("steps") or _interval_steps(run)
+
+        # For speed, intervals that have the same figures are parsed once.
+        figures = Counter(re.findall(STATISTICS_PATTERN, lines))
+        intervals = ((int(batch_size), float(length), repeats) for (batch_size, length), repeats in figures.items())
+        return _count_intervals(intervals, steps)._replace(rounding=LENGTH_ROUNDING)
 
     def logs_acceptance(self, worker: Worker) -> bool:
-        return str(worker.arg("log-level") or "info").lower() in ("info", "debug")
+        log_level = str(worker.arg("log-level") or "info")
+        return log_level.lower() in ("info", "debug")
 
     def expose_metrics(self, worker: Worker) -> list[Change]:
         return [Change(worker.key("enable-metrics"), True)]
 
 
 INJECTOR = Sglang()
+
+
+# Reading the speculation.
+
+
+def _algorithm(worker: Worker) -> str:
+    """Return the speculative algorithm in upper case, or an empty string if the worker names none."""
+    algorithms = set()
+    for flag in worker.spellings(*ALGORITHM_FLAGS):
+        algorithm = str(worker.args[flag]).upper()
+        if algorithm not in ("NONE", ""):
+            algorithms.add(algorithm)
+
+    if not algorithms:
+        return ""
+    if len(algorithms) > 1:
+        cause = f"the worker names two algorithms: {' and '.join(sorted(algorithms))}"
+        raise Refusal(cause, worker.locate(worker.key(*ALGORITHM_FLAGS)), way_out="remove one")
+    return algorithms.pop()
+
+
+def _is_stepwise_chain(worker: Worker, algorithm: str) -> bool:
+    """Return whether the algorithm drafts in steps, and the worker sets top-k to 1 so that the draft is a chain."""
+    return algorithm in STEPWISE_ALGORITHMS and whole(worker.arg(TOP_K)) == 1
+
+
+def _takes_real_tokens(worker: Worker) -> bool:
+    """Return whether the worker can take the token mode `real-draft-token`.
+
+    Any other worker either does not read the mode, or starts cleanly and then raises at its first request.
+    """
+    algorithm = _algorithm(worker)
+    return algorithm == "DFLASH" or _is_stepwise_chain(worker, algorithm)
+
+
+# Reading the switch.
+
+
+def _name_in_force(worker: Worker, variable: str) -> str:
+    """Return the name that a variable of the switch takes its value from: the old name, if the worker sets that."""
+    old_name = OLD_NAMES[variable]
+    if old_name in worker.env:
+        return old_name
+    return variable
+
+
+def _switch_variables(worker: Worker) -> list[str]:
+    """Return the variables of the switch that the worker sets, by their names in force. The length comes first."""
+    names = []
+    for variable in SWITCH_VARIABLES:
+        name = _name_in_force(worker, variable)
+        if name in worker.env:
+            names.append(name)
+    return names
+
+
+def _method_fault(worker: Worker) -> str | None:
+    """Return why the worker's way of drawing lengths misses the requested mean, or None if it does not."""
+    method = worker.env.get(_name_in_force(worker, ACC_METHOD))
+    release = image_release(worker.image, OFFICIAL_IMAGES)
+
+    # The default method was `multinomial` before 0.5.11.
+    if method is None and release and release.is_before("0.5.11"):
+        return f"without {ACC_METHOD}=match-expected, SGLang {release} draws a biased length"
+    if method not in (None, "match-expected"):
+        return f"{ACC_METHOD} is {method}; only match-expected gives the requested mean"
+    return None
+
+
+# Finding the limits.
+
+
+def _release_limits(worker: Worker, algorithm: str, length: Decimal) -> list[Limit]:
+    """Return the most serious limit that the worker's release sets, if it sets any."""
+    release = image_release(worker.image, OFFICIAL_IMAGES)
+    if release is None:
+        return []
+
+    first_release = FIRST_RELEASE_BY_ALGORITHM.get(algorithm, FIRST_RELEASE)
+    if release.is_before(first_release):
+        return [Limit("refuse", f"SGLang {release} ignores {ACC_LEN} for {algorithm}; {first_release} honours it")]
+    if algorithm == "DSPARK" and release.is_before("0.5.18") and length % 1 != 0:
+        return [Limit("refuse", f"SGLang {release} rounds the length to a whole number for DSPARK; use 0.5.18")]
+    if release.is_before("0.5.15") and _takes_real_tokens(worker):
+        return [Limit("warn", f"SGLang {release} ignores {TOKEN_MODE}, and repeats one token; 0.5.15 reads it")]
+    return []
+
+
+# Reading the metrics and the log.
+
+
+def _gauge_values(samples: Sequence[Sample], name: str) -> list[float]:
+    return [sample.value for sample in samples if sample.name == name]
+
+
+def _interval_steps(run: ServerSetup) -> int:
+    """Return the number of steps that one log line, or one value of the gauge, covers."""
+    if run.worker is None:
+        return DEFAULT_INTERVAL_STEPS
+    return whole(run.worker.arg("decode-log-interval")) or DEFAULT_INTERVAL_STEPS
+
+
+def _count_intervals(intervals: Iterable[tuple[int, float, int]], steps: int) -> Counts:
+    """Return the counts of some intervals of `steps` steps each.
+
+    An interval is given as its batch size, its mean length, and the number of times that it occurs.
+    """
+    drafts = 0.0
+    tokens = 0.0
+    squares = 0.0
+    histogram = [0.0] * HISTOGRAM_SIZE
+
+    for batch_size, length, repeats in intervals:
+        if not 1 <= length <= MAX_LENGTH:  # 0 means that there was no data
+            continue
+        interval_drafts = batch_size * steps * repeats
+        drafts += interval_drafts
+        tokens += interval_drafts * length
+        squares += interval_drafts * batch_size  # one draw serves the whole batch
+        histogram[math.floor(length) + math.ceil(length)] += interval_drafts
+
+    return Counts(drafts=drafts, accepted=tokens - drafts, squares=squares, intervals=tuple(histogram))

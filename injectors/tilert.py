@@ -1,4 +1,7 @@
-"""TileRT: two environment variables. Known from recipes and launch scripts; its public source has no switch."""
+"""TileRT, whose switch is two environment variables.
+
+They are known only from recipes and launch scripts. TileRT's public source has no switch.
+"""
 
 from __future__ import annotations
 
@@ -8,36 +11,55 @@ from synthaccept.engine_api.injector import Injector, switch_with_length
 from synthaccept.model import Change, Drafting, Speculation, Switch, Worker
 from synthaccept.values import is_true, plain, whole
 
-LENGTH, METHOD = "TILERT_SIMULATE_ACC_LEN", "TILERT_SIMULATE_ACC_METHOD"
+# The switch: environment variables.
+ACC_LEN = "TILERT_SIMULATE_ACC_LEN"
+ACC_METHOD = "TILERT_SIMULATE_ACC_METHOD"
+
+# Speculation.
+WITH_MTP = "with-mtp"
+NUM_MTP = "num-mtp"
 
 
 class Tilert(Injector):
-    name, title = "tilert", "TileRT"
+    name = "tilert"
+    title = "TileRT"
     commands = ("-m tilert.pd_vllm.decode_server",)
-    variables = (LENGTH, METHOD)
-    evidence_advice = "no metric or log line of its acceptance is known"
+    variables = (ACC_LEN, ACC_METHOD)
 
     def speculation(self, worker: Worker) -> Speculation | None:
-        if not is_true(worker.arg("with-mtp")):
+        if not is_true(worker.arg(WITH_MTP)):
             return None
-        drafting = Drafting("dspark" if worker.arg("model") == "dsv41" else "mtp")
-        key = worker.key("num-mtp" if worker.arg("num-mtp") else "with-mtp")
-        return Speculation(key, whole(worker.arg("num-mtp")), drafting)
+
+        # The flags say MTP for every model, but `dsv41` drafts with DSpark.
+        drafting = Drafting(method="dspark" if worker.arg("model") == "dsv41" else "mtp")
+        draft_length = whole(worker.arg(NUM_MTP))
+        if worker.arg(NUM_MTP):
+            return Speculation(worker.key(NUM_MTP), draft_length, drafting)
+        return Speculation(worker.key(WITH_MTP), draft_length, drafting)
 
     def switch(self, worker: Worker) -> Switch | None:
         keys = tuple(("env", name) for name in self.variables if name in worker.env)
-        if LENGTH not in worker.env:
-            return Switch(keys, None, f"{METHOD} does nothing without {LENGTH}") if keys else None
-        switch = switch_with_length(keys, worker.env[LENGTH])
-        if worker.env.get(METHOD) != "match-expected":
-            return switch._replace(fault=f"{LENGTH} needs {METHOD}=match-expected")
+        if not keys:
+            return None
+        if ACC_LEN not in worker.env:
+            return Switch(keys, None, f"{ACC_METHOD} does nothing without {ACC_LEN}")
+
+        switch = switch_with_length(keys, worker.env[ACC_LEN])
+        if worker.env.get(ACC_METHOD) != "match-expected":
+            return switch._replace(fault=f"{ACC_LEN} needs {ACC_METHOD}=match-expected")
         return switch
 
     def force(self, worker: Worker, length: Decimal) -> list[Change]:
-        return [Change(("env", LENGTH), plain(length)), Change(("env", METHOD), "match-expected")]
+        return [Change(("env", ACC_LEN), plain(length)), Change(("env", ACC_METHOD), "match-expected")]
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
-        return [Change(worker.key("num-mtp"), draft_length)] if draft_length else worker.without("with-mtp", "num-mtp")
+        if draft_length:
+            return [Change(worker.key(NUM_MTP), draft_length)]
+        return worker.without(WITH_MTP, NUM_MTP)
+
+    # Reading back what the engine did.
+
+    evidence_advice = "no metric or log line of its acceptance is known"
 
 
 INJECTOR = Tilert()

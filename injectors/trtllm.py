@@ -1,150 +1,295 @@
-"""TensorRT-LLM: one variable, which counts draft tokens only. Release limits are inferred from merge dates."""
+"""TensorRT-LLM, whose switch is one environment variable. It counts draft tokens only, so it holds the AL less 1.
+
+Every release that is named here was inferred from the date on which a change was merged.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, by_index, total
 from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
-from synthaccept.engine_api.releases import Release, release, version
+from synthaccept.engine_api.releases import Release, image_release
 from synthaccept.errors import Impossible
 from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import plain, whole
 
+OFFICIAL_IMAGES = "nvidia/tensorrt-llm/release"
+
+# The switch: an environment variable.
 FORCED_TOKENS = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"
-LENGTH, LAYERS = "max_draft_len", "num_nextn_predict_layers"
-DOTTED = "trtllm.speculative_config."
-SERIES = "trtllm_spec_decode_"
+FIRST_RELEASE = "1.2.0rc5"
+"""The first release that honours the switch. It takes integers only."""
+FIRST_WITH_FRACTIONS = "1.3.0rc15"
+FIRST_MAYBE_WITH_FRACTIONS = "1.3.0rc14"
+"""The dates leave it open whether this release takes fractions. The releases before it do not."""
+FIRST_WITH_REJECTION_SAMPLING = "1.3.0rc19"
+"""The first release in which the switch can work together with `use_rejection_sampling`."""
 
+# Speculation.
+CONFIG_FLAG = "speculative-config"
+DOTTED_PREFIX = "trtllm.speculative_config."
+"""How a flag of Dynamo's starts if it sets one member of the speculative config."""
+MAX_DRAFT_LEN = "max_draft_len"
+MTP_LAYERS = "num_nextn_predict_layers"
+"""In older releases this member, which is 1 by default, overwrites MTP's `max_draft_len`. Later it is a fallback."""
+FIRST_WITH_MTP_DRAFT_LEN = "1.3.0rc16"
+FIRST_MAYBE_WITH_MTP_DRAFT_LEN = "1.3.0rc15"
+"""The dates leave it open which of the two members wins in this release. In the releases before it, the layers win."""
 
-def _dotted(worker: Worker) -> dict[str, str]:
-    """The flag for each member that has one of its own."""
-    return {name.removeprefix(DOTTED): name for name in worker.args if name.startswith(DOTTED)}
-
-
-def _config(worker: Worker) -> tuple[SettingKey, dict[str, Any]]:
-    """Dynamo merges its `--override-engine-args`, or its dotted flags, over the engine's file."""
-    key = worker.key("speculative-config")
-    config = mapping_argument(worker, key[1]) if worker.arg("speculative-config") else {}
-    for name in worker.spellings("override-engine-args"):
-        if isinstance(override := mapping_argument(worker, name).get("speculative_config"), dict):
-            key, config = ("args", name), config | override
-    for member, name in _dotted(worker).items():
-        key, value = key if key[1] in worker.args else ("args", name), worker.args[name]
-        config[member] = False if str(value).lower() == "false" else value
-    return key, {name: value for name, value in config.items() if value is not None}
-
-
-def _release(worker: Worker) -> Release | None:
-    return release(worker.image, "nvidia/tensorrt-llm/release")
-
-
-def _length_member(worker: Worker, config: dict[str, Any]) -> tuple[str, int | None]:
-    length, layers, found = whole(config.get(LENGTH)), whole(config.get(LAYERS)), _release(worker)
-    if str(config.get("decoding_type")).upper() != "MTP":
-        return LENGTH, None if config.get("eagle_choices") else length
-    # The layer count (1 by default) overwrote the length until rc15 or rc16; since then it is only a fallback.
-    if length is None or (layers is not None and found and found < version("1.3.0rc15")):
-        return LAYERS, layers
-    return LENGTH, length if layers in (None, length) or (found and found >= version("1.3.0rc16")) else None
+# Metrics and logs.
+DRAFTED_BY_POSITION_COUNTER = "trtllm_spec_decode_drafted_tokens_total"
+ACCEPTED_BY_POSITION_COUNTER = "trtllm_spec_decode_accepted_tokens_total"
+DRAFTED_COUNTER = "trtllm_spec_decode_num_draft_tokens_total"
+ACCEPTED_COUNTER = "trtllm_spec_decode_num_accepted_tokens_total"
+PARSE_WARNING = f"{FORCED_TOKENS} must be a valid".encode()
+"""The start of the warning that the engine could not parse the variable. It then runs with real acceptance."""
 
 
 class Trtllm(Injector):
-    name, title = "trtllm", "TensorRT-LLM"
+    name = "trtllm"
+    title = "TensorRT-LLM"
     frameworks = ("trt", "dynamo-trt", "dynamo-trtllm", "tensorrt-llm")
     commands = ("trtllm-serve serve", "trtllm-serve", "-m tensorrt_llm.commands.serve", "-m dynamo.trtllm")
     config_flags = ("config", "extra-llm-api-options", "extra-engine-args")
     variables = (FORCED_TOKENS,)
 
     def speculation(self, worker: Worker) -> Speculation | None:
-        key, config = _config(worker)
+        config_key, config = _config_in_force(worker)
         if not config:
             return None
-        member, draft_length = _length_member(worker, config)
-        head = config.get("speculative_model") or config.get("speculative_model_dir")
-        verifier = "relaxed" if config.get("use_relaxed_acceptance_for_thinking") else "standard"
-        method = str(config.get("decoding_type", "")).lower() or None
-        return Speculation((*key, member), draft_length, Drafting(method, head, None, verifier))
+
+        drafting = Drafting(
+            method=_decoding_type(config) or None,
+            head=config.get("speculative_model") or config.get("speculative_model_dir"),
+            verifier="relaxed" if config.get("use_relaxed_acceptance_for_thinking") else "standard",
+        )
+        member, draft_length = _draft_length(config, image_release(worker.image, OFFICIAL_IMAGES))
+        return Speculation((*config_key, member), draft_length, drafting)
 
     def switch(self, worker: Worker) -> Switch | None:
         if FORCED_TOKENS not in worker.env:
             return None
-        value, found = worker.env[FORCED_TOKENS], _release(worker)
+
+        value = worker.env[FORCED_TOKENS]
         switch = switch_with_length([("env", FORCED_TOKENS)], value, offset=1)
-        if switch.length and "." in str(value) and not switch.length % 1 and found and found < version("1.3.0rc14"):
-            return switch._replace(fault=f"TensorRT-LLM {found} reads {value} as no integer, and runs real")
-        return None if switch.length == 1 else switch
+
+        # The integer parser of the older releases rejects even a whole value that has a point, such as `2.0`.
+        is_whole_with_point = switch.length and "." in str(value) and not _has_fraction(switch.length)
+        release = image_release(worker.image, OFFICIAL_IMAGES)
+        if is_whole_with_point and release and release.is_before(FIRST_MAYBE_WITH_FRACTIONS):
+            return switch._replace(fault=f"TensorRT-LLM {release} reads {value} as no integer, and runs real")
+
+        if switch.length == 1:  # the variable is 0, which means off
+            return None
+        return switch
 
     def force(self, worker: Worker, length: Decimal) -> list[Change]:
-        # The variable counts draft tokens only, and 0 switches forcing off.
-        if length == 1:
+        if length == 1:  # the variable would be 0, which means off
             raise Impossible("TensorRT-LLM cannot be forced to an acceptance length of 1", way_out="use one above 1")
         return [Change(("env", FORCED_TOKENS), plain(length - 1))]
 
     def limits(self, worker: Worker, length: Decimal) -> list[Limit]:
-        (key, config), found, limits = _config(worker), _release(worker), []
-        if found is None:
-            needs = "1.3.0rc15" if length % 1 else "1.2.0rc5"
-            message = f"cannot read a TensorRT-LLM release from the image; before {needs} it runs real, and says little"
-            limits.append(Limit("unknown", message))
-        elif found < version("1.2.0rc5"):
-            limits.append(Limit("refuse", f"TensorRT-LLM {found} ignores {FORCED_TOKENS}", inferred=True))
-        elif length % 1 and found < version("1.3.0rc15"):
-            certain = found < version("1.3.0rc14")
-            message = (
-                f"TensorRT-LLM {found} {'runs' if certain else 'may run'} real when given a fraction; use 1.3.0rc15"
-            )
-            limits.append(Limit("refuse" if certain else "warn", message, inferred=True))
-        is_mtp = str(config.get("decoding_type")).upper() == "MTP"
-        if found and found < version("1.3.0rc16") and is_mtp and LAYERS not in config and length > 2:
-            message = f"TensorRT-LLM {found} may draft one token whatever {LENGTH} says, which caps the length at 2"
-            limits.append(Limit("warn", f"{message}; set {LAYERS} too", key, inferred=True))
-        if found and found < version("1.3.0rc19") and config.get("use_rejection_sampling"):
-            message = f"TensorRT-LLM {found} emits invalid tokens when forced with use_rejection_sampling"
-            limits.append(Limit("warn", message, key, inferred=True))
-        if length % 1 and str(config.get("decoding_type")).lower() in ("ngram", "user_provided"):
-            limits.append(Limit("refuse", f"{config['decoding_type']} drafting runs real when given a fraction", key))
-        if length % 1 and False in (config.get("eagle3_one_model"), config.get("mtp_eagle_one_model")):
-            limits.append(Limit("refuse", "two-model drafting may run real when given a fraction", key, inferred=True))
-        for name in (name for name in ("draft_len_schedule", "max_concurrency") if config.get(name)):
-            limits.append(Limit("refuse", f"adaptive drafting ({name}) lowers the length", (*key, name), inferred=True))
+        config_key, config = _config_in_force(worker)
+        release = image_release(worker.image, OFFICIAL_IMAGES)
+
+        limits = _release_limits(release, length)
+        if release:
+            limits += _config_limits_in_release(config_key, config, release, length)
+        if _has_fraction(length):
+            limits += _fraction_limits(config_key, config)
+
+        for member in ("draft_len_schedule", "max_concurrency"):
+            if config.get(member):
+                message = f"adaptive drafting ({member}) lowers the length"
+                limits.append(Limit("refuse", message, (*config_key, member), inferred=True))
         return limits
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
-        if _dotted(worker):
+        """Set the draft length in each member that may give it. Refuse a worker that has dotted flags."""
+        if _dotted_flags(worker):
             return super().draft(worker, draft_length)
-        key, config = _config(worker)
-        if not draft_length:
-            return [Change(key, None)]
-        names = [name for name in (LENGTH, LAYERS) if name in config] or [LENGTH]
-        return [Change((*key, name), draft_length) for name in names]
 
-    metric_prefixes, metric_detail_labels = (SERIES,), ("token_position",)
+        config_key, config = _config_in_force(worker)
+        if not draft_length:
+            return [Change(config_key, None)]
+
+        changes = []
+        for member in (MAX_DRAFT_LEN, MTP_LAYERS):
+            if member in config:
+                changes.append(Change((*config_key, member), draft_length))
+        return changes or [Change((*config_key, MAX_DRAFT_LEN), draft_length)]
+
+    # Reading back what the engine did.
+
+    metric_prefixes = ("trtllm_spec_decode_",)
+    metric_detail_labels = ("token_position",)
     metrics_path = "/prometheus/metrics"
-    log_markers = (f"{FORCED_TOKENS} must be a valid".encode(),)
+    log_markers = (PARSE_WARNING,)
     evidence_advice = (
         f"it logs none: scrape {metrics_path}, with return_perf_metrics: true, or under Dynamo --publish-metrics "
         "(srtctl's backend.publish_events_and_metrics); its counters without positions also need --draft-length"
     )
 
     def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
-        drafted = by_index(samples, f"{SERIES}drafted_tokens_total", "token_position")
+        """Count from the series by position, or else from the plain totals, which need the draft length."""
+        drafted = by_index(samples, DRAFTED_BY_POSITION_COUNTER, "token_position")
         if drafted:
-            accepted = by_index(samples, f"{SERIES}accepted_tokens_total", "token_position")
+            accepted = by_index(samples, ACCEPTED_BY_POSITION_COUNTER, "token_position")
             unreached = (0.0,) * (len(drafted) - len(accepted))  # a position with no accepts has no series
-            return Counts(drafted[0], sum(accepted), accepted + unreached, sum(drafted))
+            return Counts(
+                drafts=drafted[0],  # every draft has a first token
+                accepted=sum(accepted),
+                positions=accepted + unreached,
+                drafted=sum(drafted),
+            )
+
         if not run.draft_length:
             return None
-        steps = total(samples, f"{SERIES}num_draft_tokens_total") / run.draft_length
-        return Counts(steps, total(samples, f"{SERIES}num_accepted_tokens_total"))
+        drafts = total(samples, DRAFTED_COUNTER) / run.draft_length
+        return Counts(drafts=drafts, accepted=total(samples, ACCEPTED_COUNTER))
 
     def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
-        return Counts(forced=False)  # the marker is its warning that it could not parse the variable
+        """Report that the engine is not forced, since the only marker is its warning that it ignores the variable."""
+        return Counts(forced=False)
 
     def expose_metrics(self, worker: Worker) -> list[Change]:
         return [Change(("args", "return_perf_metrics"), True)]
 
 
 INJECTOR = Trtllm()
+
+
+# Finding the speculative config.
+
+
+def _config_in_force(worker: Worker) -> tuple[SettingKey, dict[str, Any]]:
+    """Return the setting that holds the speculative config, and the members of the config that have a value.
+
+    Dynamo merges its `--override-engine-args`, and then its dotted flags, over the config in the engine's file.
+    """
+    _, holder = worker.key(CONFIG_FLAG)
+    config = {}
+    if worker.arg(CONFIG_FLAG):
+        config = mapping_argument(worker, holder)
+
+    for flag in worker.spellings("override-engine-args"):
+        override = mapping_argument(worker, flag).get("speculative_config")
+        if isinstance(override, dict):
+            holder = flag
+            config.update(override)
+
+    for flag in _dotted_flags(worker):
+        if holder not in worker.args:
+            holder = flag
+        value = worker.args[flag]
+        if str(value).lower() == "false":  # as text, it would count as true
+            value = False
+        config[flag.removeprefix(DOTTED_PREFIX)] = value
+
+    members = {member: value for member, value in config.items() if value is not None}
+    return ("args", holder), members
+
+
+def _dotted_flags(worker: Worker) -> list[str]:
+    """Return the flags that each set one member of the speculative config."""
+    return [flag for flag in worker.args if flag.startswith(DOTTED_PREFIX)]
+
+
+# Reading the speculation.
+
+
+def _decoding_type(config: Mapping[str, Any]) -> str:
+    """Return the drafting method in lower case, or an empty string if the config names none."""
+    return str(config.get("decoding_type", "")).lower()
+
+
+def _draft_length(config: Mapping[str, Any], release: Release | None) -> tuple[str, int | None]:
+    """Return the member of the config that gives the draft length, and that length or None if it is unknown."""
+    if _decoding_type(config) == "mtp":
+        return _mtp_draft_length(config, release)
+    if config.get("eagle_choices"):  # it resets the draft length to the depth of its tree
+        return MAX_DRAFT_LEN, None
+    return MAX_DRAFT_LEN, whole(config.get(MAX_DRAFT_LEN))
+
+
+def _mtp_draft_length(config: Mapping[str, Any], release: Release | None) -> tuple[str, int | None]:
+    """Return the same as `_draft_length` for MTP, where the release decides between two members."""
+    max_draft_len = whole(config.get(MAX_DRAFT_LEN))
+    layers = whole(config.get(MTP_LAYERS))
+    if max_draft_len is None:
+        return MTP_LAYERS, layers
+    if layers is None:
+        return MAX_DRAFT_LEN, max_draft_len
+
+    if release and release.is_before(FIRST_MAYBE_WITH_MTP_DRAFT_LEN):
+        return MTP_LAYERS, layers
+    if release and not release.is_before(FIRST_WITH_MTP_DRAFT_LEN):
+        return MAX_DRAFT_LEN, max_draft_len
+
+    # Either member may win, so the length is known only if they agree.
+    if layers == max_draft_len:
+        return MAX_DRAFT_LEN, max_draft_len
+    return MAX_DRAFT_LEN, None
+
+
+# Finding the limits.
+
+
+def _has_fraction(length: Decimal) -> bool:
+    return length % 1 != 0
+
+
+def _release_limits(release: Release | None, length: Decimal) -> list[Limit]:
+    """Return the limit that applies if the release is unknown, or is too old to be forced to this length."""
+    if release is None:
+        needed = FIRST_WITH_FRACTIONS if _has_fraction(length) else FIRST_RELEASE
+        message = f"cannot read a TensorRT-LLM release from the image; before {needed} it runs real, and says little"
+        return [Limit("unknown", message)]
+
+    if release.is_before(FIRST_RELEASE):
+        return [Limit("refuse", f"TensorRT-LLM {release} ignores {FORCED_TOKENS}", inferred=True)]
+    if _has_fraction(length) and release.is_before(FIRST_MAYBE_WITH_FRACTIONS):
+        message = f"TensorRT-LLM {release} runs real when given a fraction; use {FIRST_WITH_FRACTIONS}"
+        return [Limit("refuse", message, inferred=True)]
+    if _has_fraction(length) and release.is_before(FIRST_WITH_FRACTIONS):
+        message = f"TensorRT-LLM {release} may run real when given a fraction; use {FIRST_WITH_FRACTIONS}"
+        return [Limit("warn", message, inferred=True)]
+    return []
+
+
+def _config_limits_in_release(
+    config_key: SettingKey, config: Mapping[str, Any], release: Release, length: Decimal
+) -> list[Limit]:
+    """Return the warnings about what this release does with the speculative config when it is forced."""
+    limits = []
+
+    has_default_layers = _decoding_type(config) == "mtp" and MTP_LAYERS not in config
+    if has_default_layers and length > 2 and release.is_before(FIRST_WITH_MTP_DRAFT_LEN):
+        message = (
+            f"TensorRT-LLM {release} may draft one token whatever {MAX_DRAFT_LEN} says, which caps the length at 2; "
+            f"set {MTP_LAYERS} too"
+        )
+        limits.append(Limit("warn", message, config_key, inferred=True))
+
+    if config.get("use_rejection_sampling") and release.is_before(FIRST_WITH_REJECTION_SAMPLING):
+        message = f"TensorRT-LLM {release} emits invalid tokens when forced with use_rejection_sampling"
+        limits.append(Limit("warn", message, config_key, inferred=True))
+    return limits
+
+
+def _fraction_limits(config_key: SettingKey, config: Mapping[str, Any]) -> list[Limit]:
+    """Return the limits on a fractional length. Modes that have a separate drafter parse the variable as an integer."""
+    limits = []
+
+    if _decoding_type(config) in ("ngram", "user_provided"):
+        message = f"{config['decoding_type']} drafting runs real when given a fraction"
+        limits.append(Limit("refuse", message, config_key))
+
+    one_model_settings = (config.get("eagle3_one_model"), config.get("mtp_eagle_one_model"))
+    if False in one_model_settings:
+        message = "two-model drafting may run real when given a fraction"
+        limits.append(Limit("refuse", message, config_key, inferred=True))
+    return limits

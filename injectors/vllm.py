@@ -1,4 +1,13 @@
-"""vLLM: two members of the speculative config, in whichever spelling the worker uses. Read in 0.35.0."""
+"""vLLM, whose switch is two members of its speculative config. The facts here were read in 0.35.0.
+
+A worker can spell that config in three ways, and each edit keeps to the spelling that the worker uses:
+
+    a JSON flag     --speculative-config '{"method": "mtp", "num_speculative_tokens": 2}'
+    dotted flags    --speculative-config.method mtp --speculative-config.num_speculative_tokens 2
+    shorthands      --spec-method mtp --spec-tokens 2
+
+Dotted flags replace a JSON flag outright, in either order. Shorthands are merged into whichever of those is in force.
+"""
 
 from __future__ import annotations
 
@@ -13,83 +22,53 @@ from typing import Any
 
 from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, by_index, total
 from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
-from synthaccept.engine_api.releases import release, version
+from synthaccept.engine_api.releases import image_release
 from synthaccept.errors import Refusal
 from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import is_true, number, whole
 
-FLAGS = ("speculative-config", "-sc")
-SHORTHANDS = {"spec-tokens": "num_speculative_tokens", "spec-method": "method", "spec-model": "model"}
-METHOD, LENGTH = "rejection_sample_method", "synthetic_acceptance_length"
-RATES, OLD_RATE = "synthetic_acceptance_rates", "synthetic_acceptance_rate"
-TOKENS = "num_speculative_tokens"
-SERIES = "vllm:spec_decode_num_"
-LOG_LINE = (
-    rb"Accepted: (\d{1,15}) tokens, Drafted: (\d{1,15}) tokens, [^P\n]{0,80}Per-position acceptance rate: ([\d., ]+), A"
+OFFICIAL_IMAGES = r"vllm/vllm-openai(?:-[a-z]+)?"
+"""Matches `vllm/vllm-openai`, and its builds for other hardware such as `vllm/vllm-openai-rocm`."""
+
+# The switch: members of the speculative config.
+REJECTION_METHOD = "rejection_sample_method"
+ACCEPTANCE_LENGTH = "synthetic_acceptance_length"
+ACCEPTANCE_RATES = "synthetic_acceptance_rates"
+OLD_ACCEPTANCE_RATE = "synthetic_acceptance_rate"
+
+# Speculation.
+CONFIG_FLAG = "speculative-config"
+CONFIG_FLAGS = (CONFIG_FLAG, "-sc")
+SPECULATIVE_TOKENS = "num_speculative_tokens"
+SHORTHANDS = {"spec-tokens": SPECULATIVE_TOKENS, "spec-method": "method", "spec-model": "model"}
+"""The member of the speculative config that each shorthand flag sets."""
+ADAPTIVE_VERIFICATION = "enable_adaptive_verification"
+TOKENS_PER_BATCH_SIZE = "num_speculative_tokens_per_batch_size"
+
+# Metrics and logs.
+DRAFTS_COUNTER = "vllm:spec_decode_num_drafts_total"
+ACCEPTED_COUNTER = "vllm:spec_decode_num_accepted_tokens_total"
+POSITIONS_COUNTER = "vllm:spec_decode_num_accepted_tokens_per_pos_total"
+DRAFTED_COUNTER = "vllm:spec_decode_num_draft_tokens_total"
+STATISTICS_PATTERN = (
+    rb"Accepted: (\d{1,15}) tokens, Drafted: (\d{1,15}) tokens, "
+    rb"[^P\n]{0,80}"  # 0.35.0 puts `Verified: N tokens, ` here
+    rb"Per-position acceptance rate: ([\d., ]+), A"
 )
-ECHO = b"non-default args: {"
-"""How `vllm serve` repeats its arguments as it starts."""
-
-Config = dict[str, tuple[SettingKey, Any]]
-"""Each member of a speculative config: its setting, and its value."""
-
-
-def _spellings(worker: Worker) -> dict[str, list[str]]:
-    """The arguments of each separate config, the one in force last. Dotted flags replace a JSON flag outright."""
-    whole_flags = {name: [name] for name in worker.spellings(*FLAGS)}
-    dotted: dict[str, list[str]] = {}
-    for name in worker.args:
-        flag, dot, _ = name.partition(".")
-        if dot and flag.replace("_", "-") in FLAGS:
-            dotted.setdefault(f"{flag.replace('_', '-')}.", []).append(name)
-    return whole_flags | dotted
-
-
-def _members(worker: Worker, names: list[str]) -> Config:
-    found: list[tuple[str, SettingKey, Any]] = [
-        (n.partition(".")[2], ("args", n), worker.args[n]) for n in names if "." in n
-    ]
-    found = found or [
-        (name, ("args", names[0], name), value) for name, value in mapping_argument(worker, names[0]).items()
-    ]
-    return {name.replace("-", "_"): (key, value) for name, key, value in found if value is not None}
-
-
-def _config(worker: Worker) -> Config:
-    spellings = list(_spellings(worker).values())
-    short = {member: (worker.key(flag), worker.arg(flag)) for flag, member in SHORTHANDS.items() if worker.arg(flag)}
-    return (_members(worker, spellings[-1]) if spellings else {}) | short
-
-
-def _value(config: Config, name: str) -> Any:
-    return config[name][1] if name in config else None
-
-
-def _set(worker: Worker, members: Mapping[str, Any]) -> list[Change]:
-    config, spellings = _config(worker), _spellings(worker)
-    flag = next(reversed(spellings), None)
-    changes = [Change(config[name][0], value) for name, value in members.items() if name in config]
-    new = {name: value for name, value in members.items() if name not in config}
-    if flag is None:
-        return changes + ([Change(("args", FLAGS[0]), json.dumps(new, separators=(",", ":")))] if new else [])
-    if flag.endswith("."):
-        prefix = spellings[flag][-1].partition(".")[0]
-        return changes + [Change(("args", f"{prefix}.{name}"), value) for name, value in new.items()]
-    return changes + [Change(("args", flag, name), value) for name, value in new.items()]
-
-
-def _method(config: Config) -> str:
-    looks_up = _value(config, "model") in ("ngram", "[ngram]") or "prompt_lookup_max" in config
-    return str(_value(config, "method") or "ngram" * looks_up).lower()
-
-
-def _switch_members(config: Config) -> list[str]:
-    present = [name for name in (LENGTH, RATES, OLD_RATE) if name in config]
-    return present + [METHOD] * (_value(config, METHOD) == "synthetic")
+"""Matches the statistics of one interval, and captures the accepted tokens, the drafted tokens and the rates."""
+RATE_ROUNDING = 0.0005
+"""How far a logged rate, which has three decimals, can be from the true one."""
+ECHO_MARKER = b"non-default args: {"
+"""The words with which `vllm serve` repeats its arguments as it starts."""
+ECHO_PATTERN = rb"non-default args: \{([^\n]*\n?)"
+"""Matches that echo, and captures the rest of its line."""
+ECHOED_LENGTH_PATTERN = rb"'synthetic.acceptance.length': (\d{1,3}(?:\.\d+)?)[,}]"
+"""Matches the forced length in the echo, spelled with underscores or hyphens, and captures its value."""
 
 
 class Vllm(Injector):
-    name, title = "vllm", "vLLM"
+    name = "vllm"
+    title = "vLLM"
     frameworks = ("dynamo-vllm", "llmd-vllm", "vllm-disagg")
     commands = (
         "vllm serve",
@@ -97,99 +76,109 @@ class Vllm(Injector):
         "-m vllm.entrypoints.cli.main serve",
         "-m dynamo.vllm",
     )
-    server_images = r"vllm/vllm-openai(?:-[a-z]+)?"
+    server_images = OFFICIAL_IMAGES
     config_flags = ("config",)
-    switch_arguments = (LENGTH.replace("_", "-"), OLD_RATE.replace("_", "-"))
-    checks_range = takes_json = True
+    switch_arguments = ("synthetic-acceptance-length", "synthetic-acceptance-rate")
+    checks_range = True
+    takes_json = True
 
     def speculation(self, worker: Worker) -> Speculation | None:
-        config = _config(worker)
-        if not config.keys() - set(_switch_members(config)):
+        config = _config_in_force(worker)
+        other_members = set(config.members) - set(_switch_members(config))
+        if not other_members:
             return None
-        method = _method(config)
-        verifier = _value(config, METHOD) or "standard"
-        sampler = _value(config, "draft_sample_method")
+
         drafting = Drafting(
-            "mtp" if method.endswith("_mtp") else method or None,
-            _value(config, "model"),
-            "probabilistic" if sampler == "gumbel" else sampler,  # its name in 0.21.0
-            None if verifier == "synthetic" else "standard" if verifier in ("strict", "probabilistic") else verifier,
+            method=_curve_method(config),
+            head=config.get("model"),
+            sampler=_sampler(config),
+            verifier=_verifier(config),
         )
-        key, tokens = config.get(TOKENS, (next(iter(config.values()))[0], None))
-        return Speculation(key, whole(tokens), drafting)
+        draft_length = whole(config.get(SPECULATIVE_TOKENS))
+        return Speculation(config.key_or_first(SPECULATIVE_TOKENS), draft_length, drafting)
 
     def switch(self, worker: Worker) -> Switch | None:
-        config = _config(worker)
-        names = _switch_members(config)
-        if not names:
+        config = _config_in_force(worker)
+        members = _switch_members(config)
+        if not members:
             return None
-        keys, value = tuple(config[name][0] for name in names), _value(config, names[0])
-        if names[0] == RATES:
-            with contextlib.suppress(ValueError):
-                value = json.loads(value) if isinstance(value, str) else value
-            rates = [number(rate) for rate in value] if isinstance(value, list) else [None]
-            value = value if None in rates else 1 + sum(rate or 0 for rate in rates)
-        if names == [METHOD]:
-            return Switch(keys, None, f"{METHOD} is synthetic, but there is no {LENGTH}")
-        if OLD_RATE in names:
-            return Switch(keys, None, f"{OLD_RATE} exists only in vLLM 0.19, and gives no exact length")
+
+        keys = tuple(config.keys[member] for member in members)
+        if members == [REJECTION_METHOD]:
+            return Switch(keys, None, f"{REJECTION_METHOD} is synthetic, but there is no {ACCEPTANCE_LENGTH}")
+
+        value_member = members[0]
+        value = config.get(value_member)
+        if value_member == ACCEPTANCE_RATES:
+            value = _length_from_rates(value)
+        if OLD_ACCEPTANCE_RATE in members:
+            return Switch(keys, None, f"{OLD_ACCEPTANCE_RATE} exists only in vLLM 0.19, and gives no exact length")
+
         switch = switch_with_length(keys, value)
-        if METHOD not in names:
-            return switch._replace(fault=f"{names[0]} needs {METHOD} to be synthetic")
-        return switch._replace(fault=f"{LENGTH} and {RATES} exclude each other") if len(names) > 2 else switch
+        if REJECTION_METHOD not in members:
+            return switch._replace(fault=f"{value_member} needs {REJECTION_METHOD} to be synthetic")
+        if ACCEPTANCE_LENGTH in members and ACCEPTANCE_RATES in members:
+            return switch._replace(fault=f"{ACCEPTANCE_LENGTH} and {ACCEPTANCE_RATES} exclude each other")
+        return switch
 
     def force(self, worker: Worker, length: Decimal) -> list[Change]:
-        changes = _set(worker, {METHOD: "synthetic", LENGTH: float(length)})
-        mine = {change.key for change in changes}
-        return changes + [change for change in self._removals(worker) if change.key not in mine]
+        changes = _set_members(worker, {REJECTION_METHOD: "synthetic", ACCEPTANCE_LENGTH: float(length)})
+        return changes + _remove_switch(worker, except_for=changes)
 
     def overwritten(self, worker: Worker) -> dict[str, Any]:
-        verifier = _value(_config(worker), METHOD)
-        return {} if verifier in (None, "synthetic") else {METHOD: verifier}
+        """Return the real rejection method, such as `block`, which forcing replaces with `synthetic`."""
+        method = _config_in_force(worker).get(REJECTION_METHOD)
+        if method in (None, "synthetic"):
+            return {}
+        return {REJECTION_METHOD: method}
 
     def strip(self, worker: Worker, overwritten: Mapping[str, Any]) -> list[Change]:
-        config = _config(worker)
-        # No name for real verification is legal in every release, so without a record the member goes.
-        restored = _set(worker, overwritten) if METHOD in _switch_members(config) and overwritten else []
-        changes = [change for change in self._removals(worker) if change.key not in {key for key, *_ in restored}]
-        for name in worker.spellings(*FLAGS)[-1:] if worker.spellings(*SHORTHANDS) else ():
-            if (
-                all(Change(("args", name, member), None) in changes for member in mapping_argument(worker, name))
-                and changes
-            ):
-                return [Change(("args", name), None)]
-        return restored + changes
+        """Remove the switch, and restore the real rejection method if it was recorded.
 
-    def _removals(self, worker: Worker) -> list[Change]:
-        changes = []
-        for names in _spellings(worker).values():
-            with contextlib.suppress(Refusal):  # an overridden flag may hold anything
-                config = _members(worker, names)
-                changes += [Change(config[name][0], None) for name in _switch_members(config)]
-        return changes
+        Without a record the member is removed, because no name for real verification is legal in every release.
+        """
+        restorations = []
+        if _config_in_force(worker).get(REJECTION_METHOD) == "synthetic" and overwritten:
+            restorations = _set_members(worker, overwritten)
+        removals = _remove_switch(worker, except_for=restorations)
+
+        # A worker that speculates through shorthands may have a JSON flag only because `force` added one.
+        json_flags = worker.spellings(*CONFIG_FLAGS)
+        if json_flags and worker.spellings(*SHORTHANDS) and _empties_flag(worker, json_flags[-1], removals):
+            return [Change(("args", json_flags[-1]), None)]
+        return restorations + removals
 
     def limits(self, worker: Worker, length: Decimal) -> list[Limit]:
-        config, limits = _config(worker), []
-        found = release(worker.image, self.server_images)
-        if found and found < version("0.20.0"):
-            limits.append(Limit("refuse", f"vLLM {found} has no {LENGTH}, which came in 0.20.0"))
-        for name in ("enable_adaptive_verification", "num_speculative_tokens_per_batch_size"):
-            value = _value(config, name)
-            if is_true(value) or (value and name.endswith("size")):
-                limits.append(Limit("refuse", f"adaptive drafting ({name}) lowers the length", config[name][0]))
-        if _method(config).startswith(("ngram", "suffix")):
+        config = _config_in_force(worker)
+        limits = []
+
+        release = image_release(worker.image, self.server_images)
+        if release and release.is_before("0.20.0"):
+            limits.append(Limit("refuse", f"vLLM {release} has no {ACCEPTANCE_LENGTH}, which came in 0.20.0"))
+
+        for member in _adaptive_members(config):
+            limits.append(Limit("refuse", f"adaptive drafting ({member}) lowers the length", config.keys[member]))
+
+        if _draft_method(config).startswith(("ngram", "suffix")):
             message = "a lookup drafter falls below the length whenever its match is short"
-            limits.append(Limit("warn", message, config.get("method", next(iter(config.values())))[0], inferred=True))
+            limits.append(Limit("warn", message, config.key_or_first("method"), inferred=True))
         return limits
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
         if draft_length:
-            return _set(worker, {TOKENS: draft_length})
-        flags = [name for names in _spellings(worker).values() for name in names]
-        return [Change(("args", name), None) for name in flags] + worker.without(*SHORTHANDS)
+            return _set_members(worker, {SPECULATIVE_TOKENS: draft_length})
 
-    metric_prefixes, metric_detail_labels = (SERIES,), ("position",)
-    log_markers = (b"SpecDecoding metrics", ECHO)
+        removals = []
+        for flags in _flag_groups(worker):
+            for flag in flags:
+                removals.append(Change(("args", flag), None))
+        return removals + worker.without(*SHORTHANDS)
+
+    # Reading back what the engine did.
+
+    metric_prefixes = ("vllm:spec_decode_num_",)
+    metric_detail_labels = ("position",)
+    log_markers = (b"SpecDecoding metrics", ECHO_MARKER)
     evidence_advice = "scrape /metrics, or leave out --disable-log-stats and run one API server"
     bench_command = (
         "vllm bench serve --host={host} --port={port} --model={model} --served-model-name={served} "
@@ -200,48 +189,308 @@ class Vllm(Injector):
     quiet_env = MappingProxyType({"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"})
 
     def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
-        if not any(sample.name == f"{SERIES}accepted_tokens_total" for sample in samples):
+        if not any(sample.name == ACCEPTED_COUNTER for sample in samples):
             return None
         return Counts(
-            total(samples, f"{SERIES}drafts_total"),
-            total(samples, f"{SERIES}accepted_tokens_total"),
-            by_index(samples, f"{SERIES}accepted_tokens_per_pos_total", "position"),
-            total(samples, f"{SERIES}draft_tokens_total"),
+            drafts=total(samples, DRAFTS_COUNTER),
+            accepted=total(samples, ACCEPTED_COUNTER),
+            positions=by_index(samples, POSITIONS_COUNTER, "position"),
+            drafted=total(samples, DRAFTED_COUNTER),
         )
 
     def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
-        counts = Counts()
-        for echo in re.findall(re.escape(ECHO) + rb"([^\n]*\n?)", lines)[-1:] if ECHO in lines else ():
-            length = re.search(rb"'synthetic.acceptance.length': (\d{1,3}(?:\.\d+)?)[,}]", echo)
-            if echo.endswith((b"}\n", b"}\r\n")) and b"kv_role='kv_producer'" not in echo:  # prefill may stay real
-                counts = Counts(forced=b"method': 'synthetic'" in echo, asked=float(length[1]) if length else None)
-        for (accepted, drafted, listed), times in Counter(re.findall(LOG_LINE, lines)).items():
-            with contextlib.suppress(ValueError):  # two processes wrote into one line
-                rates = [float(rate) for rate in listed.split(b",")]
-                drafts, reach = int(drafted) / len(rates), sum(rates)
-                if reach and abs(int(accepted) - drafts * reach) > 0.0005 * len(rates) * drafts:
-                    drafts = int(accepted) / reach  # some drafts were shorter than k
-                positions = tuple(rate * drafts * times for rate in rates)
-                counts = counts.plus(Counts(drafts * times, int(accepted) * times, positions, int(drafted) * times))
+        counts = _read_echo(lines)
+
+        # For speed, intervals that have the same figures are parsed once.
+        intervals = Counter(re.findall(STATISTICS_PATTERN, lines))
+        for (accepted, drafted, listed_rates), repeats in intervals.items():
+            try:
+                rates = [float(rate) for rate in listed_rates.split(b",")]
+            except ValueError:  # two processes wrote into one line
+                continue
+            counts = counts.plus(_count_interval(int(accepted), int(drafted), rates, repeats))
         return counts
 
     def read_result(self, result: Mapping[str, Any]) -> Counts | None:
+        """Return the counts that `vllm bench serve` puts in its result file."""
         if "spec_decode_num_drafts" not in result:
             return None
+
         drafts = float(result["spec_decode_num_drafts"])
-        positions = tuple(
-            float(rate) * drafts for rate in result.get("spec_decode_per_position_acceptance_rates") or ()
+        rates = result.get("spec_decode_per_position_acceptance_rates") or ()
+        return Counts(
+            drafts=drafts,
+            positions=tuple(float(rate) * drafts for rate in rates),
+            drafted=float(result.get("spec_decode_draft_tokens") or 0),
+            accepted=float(result["spec_decode_accepted_tokens"]),
         )
-        drafted = float(result.get("spec_decode_draft_tokens") or 0)
-        return Counts(drafts, float(result["spec_decode_accepted_tokens"]), positions, drafted)
 
     def logs_acceptance(self, worker: Worker) -> bool:
+        if worker.arg("disable-log-stats"):
+            return False
+
         # Data parallelism starts several API servers by default, and then none logs its statistics.
-        servers = whole(worker.arg("api-server-count") or worker.arg("data-parallel-size", "-dp")) or 1
-        return servers == 1 and not worker.arg("disable-log-stats")
+        api_servers = whole(worker.arg("api-server-count") or worker.arg("data-parallel-size", "-dp")) or 1
+        return api_servers == 1
 
     def expose_metrics(self, worker: Worker) -> list[Change]:
         return worker.without("disable-log-stats")
 
 
 INJECTOR = Vllm()
+
+
+# Finding the speculative config.
+
+
+class _VllmConfig:
+    """The members of a speculative config that have a value. Their names are spelled with underscores."""
+
+    def __init__(self) -> None:
+        self.members: dict[str, Any] = {}
+        self.keys: dict[str, SettingKey] = {}
+        """The setting of the worker that holds each member."""
+
+    def add(self, spelling: str, key: SettingKey, value: Any) -> None:
+        """Record a member unless it is null. From 0.26.0, vLLM also takes its name with hyphens."""
+        if value is None:
+            return
+
+        member = spelling.replace("-", "_")
+        self.members[member] = value
+        self.keys[member] = key
+
+    def get(self, member: str) -> Any:
+        return self.members.get(member)
+
+    def key_or_first(self, member: str) -> SettingKey:
+        """Return the setting that holds this member, or that of the config's first member if this one is absent."""
+        if member in self.keys:
+            return self.keys[member]
+        return next(iter(self.keys.values()))
+
+
+def _config_in_force(worker: Worker) -> _VllmConfig:
+    """Return the speculative config that vLLM would use. It is empty if the worker has none."""
+    groups = _flag_groups(worker)
+    config = _read_flag_group(worker, groups[-1]) if groups else _VllmConfig()
+
+    for flag, member in SHORTHANDS.items():
+        if worker.arg(flag):
+            config.add(member, worker.key(flag), worker.arg(flag))
+    return config
+
+
+def _flag_groups(worker: Worker) -> list[list[str]]:
+    """Return the flags of each separate speculative config that the worker has. The last group is the one in force.
+
+    A JSON flag is a group by itself. Dotted flags are grouped by what stands before the dot, because vLLM does not
+    merge `-sc.X` with `--speculative-config.Y`.
+    """
+    json_groups = [[flag] for flag in worker.spellings(*CONFIG_FLAGS)]
+
+    dotted_groups: dict[str, list[str]] = {}
+    for flag in worker.args:
+        prefix, dot, _ = flag.replace("_", "-").partition(".")
+        if dot and prefix in CONFIG_FLAGS:
+            dotted_groups.setdefault(prefix, []).append(flag)
+
+    return [*json_groups, *dotted_groups.values()]
+
+
+def _read_flag_group(worker: Worker, flags: list[str]) -> _VllmConfig:
+    """Return the config that one group of flags spells. Raise Refusal if a JSON flag cannot be read."""
+    config = _VllmConfig()
+    for flag in flags:
+        _, dot, dotted_member = flag.partition(".")
+        if dot:
+            config.add(dotted_member, ("args", flag), worker.args[flag])
+        else:
+            for member, value in mapping_argument(worker, flag).items():
+                config.add(member, ("args", flag, member), value)
+    return config
+
+
+# Reading the speculation.
+
+
+def _draft_method(config: _VllmConfig) -> str:
+    """Return the drafting method in lower case, or an empty string if the config neither names nor implies one."""
+    if config.get("method"):
+        return str(config.get("method")).lower()
+    if config.get("model") in ("ngram", "[ngram]") or "prompt_lookup_max" in config.members:
+        return "ngram"
+    return ""
+
+
+def _curve_method(config: _VllmConfig) -> str | None:
+    """Return the drafting method as a curve names it: a model's own kind of MTP, such as `deepseek_mtp`, is `mtp`."""
+    method = _draft_method(config)
+    if method.endswith("_mtp"):
+        return "mtp"
+    return method or None
+
+
+def _sampler(config: _VllmConfig) -> Any:
+    """Return the way in which drafts are sampled, or None if the config does not say."""
+    sampler = config.get("draft_sample_method")
+    if sampler == "gumbel":  # its name in 0.21.0
+        return "probabilistic"
+    return sampler
+
+
+def _verifier(config: _VllmConfig) -> Any:
+    """Return the way in which drafts are verified in a real run, or None if the switch has overwritten it."""
+    method = config.get(REJECTION_METHOD)
+    if method == "synthetic":
+        return None
+    if method in ("strict", "probabilistic"):  # the real methods before 0.21.0
+        return "standard"
+    return method or "standard"
+
+
+def _adaptive_members(config: _VllmConfig) -> list[str]:
+    """Return the members that let vLLM verify fewer drafts in a step than the draft length."""
+    members = []
+    if is_true(config.get(ADAPTIVE_VERIFICATION)):
+        members.append(ADAPTIVE_VERIFICATION)
+    if config.get(TOKENS_PER_BATCH_SIZE):
+        members.append(TOKENS_PER_BATCH_SIZE)
+    return members
+
+
+# Reading the switch.
+
+
+def _switch_members(config: _VllmConfig) -> list[str]:
+    """Return the members of the switch that the config has. Those that hold a length or rates come first."""
+    members = []
+    for member in (ACCEPTANCE_LENGTH, ACCEPTANCE_RATES, OLD_ACCEPTANCE_RATE):
+        if member in config.members:
+            members.append(member)
+    if config.get(REJECTION_METHOD) == "synthetic":
+        members.append(REJECTION_METHOD)
+    return members
+
+
+def _length_from_rates(value: object) -> object:
+    """Return the acceptance length that a list of rates by position gives: 1 plus their sum.
+
+    The list may be JSON text. Anything but a list of numbers is handed back, for the caller to judge.
+    """
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            value = json.loads(value)
+    if not isinstance(value, list):
+        return value
+
+    rates = [number(rate) for rate in value]
+    if None in rates:
+        return value
+    return 1 + sum(rate for rate in rates if rate)
+
+
+# Making changes.
+
+
+def _set_members(worker: Worker, values: Mapping[str, Any]) -> list[Change]:
+    """Return the changes that give members of the config in force these values."""
+    config = _config_in_force(worker)
+
+    changes = []
+    new_members = {}
+    for member, value in values.items():
+        if member in config.members:
+            changes.append(Change(config.keys[member], value))
+        else:
+            new_members[member] = value
+
+    if new_members:
+        changes += _add_members(worker, new_members)
+    return changes
+
+
+def _add_members(worker: Worker, values: Mapping[str, Any]) -> list[Change]:
+    """Return the changes that add members to the config in force, in its own spelling or else in a new JSON flag."""
+    groups = _flag_groups(worker)
+    if not groups:
+        return [Change(("args", CONFIG_FLAG), json.dumps(values, separators=(",", ":")))]
+
+    flags_in_force = groups[-1]
+    prefix, dot, _ = flags_in_force[-1].partition(".")
+
+    changes = []
+    for member, value in values.items():
+        if dot:
+            changes.append(Change(("args", f"{prefix}.{member}"), value))
+        else:
+            changes.append(Change(("args", prefix, member), value))
+    return changes
+
+
+def _remove_switch(worker: Worker, except_for: list[Change]) -> list[Change]:
+    """Return the changes that remove the switch from every config of the worker, whether it is in force or not.
+
+    The settings that the changes in `except_for` name are left to those changes.
+    """
+    spared_keys = {change.key for change in except_for}
+
+    removals = []
+    for flags in _flag_groups(worker):
+        try:
+            config = _read_flag_group(worker, flags)
+        except Refusal:  # a flag that is overridden may hold anything
+            continue
+        for member in _switch_members(config):
+            if config.keys[member] not in spared_keys:
+                removals.append(Change(config.keys[member], None))
+    return removals
+
+
+def _empties_flag(worker: Worker, json_flag: str, removals: list[Change]) -> bool:
+    """Return whether there are removals, and the JSON flag has no member left after them."""
+    for member in mapping_argument(worker, json_flag):
+        if Change(("args", json_flag, member), None) not in removals:
+            return False
+    return bool(removals)
+
+
+# Reading the log.
+
+
+def _read_echo(lines: bytes) -> Counts:
+    """Return what the last echo of the server's arguments in these lines says about the switch."""
+    if ECHO_MARKER not in lines:
+        return Counts()
+
+    echo = re.findall(ECHO_PATTERN, lines)[-1]
+    if not echo.endswith((b"}\n", b"}\r\n")):  # the line was cut, and may have lost the switch
+        return Counts()
+    if b"kv_role='kv_producer'" in echo:  # a prefill worker may stay real in a forced job
+        return Counts()
+
+    forced = b"method': 'synthetic'" in echo
+    length = re.search(ECHOED_LENGTH_PATTERN, echo)
+    return Counts(forced=forced, asked=float(length[1]) if length else None)
+
+
+def _count_interval(accepted: int, drafted: int, rates: list[float], repeats: int) -> Counts:
+    """Return the counts of an interval whose figures occur `repeats` times in the log.
+
+    The log does not give the number of drafts. It follows from the drafted tokens if every draft had the full length.
+    If the accepted tokens disagree with that, some drafts were shorter, and it follows from the accepted tokens.
+    """
+    draft_length = len(rates)
+    accepted_per_draft = sum(rates)
+
+    drafts = drafted / draft_length
+    tolerance = RATE_ROUNDING * draft_length * drafts
+    if accepted_per_draft and abs(accepted - drafts * accepted_per_draft) > tolerance:
+        drafts = accepted / accepted_per_draft
+
+    return Counts(
+        drafts=drafts * repeats,
+        accepted=accepted * repeats,
+        positions=tuple(rate * drafts * repeats for rate in rates),
+        drafted=drafted * repeats,
+    )

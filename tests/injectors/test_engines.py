@@ -1,227 +1,242 @@
-"""Each engine's switch in each format, and its row of the table in docs/engines.md."""
+"""What is particular to each engine, as docs/engines.md lists it: its draft length, its spellings and its limits."""
 
 import json
-import shlex
 from decimal import Decimal
 
 import pytest
-from support import SGLANG_LENGTH, TRT_TOKENS, job, load, save, sglang, trtllm, vllm
+from support import SGLANG_LENGTH, TRT_TOKENS, load, save, sglang, trtllm, vllm
 
 from synthaccept import Refusal, Worker
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place
 
-METHOD, MODE = "SGLANG_SIMULATE_ACC_METHOD", "SGLANG_SIMULATE_ACC_TOKEN_MODE"
-TOKENSPEED = {"speculative-algorithm": "MTP", "speculative-num-steps": 2}
-ENGINES = {
-    # The command, the arguments, and the arguments and variables that forcing to 2.27 sets.
-    "vllm": ("vllm serve", vllm(), vllm(al=2.27), {}),
-    "sglang": (
-        "python -m sglang.launch_server",
-        sglang(),
-        {},
-        {SGLANG_LENGTH: "2.27", METHOD: "match-expected", MODE: "real-draft-token"},
-    ),
-    "trtllm": ("python -m dynamo.trtllm", {"override-engine-args": json.dumps(trtllm())}, {}, {TRT_TOKENS: "1.27"}),
-    "atom": (
-        "python -m atom.entrypoints.openai_server",
-        {"method": "mtp", "num-speculative-tokens": 2},
-        {"spec-decode-acceptance-length": 2.27},
-        {},
-    ),
-    "tilert": (
-        "python -m tilert.pd_vllm.decode_server",
-        {"with-mtp": True, "num-mtp": 2},
-        {},
-        {"TILERT_SIMULATE_ACC_LEN": "2.27", "TILERT_SIMULATE_ACC_METHOD": "match-expected"},
-    ),
-    "tokenspeed": (
-        "tokenspeed serve",
-        {"sampling-backend": "triton"} | TOKENSPEED,
-        {"sampling-backend": "greedy", "synthetic-acceptance-length": 2.27},
-        {},
-    ),
-}
+SGLANG_METHOD = "SGLANG_SIMULATE_ACC_METHOD"
+SGLANG_TOKEN_MODE = "SGLANG_SIMULATE_ACC_TOKEN_MODE"
+SGLANG_IMAGE = "lmsysorg/sglang"
+TRTLLM_IMAGE = "nvcr.io/nvidia/tensorrt-llm/release"
+
+ATOM_ARGS = {"method": "mtp", "num-speculative-tokens": 2}
+TILERT_ARGS = {"with-mtp": True, "num-mtp": 2}
+TOKENSPEED_ARGS = {"speculative-algorithm": "MTP", "speculative-num-steps": 2}
 
 
-def argv(engine, args):
-    flags = ([f"--{name}"] if value is True else [f"--{name}", str(value)] for name, value in args.items())
-    return [*ENGINES[engine][0].split(), *(word for flag in flags for word in flag)]
-
-
-def pod(command, env):
-    container = {"command": command} | ({"env": [{"name": name, "value": env[name]} for name in env]} if env else {})
-    return {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [container]}}
-
-
-def roles(engine, env, **role):
-    return {"schema": 2, "roles": {"agg": {"engine": engine, **role} | ({"env": env} if env else {})}}
-
-
-FORMATS = {
-    "schema 1": job,
-    "schema 2": lambda engine, args, env: roles(engine, env, args=args),
-    "extra_args": lambda engine, args, env: roles(engine, env, extra_args=argv(engine, args)[len(argv(engine, {})) :]),
-    "manifest": lambda engine, args, env: pod(argv(engine, args), env),
-    "manifest with a shell": lambda engine, args, env: pod(["sh", "-c", shlex.join(argv(engine, args))], env),
-}
-
-
-def test_the_table_has_every_engine():
-    assert {injector.name for injector in registry.every()} == set(ENGINES)
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("form", [*FORMATS, "command line"])
-def test_every_engine_in_every_format(run, engine, form):
-    _, args, forced, env = ENGINES[engine]
-    if form == "command line":
-        printed = run("exec", "--model", "dsv4", "--print", "--", *argv(engine, args)).stdout
-        assert json.loads(printed) == {"argv": argv(engine, args | forced), "env": env}
-        return
-    original = save(FORMATS[form](engine, args, {})).read_bytes()
-    run("inject", "recipe.yaml", "--model", "dsv4")
-    assert load() == FORMATS[form](engine, args | forced, env)
-    run("strip", "recipe.yaml")
-    with open("recipe.yaml", "rb") as file:
-        assert file.read() == original
-
-
-def test_roles_with_different_engines(run):
-    both = {
-        "prefill": {"engine": {"type": "vllm"}, "args": vllm(1)},
-        "decode": {"engine": "tilert", "args": ENGINES["tilert"][1]},
-    }
-    changes = json.loads(
-        run("inject", save({"schema": 2, "roles": both}), "--model", "glm5.3", "--framework", "tilert", "--json").stdout
+def decode_worker(engine, args, env=None, image=None):
+    return Worker(
+        name="w", role="decode", engine=engine, args=args, env=env or {}, locate=lambda _: Place("f"), image=image
     )
-    assert [(change["engine"], change["acceptance_length"]) for change in changes["changes"]] == [("tilert", 2.49)]
-
-
-def test_tokenspeeds_sampling_comes_back_as_it_was_spelled(run):
-    text = "schema: 2\nengine: tokenspeed\nroles:\n  agg:\n    args:\n"
-    text += "      enable-speculative-sampling: True\n      speculative-algorithm: DFLASH\n"
-    run("inject", path := save(text), "--al", "2")
-    assert load()["roles"]["agg"]["args"]["enable-speculative-sampling"] is False
-    run("strip", path)
-    assert path.read_text() == text
-
-
-def worker(engine, args, env=None, image=None):
-    return registry.find(engine), Worker("w", "decode", engine, args, env or {}, lambda _: Place("f"), image)
 
 
 def algorithm(name, **flags):
-    return {"speculative-algorithm": name} | {f"speculative-{flag.replace('_', '-')}": flags[flag] for flag in flags}
+    """Return the arguments for a speculative algorithm. Each keyword names a flag, less its `speculative-`."""
+    args = {"speculative-algorithm": name}
+    for flag, value in flags.items():
+        args[f"speculative-{flag.replace('_', '-')}"] = value
+    return args
 
 
-TRT, SGL = "nvcr.io/nvidia/tensorrt-llm/release:", "lmsysorg/sglang:v"
-BOTH = trtllm(3, num_nextn_predict_layers=1)
-DRAFT_LENGTHS = [
-    ("vllm", {"spec-tokens": "4", "spec-method": "mtp"}, None, 4),
-    ("vllm", {"-sc": '{"num-speculative-tokens": "3"}'}, None, 3),
-    ("vllm", {"speculative-config.num_speculative_tokens": 5} | vllm(2), None, 5),
-    ("vllm", {"-sc.num_speculative_tokens": 5, "speculative_config.method": "mtp"}, None, None),
-    ("sglang", sglang(3, speculative_num_draft_tokens=8), None, 3),
-    ("sglang", algorithm("dflash", num_steps=1, num_draft_tokens=8), None, 7),
-    ("sglang", algorithm("DFLASH", dflash_block_size=16), None, 15),
-    ("sglang", algorithm("DSPARK", dspark_block_size=6), None, 6),
-    ("sglang", algorithm("NGRAM"), None, 11),
-    ("sglang", algorithm("EAGLE"), None, None),
-    ("trtllm", BOTH, None, None),
-    ("trtllm", BOTH, f"{TRT}1.3.0rc14", 1),
-    ("trtllm", BOTH, f"{TRT}1.3.0rc22.post1", 3),
-    ("trtllm", trtllm(4, decoding_type="Eagle3"), None, 4),
-    ("atom", {"method": "mtp"}, None, 1),
-    ("tokenspeed", algorithm("MTP"), None, 3),
-    ("tokenspeed", vllm(5), None, 5),
-]
+# Whole recipes.
 
 
-@pytest.mark.parametrize(("engine", "args", "image", "k"), DRAFT_LENGTHS)
-def test_draft_lengths(engine, args, image, k):
-    injector, subject = worker(engine, args, image=image)
-    assert injector.speculation(subject).draft_length == k
+def test_roles_with_different_engines(run):
+    roles = {
+        "prefill": {"engine": {"type": "vllm"}, "args": vllm(1)},
+        "decode": {"engine": "tilert", "args": TILERT_ARGS},
+    }
+    path = save({"schema": 2, "roles": roles})
+
+    printed = run("inject", path, "--model", "glm5.3", "--framework", "tilert", "--json").stdout
+
+    changes = json.loads(printed)["changes"]
+    assert [(change["engine"], change["acceptance_length"]) for change in changes] == [("tilert", 2.49)]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_an_engine_sets_its_own_draft_length(engine):
-    injector, subject = worker(engine, trtllm() if engine == "trtllm" else ENGINES[engine][1])
-    assert injector.speculation(subject.after(injector.draft(subject, 5))).draft_length == 5
-    off = subject.after(injector.draft(subject, 0))
-    assert injector.speculation(off) is None and injector.switch(off) is None and injector.strip(off, {}) == []
+TOKENSPEED_WITH_SAMPLING = """\
+schema: 2
+engine: tokenspeed
+roles:
+  agg:
+    args:
+      enable-speculative-sampling: True
+      speculative-algorithm: DFLASH
+"""
 
 
-def test_sglang_refuses_what_is_ambiguous():
-    injector, subject = worker("sglang", algorithm("EAGLE", eagle_topk=4))
+def test_forcing_turns_tokenspeeds_sampling_off(run):
+    path = save(TOKENSPEED_WITH_SAMPLING)
+
+    run("inject", path, "--al", "2")
+
+    assert load(path)["roles"]["agg"]["args"]["enable-speculative-sampling"] is False
+
+
+def test_tokenspeeds_sampling_comes_back_as_it_was_spelled(run):
+    path = save(TOKENSPEED_WITH_SAMPLING)
+    run("inject", path, "--al", "2")
+
+    run("strip", path)
+
+    assert path.read_text() == TOKENSPEED_WITH_SAMPLING
+
+
+# Draft lengths.
+
+TRTLLM_WITH_TWO_LENGTHS = trtllm(3, num_nextn_predict_layers=1)
+
+
+@pytest.mark.parametrize(
+    ("engine", "args", "image", "draft_length"),
+    [
+        ("vllm", {"spec-tokens": "4", "spec-method": "mtp"}, None, 4),
+        ("vllm", {"-sc": '{"num-speculative-tokens": "3"}'}, None, 3),
+        ("vllm", {"speculative-config.num_speculative_tokens": 5} | vllm(2), None, 5),
+        ("vllm", {"-sc.num_speculative_tokens": 5, "speculative_config.method": "mtp"}, None, None),
+        ("sglang", sglang(3, speculative_num_draft_tokens=8), None, 3),
+        ("sglang", algorithm("dflash", num_steps=1, num_draft_tokens=8), None, 7),
+        ("sglang", algorithm("DFLASH", dflash_block_size=16), None, 15),
+        ("sglang", algorithm("DSPARK", dspark_block_size=6), None, 6),
+        ("sglang", algorithm("NGRAM"), None, 11),
+        ("sglang", algorithm("EAGLE"), None, None),
+        ("trtllm", TRTLLM_WITH_TWO_LENGTHS, None, None),
+        ("trtllm", TRTLLM_WITH_TWO_LENGTHS, f"{TRTLLM_IMAGE}:1.3.0rc14", 1),
+        ("trtllm", TRTLLM_WITH_TWO_LENGTHS, f"{TRTLLM_IMAGE}:1.3.0rc22.post1", 3),
+        ("trtllm", trtllm(4, decoding_type="Eagle3"), None, 4),
+        ("atom", {"method": "mtp"}, None, 1),
+        ("tokenspeed", algorithm("MTP"), None, 3),
+        ("tokenspeed", vllm(5), None, 5),
+    ],
+)
+def test_draft_lengths(engine, args, image, draft_length):
+    worker = decode_worker(engine, args, image=image)
+
+    speculation = registry.find(engine).speculation(worker)
+
+    assert speculation.draft_length == draft_length
+
+
+def test_sglang_refuses_to_sweep_a_tree():
+    worker = decode_worker("sglang", algorithm("EAGLE", eagle_topk=4))
+
     with pytest.raises(Refusal, match="only be swept on a chain"):
-        injector.draft(subject, 2)
-    with pytest.raises(Refusal, match="two algorithms"):
-        injector.speculation(subject._replace(args=sglang() | {"speculative-algo": "NGRAM"}))
+        registry.find("sglang").draft(worker, 2)
 
+
+def test_sglang_refuses_two_algorithms():
+    worker = decode_worker("sglang", sglang() | {"speculative-algo": "NGRAM"})
+
+    with pytest.raises(Refusal, match="two algorithms"):
+        registry.find("sglang").speculation(worker)
+
+
+# Switches.
 
 SYNTHETIC = {"rejection_sample_method": "synthetic"}
-ATOM = ENGINES["atom"][1]
-SWITCHES = [
-    ("vllm", vllm(synthetic_acceptance_rates=[1, 0.27], **SYNTHETIC), {}, "2.27", None),
-    (
-        "vllm",
-        {"-sc.method": "mtp", "-sc.rejection-sample-method": "synthetic", "-sc.synthetic_acceptance_rates": "[0.5]"},
-        {},
-        "1.5",
-        None,
-    ),
-    ("vllm", vllm(**SYNTHETIC), {}, None, "there is no synthetic_acceptance_length"),
-    ("vllm", vllm(synthetic_acceptance_length="2"), {}, "2", "to be synthetic"),
-    ("vllm", vllm(al=2, synthetic_acceptance_rates=[1, 0]), {}, "2", "exclude each other"),
-    ("vllm", vllm(synthetic_acceptance_rate=0.5, **SYNTHETIC), {}, None, "only in vLLM 0.19"),
-    ("sglang", sglang(), {SGLANG_LENGTH: "2", "SGL_SIMULATE_ACC_LEN": "3"}, "3", None),
-    ("sglang", sglang(), {SGLANG_LENGTH: "2", METHOD: "multinomial"}, "2", "only match-expected"),
-    ("sglang", sglang(), {SGLANG_LENGTH: "2,5"}, None, "not a number"),
-    ("sglang", sglang(), {METHOD: "match-expected"}, None, "does nothing without"),
-    ("trtllm", trtllm(), {TRT_TOKENS: "1.49"}, "2.49", None),
-    ("atom", ATOM | {"num-speculative-tokens": 3, "spec-decode-acceptance-rate": 0.4966666667}, {}, "2.49", None),
-    (
-        "atom",
-        ATOM | {"spec-decode-acceptance-rate": 0.5, "spec_decode_acceptance_length": 2},
-        {},
-        "2",
-        "exclude each other",
-    ),
-    ("tilert", ENGINES["tilert"][1], {"TILERT_SIMULATE_ACC_LEN": "2"}, "2", "match-expected"),
-    ("tokenspeed", TOKENSPEED | {"synthetic-acceptance-length": 2}, {}, "2", "greedy"),
-]
+VLLM_DOTTED_RATES = {
+    "-sc.method": "mtp",
+    "-sc.rejection-sample-method": "synthetic",
+    "-sc.synthetic_acceptance_rates": "[0.5]",
+}
+ATOM_WITH_RATE = ATOM_ARGS | {"num-speculative-tokens": 3, "spec-decode-acceptance-rate": 0.4966666667}
+ATOM_WITH_RATE_AND_LENGTH = ATOM_ARGS | {"spec-decode-acceptance-rate": 0.5, "spec_decode_acceptance_length": 2}
+
+for_every_spelling = pytest.mark.parametrize(
+    ("engine", "args", "env", "length", "fault"),
+    [
+        ("vllm", vllm(synthetic_acceptance_rates=[1, 0.27], **SYNTHETIC), {}, Decimal("2.27"), None),
+        ("vllm", VLLM_DOTTED_RATES, {}, Decimal("1.5"), None),
+        ("vllm", vllm(**SYNTHETIC), {}, None, "there is no synthetic_acceptance_length"),
+        ("vllm", vllm(synthetic_acceptance_length="2"), {}, Decimal(2), "to be synthetic"),
+        ("vllm", vllm(al=2, synthetic_acceptance_rates=[1, 0]), {}, Decimal(2), "exclude each other"),
+        ("vllm", vllm(synthetic_acceptance_rate=0.5, **SYNTHETIC), {}, None, "only in vLLM 0.19"),
+        ("sglang", sglang(), {SGLANG_LENGTH: "2", "SGL_SIMULATE_ACC_LEN": "3"}, Decimal(3), None),
+        ("sglang", sglang(), {SGLANG_LENGTH: "2", SGLANG_METHOD: "multinomial"}, Decimal(2), "only match-expected"),
+        ("sglang", sglang(), {SGLANG_LENGTH: "2,5"}, None, "not a number"),
+        ("sglang", sglang(), {SGLANG_METHOD: "match-expected"}, None, "does nothing without"),
+        ("trtllm", trtllm(), {TRT_TOKENS: "1.49"}, Decimal("2.49"), None),
+        ("atom", ATOM_WITH_RATE, {}, Decimal("2.49"), None),
+        ("atom", ATOM_WITH_RATE_AND_LENGTH, {}, Decimal(2), "exclude each other"),
+        ("tilert", TILERT_ARGS, {"TILERT_SIMULATE_ACC_LEN": "2"}, Decimal(2), "match-expected"),
+        ("tokenspeed", TOKENSPEED_ARGS | {"synthetic-acceptance-length": 2}, {}, Decimal(2), "greedy"),
+    ],
+)
 
 
-@pytest.mark.parametrize(("engine", "args", "env", "length", "fault"), SWITCHES)
-def test_every_spelling_is_read_replaced_and_stripped(engine, args, env, length, fault):
-    injector, subject = worker(engine, args, env)
-    switch = injector.switch(subject)
-    assert switch.length == (length and Decimal(length))
-    assert fault in switch.fault if fault else switch.fault is None
-    assert injector.switch(subject.after(injector.force(subject, Decimal("1.75"))))[1:] == (Decimal("1.75"), None)
-    assert injector.switch(subject.after(injector.strip(subject, {}))) is None
+@for_every_spelling
+def test_every_spelling_is_read(engine, args, env, length, fault):
+    worker = decode_worker(engine, args, env)
+
+    switch = registry.find(engine).switch(worker)
+
+    assert switch.length == length
+    if fault:
+        assert fault in switch.fault
+    else:
+        assert switch.fault is None
 
 
-def test_values_that_mean_off_or_that_a_release_misreads():
-    for engine, env in (("sglang", {SGLANG_LENGTH: "-1"}), ("trtllm", {TRT_TOKENS: "0.0"})):
-        injector, subject = worker(engine, {}, env)
-        assert injector.switch(subject) is None
-    for engine, env, image in (
-        ("sglang", {SGLANG_LENGTH: "2"}, f"{SGL}0.5.10"),
-        ("trtllm", {TRT_TOKENS: "2.0"}, f"{TRT}1.2.0"),
-    ):
-        injector, subject = worker(engine, {}, env, image)
-        assert injector.switch(subject).fault
-    assert injector.force(subject, Decimal("3.00"))[0].value == "2"
+@for_every_spelling
+def test_every_spelling_is_replaced(engine, args, env, length, fault):
+    injector = registry.find(engine)
+    worker = decode_worker(engine, args, env)
+
+    forced = worker.after(injector.force(worker, Decimal("1.75")))
+
+    switch = injector.switch(forced)
+    assert switch.length == Decimal("1.75")
+    assert switch.fault is None
+
+
+@for_every_spelling
+def test_every_spelling_is_stripped(engine, args, env, length, fault):
+    injector = registry.find(engine)
+    worker = decode_worker(engine, args, env)
+
+    stripped = worker.after(injector.strip(worker, {}))
+
+    assert injector.switch(stripped) is None
+
+
+@pytest.mark.parametrize(("engine", "env"), [("sglang", {SGLANG_LENGTH: "-1"}), ("trtllm", {TRT_TOKENS: "0.0"})])
+def test_a_value_that_means_off_is_no_switch(engine, env):
+    worker = decode_worker(engine, {}, env)
+
+    assert registry.find(engine).switch(worker) is None
+
+
+@pytest.mark.parametrize(
+    ("engine", "env", "image"),
+    [
+        ("sglang", {SGLANG_LENGTH: "2"}, f"{SGLANG_IMAGE}:v0.5.10"),
+        ("trtllm", {TRT_TOKENS: "2.0"}, f"{TRTLLM_IMAGE}:1.2.0"),
+    ],
+)
+def test_a_value_that_the_release_misreads_is_a_fault(engine, env, image):
+    worker = decode_worker(engine, {}, env, image)
+
+    assert registry.find(engine).switch(worker).fault
+
+
+def test_trtllm_gets_a_whole_value_without_a_decimal_point():
+    worker = decode_worker("trtllm", {}, {TRT_TOKENS: "2.0"}, f"{TRTLLM_IMAGE}:1.2.0")
+
+    (change,) = registry.find("trtllm").force(worker, Decimal("3.00"))
+
+    assert change.value == "2"
 
 
 @pytest.mark.parametrize(
     "args", [sglang(speculative_eagle_topk=4), algorithm("EAGLE"), algorithm("NGRAM"), algorithm("DSPARK")]
 )
 def test_the_token_mode_is_removed_where_sglang_cannot_take_it(args):
-    injector, subject = worker("sglang", args, {MODE: "real-draft-token"})
-    assert subject.after(injector.force(subject, Decimal(2))).env == {SGLANG_LENGTH: "2", METHOD: "match-expected"}
+    worker = decode_worker("sglang", args, {SGLANG_TOKEN_MODE: "real-draft-token"})
+
+    forced = worker.after(registry.find("sglang").force(worker, Decimal(2)))
+
+    assert forced.env == {SGLANG_LENGTH: "2", SGLANG_METHOD: "match-expected"}
+
+
+# Limits.
+
+TRTLLM_TWO_MODEL_AND_ADAPTIVE = trtllm(eagle3_one_model=False, max_concurrency=8)
 
 
 @pytest.mark.parametrize(
@@ -232,23 +247,26 @@ def test_the_token_mode_is_removed_where_sglang_cannot_take_it(args):
         ("vllm", vllm(), "vllm/vllm-openai:nightly-0.1.0", "2", []),
         ("vllm", vllm(), "fork/vllm-openai:v0.1.0", "2", []),
         ("vllm", vllm(method="ngram"), None, "2", ["warn"]),
-        ("sglang", sglang(), f"{SGL}0.5.2", "2", ["refuse"]),
-        ("sglang", algorithm("DFLASH"), f"{SGL}0.5.16", "2", ["refuse"]),
-        ("sglang", algorithm("DFLASH"), f"{SGL}0.5.17", "2.5", []),
-        ("sglang", algorithm("DSPARK"), f"{SGL}0.5.17", "3.78", ["refuse"]),
-        ("sglang", algorithm("DSPARK"), f"{SGL}0.5.17", "4", []),
+        ("sglang", sglang(), f"{SGLANG_IMAGE}:v0.5.2", "2", ["refuse"]),
+        ("sglang", algorithm("DFLASH"), f"{SGLANG_IMAGE}:v0.5.16", "2", ["refuse"]),
+        ("sglang", algorithm("DFLASH"), f"{SGLANG_IMAGE}:v0.5.17", "2.5", []),
+        ("sglang", algorithm("DSPARK"), f"{SGLANG_IMAGE}:v0.5.17", "3.78", ["refuse"]),
+        ("sglang", algorithm("DSPARK"), f"{SGLANG_IMAGE}:v0.5.17", "4", []),
         ("sglang", algorithm("UNO", adaptive=True), None, "2", ["refuse", "refuse"]),
-        ("trtllm", trtllm(), f"{TRT}1.1.0", "2", ["refuse"]),
-        ("trtllm", trtllm(), f"{TRT}1.2.0", "2", []),
-        ("trtllm", trtllm(), f"{TRT}1.2.0", "3", ["warn"]),
-        ("trtllm", trtllm(use_rejection_sampling=True), f"{TRT}1.3.0rc18", "2.5", ["warn"]),
-        ("trtllm", trtllm(decoding_type="NGram"), f"{TRT}1.3.0", "2.5", ["refuse"]),
-        ("trtllm", trtllm(eagle3_one_model=False, max_concurrency=8), f"{TRT}1.3.0", "2.5", ["refuse", "refuse"]),
-        ("atom", ATOM | {"dspark-config": '{"confidence_schedule": true}'}, None, "2", ["refuse"]),
+        ("trtllm", trtllm(), f"{TRTLLM_IMAGE}:1.1.0", "2", ["refuse"]),
+        ("trtllm", trtllm(), f"{TRTLLM_IMAGE}:1.2.0", "2", []),
+        ("trtllm", trtllm(), f"{TRTLLM_IMAGE}:1.2.0", "3", ["warn"]),
+        ("trtllm", trtllm(use_rejection_sampling=True), f"{TRTLLM_IMAGE}:1.3.0rc18", "2.5", ["warn"]),
+        ("trtllm", trtllm(decoding_type="NGram"), f"{TRTLLM_IMAGE}:1.3.0", "2.5", ["refuse"]),
+        ("trtllm", TRTLLM_TWO_MODEL_AND_ADAPTIVE, f"{TRTLLM_IMAGE}:1.3.0", "2.5", ["refuse", "refuse"]),
+        ("atom", ATOM_ARGS | {"dspark-config": '{"confidence_schedule": true}'}, None, "2", ["refuse"]),
         ("tokenspeed", vllm(), None, "2", ["refuse"]),
-        ("tokenspeed", TOKENSPEED | {"speculative-num-draft-tokens": 8}, None, "2", ["refuse"]),
+        ("tokenspeed", TOKENSPEED_ARGS | {"speculative-num-draft-tokens": 8}, None, "2", ["refuse"]),
     ],
 )
 def test_limits(engine, args, image, length, effects):
-    injector, subject = worker(engine, args, image=image)
-    assert [limit.effect for limit in injector.limits(subject, Decimal(length))] == effects
+    worker = decode_worker(engine, args, image=image)
+
+    limits = registry.find(engine).limits(worker, Decimal(length))
+
+    assert [limit.effect for limit in limits] == effects

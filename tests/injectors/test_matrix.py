@@ -1,0 +1,190 @@
+"""Every engine in every format. A new engine or format needs only a row in one of the two tables."""
+
+import json
+import shlex
+from typing import NamedTuple
+
+import pytest
+from support import SGLANG_LENGTH, TRT_TOKENS, job, load, save, sglang, trtllm, vllm
+
+from synthaccept import Worker
+from synthaccept.engine_api import registry
+from synthaccept.errors import Place
+
+
+class EngineRow(NamedTuple):
+    """A worker that drafts 2 tokens, and what forcing it to 2.27, the reference value of `dsv4`, changes."""
+
+    command: str
+    args: dict
+    forced_args: dict
+    """The arguments that forcing adds or replaces."""
+    forced_env: dict
+    """The variables that forcing sets."""
+    args_to_sweep: dict | None = None
+    """Other arguments for the same worker, if its draft length cannot be set in `args`."""
+
+
+ENGINES = {
+    "vllm": EngineRow(
+        command="vllm serve",
+        args=vllm(),
+        forced_args=vllm(al=2.27),
+        forced_env={},
+    ),
+    "sglang": EngineRow(
+        command="python -m sglang.launch_server",
+        args=sglang(),
+        forced_args={},
+        forced_env={
+            SGLANG_LENGTH: "2.27",
+            "SGLANG_SIMULATE_ACC_METHOD": "match-expected",
+            "SGLANG_SIMULATE_ACC_TOKEN_MODE": "real-draft-token",
+        },
+    ),
+    "trtllm": EngineRow(
+        command="python -m dynamo.trtllm",
+        args={"override-engine-args": json.dumps(trtllm())},
+        forced_args={},
+        forced_env={TRT_TOKENS: "1.27"},
+        args_to_sweep=trtllm(),
+    ),
+    "atom": EngineRow(
+        command="python -m atom.entrypoints.openai_server",
+        args={"method": "mtp", "num-speculative-tokens": 2},
+        forced_args={"spec-decode-acceptance-length": 2.27},
+        forced_env={},
+    ),
+    "tilert": EngineRow(
+        command="python -m tilert.pd_vllm.decode_server",
+        args={"with-mtp": True, "num-mtp": 2},
+        forced_args={},
+        forced_env={"TILERT_SIMULATE_ACC_LEN": "2.27", "TILERT_SIMULATE_ACC_METHOD": "match-expected"},
+    ),
+    "tokenspeed": EngineRow(
+        command="tokenspeed serve",
+        args={"sampling-backend": "triton", "speculative-algorithm": "MTP", "speculative-num-steps": 2},
+        forced_args={"sampling-backend": "greedy", "synthetic-acceptance-length": 2.27},
+        forced_env={},
+    ),
+}
+
+
+def flags(args):
+    """Return the words that spell these arguments on a command line."""
+    words = []
+    for name, value in args.items():
+        words.append(f"--{name}")
+        if value is not True:
+            words.append(str(value))
+    return words
+
+
+def argv(engine, args):
+    return ENGINES[engine].command.split() + flags(args)
+
+
+def recipe_with_role(role, env):
+    """Return a schema-2 recipe whose only role is this one."""
+    if env:
+        role = role | {"env": env}
+    return {"schema": 2, "roles": {"agg": role}}
+
+
+def pod(command, env):
+    container = {"command": command}
+    if env:
+        container["env"] = [{"name": name, "value": value} for name, value in env.items()]
+    return {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [container]}}
+
+
+def recipe_with_args(engine, args, env):
+    return recipe_with_role({"engine": engine, "args": args}, env)
+
+
+def recipe_with_extra_args(engine, args, env):
+    return recipe_with_role({"engine": engine, "extra_args": flags(args)}, env)
+
+
+def manifest(engine, args, env):
+    return pod(argv(engine, args), env)
+
+
+def manifest_with_a_shell(engine, args, env):
+    return pod(["sh", "-c", shlex.join(argv(engine, args))], env)
+
+
+FORMATS = {
+    "schema 1": job,
+    "schema 2": recipe_with_args,
+    "extra_args": recipe_with_extra_args,
+    "manifest": manifest,
+    "manifest with a shell": manifest_with_a_shell,
+}
+"""For each format, a function that builds a document from an engine's name, its arguments and its variables."""
+
+
+def test_the_table_has_every_engine():
+    assert {injector.name for injector in registry.built_in()} == set(ENGINES)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_engine_is_forced_in_every_format(run, engine, form):
+    row = ENGINES[engine]
+    document = FORMATS[form]
+    path = save(document(engine, row.args, {}))
+
+    run("inject", path, "--model", "dsv4")
+
+    assert load(path) == document(engine, row.args | row.forced_args, row.forced_env)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("form", FORMATS)
+def test_stripping_gives_back_the_original_bytes(run, engine, form):
+    document = FORMATS[form]
+    path = save(document(engine, ENGINES[engine].args, {}))
+    original = path.read_bytes()
+    run("inject", path, "--model", "dsv4")
+
+    run("strip", path)
+
+    assert path.read_bytes() == original
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_every_engine_is_forced_on_a_command_line(run, engine):
+    row = ENGINES[engine]
+
+    printed = run("exec", "--model", "dsv4", "--print", "--", *argv(engine, row.args)).stdout
+
+    assert json.loads(printed) == {"argv": argv(engine, row.args | row.forced_args), "env": row.forced_env}
+
+
+def worker_to_sweep(engine):
+    row = ENGINES[engine]
+    args = row.args_to_sweep or row.args
+    return Worker(name="w", role="decode", engine=engine, args=args, env={}, locate=lambda _: Place("f"))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_engine_sets_its_own_draft_length(engine):
+    injector = registry.find(engine)
+    worker = worker_to_sweep(engine)
+
+    swept = worker.after(injector.draft(worker, 5))
+
+    assert injector.speculation(swept).draft_length == 5
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_draft_length_of_0_turns_speculation_off(engine):
+    injector = registry.find(engine)
+    worker = worker_to_sweep(engine)
+
+    swept = worker.after(injector.draft(worker, 0))
+
+    assert injector.speculation(swept) is None
+    assert injector.switch(swept) is None
+    assert injector.strip(swept, {}) == []

@@ -1,4 +1,8 @@
-"""Run by vLLM's Python: the length that it takes from each list of arguments on stdin, or null if it refuses."""
+"""usage: parse_with_vllm.py OUTPUT
+
+vLLM's own Python runs this. It reads lists of arguments from stdin, as JSON. It writes to OUTPUT the acceptance length
+that vLLM takes from each list, or null if vLLM refuses the list.
+"""
 
 import json
 import sys
@@ -7,16 +11,27 @@ from vllm.config import ParallelConfig
 from vllm.engine.arg_utils import EngineArgs
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
-parser = EngineArgs.add_cli_args(FlexibleArgumentParser())
-lengths = []
-for words in json.load(sys.stdin):
+
+def acceptance_length(parser, words):
+    """Return the length that vLLM would force with these arguments, or None if it refuses them."""
     arguments = EngineArgs.from_cli_args(parser.parse_args(["--model", "openai-community/gpt2", *words]))
+
     # The recipes' own draft models are too large to load, and GPT-2 has no MTP layers.
     arguments.speculative_config |= {"method": "draft_model", "model": "distilbert/distilgpt2"}
+
     try:
         config = arguments.create_speculative_config(arguments.create_model_config(), ParallelConfig())
-        lengths.append(round(1 + sum(config.synthetic_acceptance_rates), 6))
     except ValueError:
-        lengths.append(None)
-with open(sys.argv[1], "w") as file:
-    json.dump(lengths, file)
+        return None
+    return round(1 + sum(config.synthetic_acceptance_rates), 6)
+
+
+def main():
+    parser = EngineArgs.add_cli_args(FlexibleArgumentParser())
+    lengths = [acceptance_length(parser, words) for words in json.load(sys.stdin)]
+    with open(sys.argv[1], "w") as file:
+        json.dump(lengths, file)
+
+
+if __name__ == "__main__":
+    main()

@@ -13,73 +13,113 @@ from synthaccept.evidence.web import fetch
 from synthaccept.sweep.launchers import local
 
 pytestmark = pytest.mark.engine
+
 PLAN = ROOT / "configs/plans/local-cpu.yaml"
 SERVER = load(PLAN)["server"]
+START_SECONDS = 600
+WORK_SECONDS = 900
+COMPLETION_REQUEST = {
+    "model": "openai-community/gpt2",
+    "prompt": ["The history of Rome", "def main():", "In 1905, Einstein", "Preheat the oven and"],
+    "max_tokens": 140,
+    "ignore_eos": True,
+    "temperature": 0,
+}
 
 
 @pytest.fixture(autouse=True)
 def engine(monkeypatch):
+    """Put vLLM and its Python on PATH, with the variables that let it run on a CPU and send no usage statistics."""
     put_on_path(monkeypatch, ROOT / ".venv-engine/bin")
-    for name, value in (
-        SERVER["env"] | {"PYTHONPATH": str(ROOT / "tests/engine"), "VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"}
-    ).items():
+    for name, value in SERVER["env"].items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/engine"))
+    monkeypatch.setenv("VLLM_NO_USAGE_STATS", "1")
+    monkeypatch.setenv("DO_NOT_TRACK", "1")
 
 
 def flags(recipe):
-    """As srtctl spells a worker's arguments."""
+    """Return the arguments of a recipe's last worker, as srtctl spells them."""
     *_, args = load(recipe)["backend"]["vllm_config"].values()
-    return [word for name in sorted(args) for word in (f"--{name.replace('_', '-')}", str(args[name]))]
+
+    words = []
+    for name in sorted(args):
+        words.append(f"--{name.replace('_', '-')}")
+        words.append(str(args[name]))
+    return words
 
 
-def test_vllms_parser_takes_each_form_and_agrees_on_the_range():
-    commands, ours = [], []
-    for case in sorted(set(CASES.glob("vllm-*")) - {CASES / "vllm-bare-flow.yaml"}):
-        ours.append(inject(path := save(case.read_bytes().decode())).changes[-1].acceptance_length)
-        commands.append(flags(path))
-    for length in (0.99, 1, 3, 3.01):
-        commands.append(flags(save(job(args=vllm(2, length)))))
-        try:
-            ours.append(inject(save(job()), al=length).changes[0].acceptance_length)
-        except Refusal:
-            ours.append(None)
-    subprocess.run(
-        ["python", ROOT / "tests/engine/parse_with_vllm.py", "out.json"],
-        input=json.dumps(commands).encode(),
-        check=True,
-        timeout=900,
-    )
-    assert json.loads(Path("out.json").read_text()) == ours and ours[-4:] == [None, 1, 3, None]
+def lengths_in_vllm(flag_lists):
+    """Return the length that vLLM takes from each list of flags, or None where it refuses the list."""
+    command = ["python", ROOT / "tests/engine/parse_with_vllm.py", "out.json"]
+    subprocess.run(command, input=json.dumps(flag_lists).encode(), check=True, timeout=WORK_SECONDS)
+    return json.loads(Path("out.json").read_text())
+
+
+def injected_length(length):
+    """Return the length that `inject` writes when it is asked for this one at k = 2, or None if it refuses."""
+    try:
+        return inject(save(job()), al=length).changes[0].acceptance_length
+    except Refusal:
+        return None
+
+
+def test_vllms_parser_takes_each_form():
+    # The case that is left out has a mapping for its config, which srtctl passes as Python text and not as JSON.
+    cases = set(CASES.glob("vllm-*")) - {CASES / "vllm-bare-flow.yaml"}
+
+    injected_lengths = []
+    flag_lists = []
+    for case in sorted(cases):
+        recipe = save(case.read_bytes().decode())
+        injected_lengths.append(inject(recipe).changes[-1].acceptance_length)
+        flag_lists.append(flags(recipe))
+
+    assert lengths_in_vllm(flag_lists) == injected_lengths
+
+
+def test_vllms_parser_agrees_on_the_range():
+    lengths = [0.99, 1, 3, 3.01]
+    flag_lists = []
+    for length in lengths:
+        recipe = save(job(args=vllm(k=2, al=length)))
+        flag_lists.append(flags(recipe))
+
+    assert lengths_in_vllm(flag_lists) == [None, 1, 3, None]
+    assert [injected_length(length) for length in lengths] == [None, 1, 3, None]
 
 
 @pytest.mark.parametrize(
-    ("option", "forced", "real"), [("--al=2.27", "verified", "mismatch"), ("--real", "mismatch", "verified")]
+    ("option", "verdict_as_forced", "verdict_as_real"),
+    [("--al=2.27", "verified", "mismatch"), ("--real", "mismatch", "verified")],
 )
-def test_a_server_started_through_exec(option, forced, real):
+def test_a_server_started_through_exec(option, verdict_as_forced, verdict_as_real):
     port = local.free_port()
-    command = [PROGRAM, "exec", option, "--", *SERVER["command"], "--host=127.0.0.1", f"--port={port}"]
     url = f"http://127.0.0.1:{port}"
-    with local.process_group(command, os.environ, Path("server.log")) as server:
-        wait_for(lambda: server.poll() is not None or local.listens(server.pid, port), 600)
-        assert server.poll() is None, Path("server.log").read_text()[-3000:]
-        prompts = ["The history of Rome", "def main():", "In 1905, Einstein", "Preheat the oven and"]
-        request = {
-            "model": SERVER["command"][2],
-            "prompt": prompts,
-            "max_tokens": 140,
-            "ignore_eos": True,
-            "temperature": 0,
-        }
-        fetch(f"{url}/v1/completions", 900, request)
-        assert (verify(url, al=2.27).verdict, verify(url, real=True).verdict) == (forced, real)
+    command = [PROGRAM, "exec", option, "--", *SERVER["command"], "--host=127.0.0.1", f"--port={port}"]
+    log = Path("server.log")
+
+    with local.process_group(command, os.environ, log) as server:
+        wait_for(lambda: server.poll() is not None or local.listens(server.pid, port), START_SECONDS)
+        assert server.poll() is None, log.read_text()[-3000:]
+
+        fetch(f"{url}/v1/completions", WORK_SECONDS, COMPLETION_REQUEST)
+
+        assert verify(url, al=2.27).verdict == verdict_as_forced
+        assert verify(url, real=True).verdict == verdict_as_real
 
 
 def test_the_local_plan_from_sweep_to_curve_and_report(run, status):
-    run("sweep", "plan", PLAN, "-o", "run"), run("sweep", "run", "run")
+    """The three stages share one test because the sweep takes minutes."""
+    run("sweep", "plan", PLAN, "-o", "run")
+    run("sweep", "run", "run")
     assert status("arm", "verdict") == [("nosynthetic", "verified"), ("synthetic", "verified")]
+
     run("calibrate", "run", "-o", "curve.yaml")
-    assert float(run("lookup", "gpt2", "3", "--reference", "curve.yaml").stdout) == round(
-        status("realised_acceptance_length")[0], 2
-    )
+    reference_value = float(run("lookup", "gpt2", "3", "--reference", "curve.yaml").stdout)
+    real_length, _ = status("realised_acceptance_length")
+    assert reference_value == round(real_length, 2)
+
     report = json.loads(run("report", "run", "--json", "-o", "report.html").stdout)
-    assert [point["status"] for point in report["points"]] == ["ok"] * 4 and len(report["split"]) == 2
+    assert [point["status"] for point in report["points"]] == ["ok"] * 4
+    assert len(report["split"]) == 2

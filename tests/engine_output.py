@@ -1,29 +1,66 @@
-"""What each engine prints, built from the formats in its source. `steps[n]` is the steps that accepted n drafts."""
+"""What each engine prints, built from the formats in its source.
+
+Most functions take a histogram: `steps[n]` is the number of verification steps that accepted exactly n draft tokens.
+Its last index is the draft length.
+"""
 
 
 def reaching(steps):
-    return [sum(steps[position:]) for position in range(1, len(steps))]
+    """Return, for each position in a draft, the number of steps that accepted the token there."""
+    return [sum(steps[accepted:]) for accepted in range(1, len(steps))]
+
+
+def draft_length(steps):
+    return len(steps) - 1
+
+
+def accepted_tokens(steps):
+    return sum(reaching(steps))
+
+
+def drafted_tokens(steps):
+    return sum(steps) * draft_length(steps)
+
+
+def series(name, labels, value):
+    """Return one line of Prometheus text."""
+    return f"{name}{{{labels}}} {value}\n"
 
 
 def vllm_metrics(steps, labels='engine="0"', created=None):
-    rows = [("drafts_total", "", sum(steps)), ("draft_tokens_total", "", sum(steps) * (len(steps) - 1))]
-    rows += [("accepted_tokens_total", "", sum(reaching(steps)))] + [("drafts_created", "", created)] * bool(created)
-    rows += [("accepted_tokens_per_pos_total", f',position="{at}"', count) for at, count in enumerate(reaching(steps))]
-    return "".join(f"vllm:spec_decode_num_{name}{{{labels}{more}}} {float(value)}\n" for name, more, value in rows)
+    """Return a scrape of vLLM. `created` is the time at which its counters started, if the scrape is to show it."""
+    values = {
+        "vllm:spec_decode_num_drafts_total": sum(steps),
+        "vllm:spec_decode_num_draft_tokens_total": drafted_tokens(steps),
+        "vllm:spec_decode_num_accepted_tokens_total": accepted_tokens(steps),
+    }
+    if created:
+        values["vllm:spec_decode_num_drafts_created"] = created
+
+    text = ""
+    for name, value in values.items():
+        text += series(name, labels, float(value))
+    for position, count in enumerate(reaching(steps)):
+        position_labels = f'{labels},position="{position}"'
+        text += series("vllm:spec_decode_num_accepted_tokens_per_pos_total", position_labels, float(count))
+    return text
 
 
 def vllm_line(steps, drafted=None):
-    drafts, accepted = sum(steps), sum(reaching(steps))
+    """Return vLLM's log line for an interval. Give `drafted` if some drafts were shorter than the draft length."""
+    drafts = sum(steps)
+    accepted = accepted_tokens(steps)
     rates = ", ".join(f"{count / drafts:.3f}" for count in reaching(steps))
     return (
         f"(APIServer pid=311) INFO 04-22 19:12:46 [metrics.py:101] SpecDecoding metrics: Mean acceptance length: "
         f"{1 + accepted / drafts:.2f}, Accepted throughput: 1.00 tokens/s, Drafted throughput: 1.00 tokens/s, "
-        f"Accepted: {accepted} tokens, Drafted: {drafted or drafts * (len(steps) - 1)} tokens, "
+        f"Accepted: {accepted} tokens, Drafted: {drafted or drafted_tokens(steps)} tokens, "
         f"Per-position acceptance rate: {rates}, Avg Draft acceptance rate: 49.7%\n"
     )
 
 
 def sglang_line(length, batch=32):
+    """Return SGLang's log line for an interval with this mean length and batch size."""
     return (
         f"[2026-08-21 10:15:02 DP0 TP0] Decode batch, #running-req: {batch}, #token: 262144, token usage: 0.31, "
         f"accept len: {length:.2f}, accept rate: 0.49, block accept len: 9.00, cuda graph: True, #queue-req: 0\n"
@@ -31,21 +68,32 @@ def sglang_line(length, batch=32):
 
 
 def trtllm_metrics(steps):
-    rows = [("drafted", at, sum(steps)) for at in range(len(steps) - 1)]
-    rows += [("accepted", at, count) for at, count in enumerate(reaching(steps)) if count]
-    return "".join(f'trtllm_spec_decode_{name}_tokens_total{{token_position="{at}"}} {n}.0\n' for name, at, n in rows)
+    """Return a scrape of TensorRT-LLM, which has no series for a position at which nothing was accepted."""
+    text = ""
+    for position in range(draft_length(steps)):
+        text += series("trtllm_spec_decode_drafted_tokens_total", f'token_position="{position}"', f"{sum(steps)}.0")
+    for position, count in enumerate(reaching(steps)):
+        if count:
+            text += series("trtllm_spec_decode_accepted_tokens_total", f'token_position="{position}"', f"{count}.0")
+    return text
 
 
 def atom_metrics(steps):
-    text = "".join(f'atom:mtp_decode_steps_total{{accepted_tokens="{at}"}} {n}\n' for at, n in enumerate(steps) if n)
-    drafted = sum(steps) * (len(steps) - 1)
-    return text + f"atom:mtp_accepted_tokens_total {sum(reaching(steps))}\natom:mtp_draft_tokens_total {drafted}\n"
+    """Return a scrape of ATOM, which has no series for a number of tokens that no step accepted."""
+    text = ""
+    for accepted, count in enumerate(steps):
+        if count:
+            text += series("atom:mtp_decode_steps_total", f'accepted_tokens="{accepted}"', count)
+    text += f"atom:mtp_accepted_tokens_total {accepted_tokens(steps)}\n"
+    text += f"atom:mtp_draft_tokens_total {drafted_tokens(steps)}\n"
+    return text
 
 
 def atom_lines(steps):
-    shares = {at: f"{count / sum(steps):.2%}" for at, count in enumerate(steps)}
-    rest = (
-        f"Average toks/fwd: 2.49, Accepted/Total Draft tokens: {sum(reaching(steps))}/{sum(steps) * (len(steps) - 1)}, "
+    """Return ATOM's two log lines: one for the interval, and a cumulative one with the same figures."""
+    shares = {accepted: f"{count / sum(steps):.2%}" for accepted, count in enumerate(steps)}
+    figures = (
+        f"Average toks/fwd: 2.49, Accepted/Total Draft tokens: {accepted_tokens(steps)}/{drafted_tokens(steps)}, "
         f"Acceptance rate: 49.67%, Accepted tokens distribution: {shares}\n"
     )
-    return f"[MTP Stats Interval] {rest}[MTP Stats         ] {rest}"
+    return f"[MTP Stats Interval] {figures}[MTP Stats         ] {figures}"

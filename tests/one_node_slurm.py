@@ -13,13 +13,13 @@ SETTINGS = {
     "ClusterName": "tests",
     "SlurmctldHost": "localhost(127.0.0.1)",
     "SlurmUser": "root",
-    "AuthInfo": "socket={0}/munge.socket",
-    "StateSaveLocation": "{0}/state",
-    "SlurmdSpoolDir": "{0}/spool",
-    "SlurmctldPidFile": "{0}/controller.pid",
-    "SlurmdPidFile": "{0}/node.pid",
+    "AuthInfo": "socket={home}/munge.socket",
+    "StateSaveLocation": "{home}/state",
+    "SlurmdSpoolDir": "{home}/spool",
+    "SlurmctldPidFile": "{home}/controller.pid",
+    "SlurmdPidFile": "{home}/node.pid",
     "JobCompType": "jobcomp/filetxt",
-    "JobCompLoc": "{0}/completed.txt",
+    "JobCompLoc": "{home}/completed.txt",
     "ProctrackType": "proctrack/linuxproc",
     "SelectType": "select/cons_tres",
     "SelectTypeParameters": "CR_CPU",
@@ -30,42 +30,85 @@ SETTINGS = {
     "NodeName": "localhost NodeAddr=127.0.0.1 CPUs=4",
     "PartitionName": "batch Nodes=ALL Default=YES State=UP",
 }
-# Slurm resolves no address at all while 127.0.0.1 is the only one.
+"""The lines of slurm.conf. `{home}` stands for the cluster's temporary folder."""
+
+SLURM_COMMANDS = ("slurmctld", "slurmd", "sbatch", "squeue", "sacct", "scontrol", "scancel", "sinfo")
+
+# Slurm resolves no address at all while 127.0.0.1 is the only one. The `read` keeps the namespaces alive.
 NETWORK = "ip link set lo up && ip addr add 127.0.0.2/8 dev lo && hostname localhost && echo up && read -r _"
-
-
-@contextlib.contextmanager
-def running():
-    """Gives a folder whose `bin` holds Slurm's commands for this cluster."""
-    with contextlib.ExitStack() as stack:
-
-        def start(*command, **streams):
-            process = stack.enter_context(subprocess.Popen(command, **streams))
-            stack.callback(process.terminate)
-            return process
-
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        home.chmod(0o755)
-        (home / "state").mkdir(), (home / "spool").mkdir()
-        save("".join(f"{key}={value.format(home)}\n" for key, value in SETTINGS.items()), home / "slurm.conf")
-        holder = start("unshare", "--net", "--uts", "sh", "-c", NETWORK, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert holder.stdout.readline() == b"up\n", "these tests need root, and iproute2"
-        for name in ("slurmctld", "slurmd", "sbatch", "squeue", "sacct", "scontrol", "scancel", "sinfo"):
-            inside = f'SLURM_CONF={home}/slurm.conf exec nsenter -t {holder.pid} --net --uts {shutil.which(name)} "$@"'
-            save(f"#!/bin/sh\n{inside}\n", home / "bin" / name).chmod(0o755)
-        subprocess.run(["mungekey", "--create", "--keyfile", home / "key"], check=True)
-        files = [f"--{name}={home}/{name}" for name in ("pid-file", "seed-file")]
-        start("munged", "--foreground", f"--key-file={home}/key", f"--socket={home}/munge.socket", *files)
-        wait_for((home / "munge.socket").exists)
-        start(home / "bin/slurmctld", "-D")
-        start(home / "bin/slurmd", "-D", "-N", "localhost")
-        wait_for(
-            lambda: subprocess.run([home / "bin/sinfo", "-h", "-o", "%T"], capture_output=True).stdout == b"idle\n"
-        )
-        yield home
 
 
 @pytest.fixture(scope="session")
 def cluster():
     with running() as home:
         yield home
+
+
+@contextlib.contextmanager
+def running():
+    """Start the cluster, and yield a folder whose `bin` holds Slurm's commands for it."""
+    with contextlib.ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        prepare_home(home)
+
+        holder_pid = start_namespaces(stack)
+        write_wrappers(home, holder_pid)
+
+        start_munge(stack, home)
+        start(stack, [home / "bin/slurmctld", "-D"])
+        start(stack, [home / "bin/slurmd", "-D", "-N", "localhost"])
+        wait_for(lambda: node_is_idle(home))
+        yield home
+
+
+def start(stack, command, **streams):
+    """Start a process that is ended, and waited for, when the stack closes."""
+    process = stack.enter_context(subprocess.Popen(command, **streams))
+    stack.callback(process.terminate)
+    return process
+
+
+def prepare_home(home):
+    """Make the folders and the config file that Slurm needs."""
+    home.chmod(0o755)
+    (home / "state").mkdir()
+    (home / "spool").mkdir()
+
+    lines = [f"{key}={value.format(home=home)}\n" for key, value in SETTINGS.items()]
+    save("".join(lines), home / "slurm.conf")
+
+
+def start_namespaces(stack):
+    """Start a process that holds a network and a host name of its own, and return its id."""
+    command = ["unshare", "--net", "--uts", "sh", "-c", NETWORK]
+    holder = start(stack, command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert holder.stdout.readline() == b"up\n", "these tests need root, and iproute2"
+    return holder.pid
+
+
+def write_wrappers(home, holder_pid):
+    """Write a script for each of Slurm's commands, which runs it with this config inside the holder's namespaces."""
+    for name in SLURM_COMMANDS:
+        command = f'SLURM_CONF={home}/slurm.conf exec nsenter -t {holder_pid} --net --uts {shutil.which(name)} "$@"'
+        script = save(f"#!/bin/sh\n{command}\n", home / "bin" / name)
+        script.chmod(0o755)
+
+
+def start_munge(stack, home):
+    """Start the daemon with which Slurm's parts authenticate each other, and wait for its socket."""
+    subprocess.run(["mungekey", "--create", "--keyfile", home / "key"], check=True)
+    command = [
+        "munged",
+        "--foreground",
+        f"--key-file={home}/key",
+        f"--socket={home}/munge.socket",
+        f"--pid-file={home}/pid-file",
+        f"--seed-file={home}/seed-file",
+    ]
+    start(stack, command)
+    wait_for((home / "munge.socket").exists)
+
+
+def node_is_idle(home):
+    sinfo = subprocess.run([home / "bin/sinfo", "-h", "-o", "%T"], capture_output=True)
+    return sinfo.stdout == b"idle\n"

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).absolute().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
@@ -21,125 +22,236 @@ from engine_output import sglang_line, vllm_line  # noqa: E402
 from made_up_results import result  # noqa: E402
 from support import PROGRAM, job, save  # noqa: E402
 
+RECIPE = ROOT / "configs/recipes/disagg-gb200-low-latency-mtp2.yaml"
 LINEAR = 12
-"""Ten times the input, with room for noise."""
+"""How many times as long ten times the input may take, with room for noise."""
 LOAD_YAML = """import pathlib, sys, yaml
 for path in pathlib.Path(sys.argv[1]).rglob("*.yaml"):
     list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
 """
-missed = []
+"""A program that does no more than load every YAML file in a tree."""
+OVERRIDE = '{backend: {vllm_config: {decode: {speculative-config: \'{"method":"mtp","num_speculative_tokens":3}\'}}}}'
+ACCESS_LINE = '(APIServer pid=311) INFO:     127.0.0.1:51234 - "POST /v1/completions HTTP/1.1" 200 OK\n'
+ARM_LENGTHS = {"2.5": 2.5, "real": 2}
+"""The acceptance length of each arm of the report."""
 
 
-def measure(*command, runs=3, before=lambda: None):
-    """The best wall time in seconds, and the peak memory in MB."""
-    times, peak = [], 0
-    for _ in range(runs):
-        before()
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        times.append(time.perf_counter() - start)
-        process.returncode, peak = os.waitstatus_to_exitcode(status), usage.ru_maxrss / 1000
-        assert process.returncode == 0 or (process.returncode == 1 and command[1] == "check"), command
-    return min(times), peak
+class Measurement(NamedTuple):
+    seconds: float
+    """The best wall time of all runs."""
+    megabytes: float
+    """The peak memory of the last run."""
 
 
-def show(name, value, floor, most, unit="s"):
-    ratio = value / floor
-    missed.extend([name] * (ratio > most))
-    print(
-        f"{name:46} {value:8.3f} {unit:2} / {floor:8.3f} = {ratio:5.2f}  (at most {most}){'  MISSED' * (ratio > most)}",
-        flush=True,
-    )
+class SpeedTarget(NamedTuple):
+    """A measured value, which may be at most `max_ratio` times its floor."""
+
+    name: str
+    value: float
+    floor: float
+    max_ratio: float
+    unit: str = "s"
+
+    @property
+    def ratio(self):
+        return self.value / self.floor
+
+    @property
+    def missed(self):
+        return self.ratio > self.max_ratio
+
+    def __str__(self):
+        figures = f"{self.value:8.3f} {self.unit:2} / {self.floor:8.3f} = {self.ratio:5.2f}"
+        line = f"{self.name:46} {figures}  (at most {self.max_ratio})"
+        if self.missed:
+            return f"{line}  MISSED"
+        return line
 
 
-def inject():
-    text = (ROOT / "configs/recipes/disagg-gb200-low-latency-mtp2.yaml").read_text()
-    floor, _ = measure(sys.executable, "-c", "import yaml, click", runs=30)
-    seconds, _ = measure(PROGRAM, "inject", "one.yaml", runs=30, before=lambda: save(text, "one.yaml"))
-    show("inject / importing yaml and click", seconds, floor, 1.5)
-
-    def variants(count):
-        layer = (
-            '{backend: {vllm_config: {decode: {speculative-config: \'{"method":"mtp","num_speculative_tokens":3}\'}}}}'
-        )
-        text = f"base: {json.dumps(job())}\n" + "".join(f"override_{index}: {layer}\n" for index in range(count))
-        return measure(PROGRAM, "inject", "many.yaml", runs=1, before=lambda: save(text, "many.yaml"))[0]
-
-    show("inject, 5,000 variants / 500", variants(5000), variants(500), LINEAR)
-
-
-def check(tree):
-    for copies in (50, 500):
-        for index in range(copies):
-            shutil.copytree(ROOT / "configs", f"tree{copies}/{index}")
-    tree = tree or "tree50"
-    show(
-        "check / loading the YAML",
-        measure(PROGRAM, "check", tree)[0],
-        measure(sys.executable, "-c", LOAD_YAML, tree)[0],
-        2,
-    )
-    show(
-        "check, 6,000 files / 600",
-        measure(PROGRAM, "check", "tree500", runs=1)[0],
-        measure(PROGRAM, "check", "tree50")[0],
-        LINEAR,
-    )
-
-
-def verify():
-    access = '(APIServer pid=311) INFO:     127.0.0.1:51234 - "POST /v1/completions HTTP/1.1" 200 OK\n'
-    blocks = {
-        "vLLM": "".join(access * 100 + vllm_line([0, 73 * n, 27 * n, 0]) for n in range(1, 200)),
-        "SGLang": "".join(sglang_line((2.2, 2.34)[n % 2], 1 + n // 2 % 256) for n in range(10_240)),
-    }
-    for engine, block in blocks.items():
-        times = {}
-        for megabytes in (100, 1000):
-            with open("server.log", "w") as file:
-                file.writelines([block] * (megabytes * 10**6 // len(block) + 1))
-            times[megabytes], memory = measure(PROGRAM, "verify", "server.log", "--al", "2.27", runs=1)
-        show(f"verify, 1 GB {engine} log / at 100 MB/s", times[1000], 10, 1)
-        show("  its memory / 100 MB", memory, 100, 1, "MB")
-        show("  1 GB / 100 MB", times[1000], times[100], LINEAR)
-
-
-def plan():
-    def jobs(count):
-        save(
-            {
-                "recipes": [str(ROOT / "configs/recipes/disagg-gb200-low-latency-mtp2.yaml")],
-                "repeats": 1,
-                "acceptance_lengths": [1 + (n + 1) / count for n in range(count - 1)],
-            },
-            "plan.yaml",
-        )
-        return measure(PROGRAM, "sweep", "plan", "plan.yaml", "-o", f"run{count}", runs=1)[0]
-
-    show("sweep plan, 1,000 jobs / 10 s", usual := jobs(1000), 10, 1)
-    show("  10,000 / 1,000", jobs(10_000), usual, LINEAR)
-
-
-def report():
-    def points(count):
-        for name, length in (("2.5", 2.5), ("real", 2)):
-            for index in range(count // 2):
-                users = index // 100 + 1
-                content = result(users, 20 + users * (1 + index % 100 / 50), length, k=2)
-                save(json.dumps(content), f"{count}/{name}/{index}_gpus_{index % 100 + 1}.json")
-        arms = [f"--arm={name}={count}/{name}" for name in ("2.5", "real")]
-        return measure(PROGRAM, "report", *arms, "-o", "report.html")[0]
-
-    show("report, 10,000 result files to HTML / 5 s", large := points(10_000), 5, 1)
-    show("  10,000 / 1,000", large, points(1000), LINEAR)
-
-
-tree = os.path.abspath(sys.argv[1]) if sys.argv[1:] else None
-with tempfile.TemporaryDirectory() as scratch:
+def main():
+    tree = os.path.abspath(sys.argv[1]) if len(sys.argv) > 1 else None
     for package in ("synthaccept", "injectors"):
         compileall.compile_dir(ROOT / package, quiet=1)  # as pip does on installing
-    os.chdir(scratch)
-    os.mkdir(".git")
-    inject(), check(tree), verify(), plan(), report()
-sys.exit(bool(missed))
+
+    exit_status = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        os.mkdir(".git")
+        for target in all_targets(tree):
+            print(target, flush=True)
+            if target.missed:
+                exit_status = 1
+    sys.exit(exit_status)
+
+
+def all_targets(tree):
+    """Yield each target as soon as it has been measured."""
+    yield from inject_targets()
+    yield from check_targets(tree)
+    yield from verify_targets("vLLM", vllm_log_block())
+    yield from verify_targets("SGLang", sglang_log_block())
+    yield from plan_targets()
+    yield from report_targets()
+
+
+def measure(*command, runs=3, before=None, exit_statuses=(0,)):
+    """Run a command several times, and return what it took. `before` is called before each run, and is not timed."""
+    times = []
+    for _ in range(runs):
+        if before:
+            before()
+
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, wait_status, usage = os.wait4(process.pid, 0)  # unlike Popen.wait, it gives the memory
+        times.append(time.perf_counter() - start)
+
+        process.returncode = os.waitstatus_to_exitcode(wait_status)
+        assert process.returncode in exit_statuses, command
+    return Measurement(seconds=min(times), megabytes=usage.ru_maxrss / 1000)
+
+
+# inject
+
+
+def inject_targets():
+    floor = measure(sys.executable, "-c", "import yaml, click", runs=30).seconds
+    seconds = time_inject(RECIPE.read_text(), "one.yaml", runs=30)
+    yield SpeedTarget("inject / importing yaml and click", seconds, floor, max_ratio=1.5)
+
+    large = time_inject(recipe_with_variants(5000), "many.yaml", runs=1)
+    small = time_inject(recipe_with_variants(500), "many.yaml", runs=1)
+    yield SpeedTarget("inject, 5,000 variants / 500", large, small, max_ratio=LINEAR)
+
+
+def time_inject(text, name, runs):
+    """Return the time of an `inject`. The file is written afresh for each run, so that each has an edit to make."""
+    return measure(PROGRAM, "inject", name, runs=runs, before=lambda: save(text, name)).seconds
+
+
+def recipe_with_variants(count):
+    lines = [f"base: {json.dumps(job())}\n"]
+    for index in range(count):
+        lines.append(f"override_{index}: {OVERRIDE}\n")
+    return "".join(lines)
+
+
+# check
+
+
+def check_targets(tree):
+    small_tree = copies_of_configs(50)
+    large_tree = copies_of_configs(500)
+    tree = tree or small_tree
+
+    seconds = time_check(tree)
+    floor = measure(sys.executable, "-c", LOAD_YAML, tree).seconds
+    yield SpeedTarget("check / loading the YAML", seconds, floor, max_ratio=2)
+
+    large = time_check(large_tree, runs=1)
+    small = time_check(small_tree)
+    yield SpeedTarget("check, 6,000 files / 600", large, small, max_ratio=LINEAR)
+
+
+def time_check(tree, runs=3):
+    """Return the time of a `check`, which exits 1 if it has findings."""
+    return measure(PROGRAM, "check", tree, runs=runs, exit_statuses=(0, 1)).seconds
+
+
+def copies_of_configs(count):
+    """Make a tree of copies of this project's configs, and return its name."""
+    tree = f"tree{count}"
+    for index in range(count):
+        shutil.copytree(ROOT / "configs", f"{tree}/{index}")
+    return tree
+
+
+# verify
+
+
+def verify_targets(engine, log_block):
+    small = measure_verify(log_block, megabytes=100)
+    large = measure_verify(log_block, megabytes=1000)
+    yield SpeedTarget(f"verify, 1 GB {engine} log / at 100 MB/s", large.seconds, floor=10, max_ratio=1)
+    yield SpeedTarget("  its memory / 100 MB", large.megabytes, floor=100, max_ratio=1, unit="MB")
+    yield SpeedTarget("  1 GB / 100 MB", large.seconds, small.seconds, max_ratio=LINEAR)
+
+
+def measure_verify(log_block, megabytes):
+    """Measure `verify` on a log that repeats the block until it has this size."""
+    repeats = megabytes * 10**6 // len(log_block) + 1
+    with open("server.log", "w") as file:
+        file.writelines([log_block] * repeats)
+    return measure(PROGRAM, "verify", "server.log", "--al", "2.27", runs=1)
+
+
+def vllm_log_block():
+    """Return a log forced to 2.27, with a hundred requests between two lines of statistics."""
+    lines = []
+    for scale in range(1, 200):
+        lines.append(ACCESS_LINE * 100)
+        lines.append(vllm_line([0, 73 * scale, 27 * scale, 0]))
+    return "".join(lines)
+
+
+def sglang_log_block():
+    """Return a log whose mean is 2.27, with statistics on every line and 256 different batch sizes."""
+    lines = []
+    for index in range(5120):
+        batch_size = 1 + index % 256
+        lines.append(sglang_line(2.2, batch_size))
+        lines.append(sglang_line(2.34, batch_size))
+    return "".join(lines)
+
+
+# sweep plan
+
+
+def plan_targets():
+    small = time_plan(jobs=1000)
+    yield SpeedTarget("sweep plan, 1,000 jobs / 10 s", small, floor=10, max_ratio=1)
+
+    large = time_plan(jobs=10_000)
+    yield SpeedTarget("  10,000 / 1,000", large, small, max_ratio=LINEAR)
+
+
+def time_plan(jobs):
+    """Return the time to plan this many jobs: a real one, and the rest forced to different lengths."""
+    lengths = [1 + index / jobs for index in range(1, jobs)]
+    save({"recipes": [str(RECIPE)], "repeats": 1, "acceptance_lengths": lengths}, "plan.yaml")
+    return measure(PROGRAM, "sweep", "plan", "plan.yaml", "-o", f"run{jobs}", runs=1).seconds
+
+
+# report
+
+
+def report_targets():
+    large = time_report(files=10_000)
+    yield SpeedTarget("report, 10,000 result files to HTML / 5 s", large, floor=5, max_ratio=1)
+
+    small = time_report(files=1000)
+    yield SpeedTarget("  10,000 / 1,000", large, small, max_ratio=LINEAR)
+
+
+def time_report(files):
+    """Return the time to report on this many result files, which are shared between the arms."""
+    arm_options = []
+    for arm, length in ARM_LENGTHS.items():
+        folder = f"{files}/{arm}"
+        write_results(folder, files // len(ARM_LENGTHS), length)
+        arm_options.append(f"--arm={arm}={folder}")
+    return measure(PROGRAM, "report", *arm_options, "-o", "report.html").seconds
+
+
+def write_results(folder, count, length):
+    """Write made-up results for 100 deployments, each with its own number of GPUs, at rising concurrencies."""
+    for index in range(count):
+        deployment = index % 100
+        users = index // 100 + 1
+        step_ms = 20 + users * (1 + deployment / 50)
+        content = result(users, step_ms, length, k=2)
+        save(json.dumps(content), f"{folder}/{index}_gpus_{deployment + 1}.json")
+
+
+if __name__ == "__main__":
+    main()

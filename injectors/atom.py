@@ -105,7 +105,7 @@ class Atom(Injector):
     log_markers = (b"[MTP Stats Interval]", FORCED_MARKER)
     evidence_advice = "scrape /metrics, or run for over 1,000 steps so that it logs a line"
 
-    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup) -> Counts | None:
         histogram = by_index(samples, STEPS_COUNTER, "accepted_tokens")
         drafts = sum(histogram)
         drafted = total(samples, DRAFTED_COUNTER)
@@ -123,7 +123,7 @@ class Atom(Injector):
             drafted=drafted,
         )
 
-    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         counts = _read_start_up(lines)
 
         # For speed, intervals that have the same figures are parsed once.

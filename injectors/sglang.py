@@ -189,25 +189,25 @@ class Sglang(Injector):
     log_markers = (b"accept len: ", b"decode_log_interval")
     evidence_advice = "keep the log at level info, or scrape /metrics often with --enable-metrics"
 
-    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup) -> Counts | None:
         """Count the last interval. The gauge does not give its batch size, so it counts as a batch of one."""
         throughputs = _gauge_values(samples, THROUGHPUT_GAUGE)
         if throughputs and not any(throughputs):  # an idle server keeps its last length
             return None
 
         length = max(_gauge_values(samples, LENGTH_GAUGE), default=0)
-        counts = _count_intervals([(1, length, 1)], _interval_steps(run))
+        counts = _count_intervals([(1, length, 1)], _interval_steps(setup))
 
         # Without a recipe the number of steps is a guess, and a whole length may be that of a single draw.
-        if run.worker is None and length % 1 == 0:
+        if setup.worker is None and length % 1 == 0:
             return counts._replace(squares=counts.drafts**2)
         return counts
 
-    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         logged_steps = re.findall(INTERVAL_STEPS_PATTERN, lines)
         if logged_steps:
             memory["steps"] = int(logged_steps[-1])
-        steps = memory.get("steps") or _interval_steps(run)
+        steps = memory.get("steps") or _interval_steps(setup)
 
         # For speed, intervals that have the same figures are parsed once.
         figures = Counter(re.findall(STATISTICS_PATTERN, lines))
@@ -318,11 +318,11 @@ def _gauge_values(samples: Sequence[Sample], name: str) -> list[float]:
     return [sample.value for sample in samples if sample.name == name]
 
 
-def _interval_steps(run: ServerSetup) -> int:
+def _interval_steps(setup: ServerSetup) -> int:
     """Return the number of steps that one log line, or one value of the gauge, covers."""
-    if run.worker is None:
+    if setup.worker is None:
         return DEFAULT_INTERVAL_STEPS
-    return whole(run.worker.arg("decode-log-interval")) or DEFAULT_INTERVAL_STEPS
+    return whole(setup.worker.arg("decode-log-interval")) or DEFAULT_INTERVAL_STEPS
 
 
 def _count_intervals(intervals: Iterable[tuple[int, float, int]], steps: int) -> Counts:

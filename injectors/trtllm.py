@@ -133,7 +133,7 @@ class Trtllm(Injector):
         "(srtctl's backend.publish_events_and_metrics); its counters without positions also need --draft-length"
     )
 
-    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup) -> Counts | None:
         """Count from the series by position, or else from the plain totals, which need the draft length."""
         drafted = by_index(samples, DRAFTED_BY_POSITION_COUNTER, "token_position")
         if drafted:
@@ -146,12 +146,12 @@ class Trtllm(Injector):
                 drafted=sum(drafted),
             )
 
-        if not run.draft_length:
+        if not setup.draft_length:
             return None
-        drafts = total(samples, DRAFTED_COUNTER) / run.draft_length
+        drafts = total(samples, DRAFTED_COUNTER) / setup.draft_length
         return Counts(drafts=drafts, accepted=total(samples, ACCEPTED_COUNTER))
 
-    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         """Report that the engine is not forced, since the only marker is its warning that it ignores the variable."""
         return Counts(forced=False)
 

@@ -188,7 +188,7 @@ class Vllm(Injector):
     )
     quiet_env = MappingProxyType({"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"})
 
-    def read_metrics(self, samples: Sequence[Sample], run: ServerSetup) -> Counts | None:
+    def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup) -> Counts | None:
         if not any(sample.name == ACCEPTED_COUNTER for sample in samples):
             return None
         return Counts(
@@ -198,7 +198,7 @@ class Vllm(Injector):
             drafted=total(samples, DRAFTED_COUNTER),
         )
 
-    def read_log(self, lines: bytes, run: ServerSetup, memory: dict[str, Any]) -> Counts | None:
+    def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         counts = _read_echo(lines)
 
         # For speed, intervals that have the same figures are parsed once.

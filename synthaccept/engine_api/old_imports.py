@@ -23,9 +23,9 @@ OLD_NAMES: dict[str, dict[str, object]] = {
         "Injector": injector.Injector,
         "Release": releases.Release,
         "mapping": injector.mapping_argument,
-        "release": releases.release,
+        "release": releases.image_release,
         "valued": injector.switch_with_length,
-        "version": releases.version,
+        "version": releases.parse_release,
     },
     "synthaccept.model": {"Key": model.SettingKey},
 }

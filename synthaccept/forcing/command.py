@@ -13,7 +13,7 @@ from synthaccept.forcing.outcome import EditedWorker
 from synthaccept.forcing.request import Request, make_request
 from synthaccept.formats import flags
 from synthaccept.formats.command import COMMAND_PLACE, Command
-from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN, LaunchSettings
+from synthaccept.formats.inferencex.launch import LENGTH, MODEL_PREFIX, OPT_IN, LaunchSettings
 from synthaccept.messages import Message, note, warning
 from synthaccept.values import DEFAULT_THINKING
 
@@ -47,7 +47,7 @@ class PreparedServer(NamedTuple):
 def prepare(argv: Sequence[str], env: Mapping[str, str], options: ExecOptions) -> PreparedServer:
     """Return the command that starts the server forced, or real if the options or the launcher's variables say so."""
     launch = LaunchSettings(env)
-    with advising(_wording(options)):
+    with advising(_wording(options, launch)):
         request = make_request(
             al=options.al,
             framework=options.framework,
@@ -113,11 +113,14 @@ def _refuse_inner_switch(command: Command, only_variables: bool) -> None:
         raise Refusal(cause, COMMAND_PLACE, "remove it there, or put `synthaccept exec` right before the server")
 
 
-def _wording(options: ExecOptions) -> Wording:
+def _wording(options: ExecOptions, launch: LaunchSettings) -> Wording:
+    """Return the words of `inject`, except that a value which came from a variable is to be mended there."""
     wording = dict(INJECT_WORDING)
     wording[Remedy.NAME_FRAMEWORK] = (
         "name its engine with --framework; a server inside `sh -c` needs `synthaccept exec` in there"
     )
-    if options.al is None:  # then any length came from the variable
+    if launch.model and not options.model:
+        wording[Remedy.NAME_MODEL] = f"name the model with {MODEL_PREFIX} or --model"
+    if options.al is None:
         wording[Remedy.LEAVE_LENGTH_OUT] = f"leave {LENGTH} out to use it"
     return wording

@@ -20,6 +20,7 @@ COMMANDS = [
     f"THINKING_MODE=thinking_off exec --print -- {SGLANG}",
     f"THINKING_MODE=thinking_off exec --print --thinking on -- {SGLANG}",
     f"MODEL_PREFIX=glm5.2 exec --print -- {SGLANG}",
+    f"MODEL_PREFIX=gpt2 exec --print -- {SGLANG}",
     f"NUM_SPEC_TOKENS=3 exec --print -- {SGLANG}",
     f"FRAMEWORK=pytorch exec --print -- {SGLANG}",
     f"RUN_EVAL=true exec --print -- {VLLM}",

@@ -5,11 +5,12 @@ import shlex
 from typing import NamedTuple
 
 import pytest
-from support import SGLANG_LENGTH, TRT_TOKENS, job, load, save, sglang, trtllm, vllm
+from support import SGLANG_LENGTH, TRT_TOKENS, job, load, master, save, sglang, trtllm, vllm
 
-from synthaccept import Worker
+from synthaccept import Place, Worker, check
 from synthaccept.engine_api import registry
-from synthaccept.errors import Place
+
+pytestmark = pytest.mark.usefixtures("toy_plug_in")
 
 
 class EngineRow(NamedTuple):
@@ -67,7 +68,15 @@ ENGINES = {
         forced_args={"sampling-backend": "greedy", "synthetic-acceptance-length": 2.27},
         forced_env={},
     ),
+    "toy": EngineRow(  # the plug-in of docs/engines.md
+        command="toy serve",
+        args={"drafts": 2},
+        forced_args={},
+        forced_env={"TOY_AL": "2.27"},
+    ),
 }
+SWEEPABLE = [engine for engine in ENGINES if engine != "toy"]
+WITH_VARIABLES = [engine for engine, row in ENGINES.items() if row.forced_env]
 
 
 def flags(args):
@@ -125,7 +134,7 @@ FORMATS = {
 
 
 def test_the_table_has_every_engine():
-    assert {injector.name for injector in registry.built_in()} == set(ENGINES)
+    assert {injector.name for injector in registry.every()} == set(ENGINES)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -162,13 +171,85 @@ def test_every_engine_is_forced_on_a_command_line(run, engine):
     assert json.loads(printed) == {"argv": argv(engine, row.args | row.forced_args), "env": row.forced_env}
 
 
+def forced_words(engine):
+    """Return a command line that forces the engine all by itself."""
+    row = ENGINES[engine]
+    assignments = [f"{name}={value}" for name, value in row.forced_env.items()]
+    return ["env", *assignments, *argv(engine, row.args | row.forced_args)]
+
+
+@pytest.mark.parametrize("engine", WITH_VARIABLES)
+@pytest.mark.parametrize("option", ["--real", "--al=1.5"])
+def test_exec_refuses_a_switch_that_a_wrapper_sets(run, engine, option):
+    refused = run("exec", option, "--print", "--", *forced_words(engine), status=1)
+
+    assert "that would win" in refused.stderr
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_exec_real_refuses_a_switch_inside_a_script(run, engine):
+    script = shlex.join(forced_words(engine))
+
+    refused = run("exec", "--real", "--framework", engine, "--print", "--", "sh", "-c", script, status=1)
+
+    assert "that would win" in refused.stderr
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_switch_in_a_script_that_is_not_followed_is_noticed(run, engine):
+    path = save(pod(["ssh", "node", shlex.join(forced_words(engine))], env={}))
+
+    assert "is not followed" in check(path).cannot_tell[0].reason
+    assert "is not followed" in run("strip", path, status=1).stderr
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_server_behind_a_script_is_known_by_its_switch(run, engine):
+    row = ENGINES[engine]
+    path = save(pod(["./start", *flags(row.args | row.forced_args)], row.forced_env))
+
+    changes = json.loads(run("strip", path, "--json").stdout)["changes"]
+
+    assert [change["source"] for change in changes] == ["stripped"]
+    assert "2.27" not in path.read_text()
+    assert "1.27" not in path.read_text()
+
+
+@pytest.mark.parametrize("engine", WITH_VARIABLES)
+def test_a_switch_on_another_engines_worker_is_found_and_stripped(run, engine):
+    path = save(job("vllm", env=ENGINES[engine].forced_env))
+
+    (finding,) = check(path).findings
+    run("strip", path)
+
+    assert "another engine's switch" in finding.message
+    assert load(path)["backend"]["decode_environment"] == {}
+
+
+@pytest.mark.parametrize("engine", WITH_VARIABLES)
+def test_pair_refuses_a_cell_that_exports_a_switch(run, engine):
+    settings = [f"{name}={value}" for name, value in ENGINES[engine].forced_env.items()]
+    save(job())
+    path = save(master([*settings, "CONFIG_FILE=recipe.yaml"], key="key"), "master.yaml")
+
+    assert "would force its baseline too" in run("pair", path, "key", status=1).stderr
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_block_that_srtctl_would_not_read_is_refused(run, engine):
+    content = job("other", vllm())
+    content["backend"][f"{engine}_config"] = {"decode": ENGINES[engine].args}
+
+    assert f"not {engine}_config" in run("inject", save(content), status=1).stderr
+
+
 def worker_to_sweep(engine):
     row = ENGINES[engine]
     args = row.args_to_sweep or row.args
     return Worker(name="w", role="decode", engine=engine, args=args, env={}, locate=lambda _: Place("f"))
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", SWEEPABLE)
 def test_an_engine_sets_its_own_draft_length(engine):
     injector = registry.find(engine)
     worker = worker_to_sweep(engine)
@@ -178,7 +259,7 @@ def test_an_engine_sets_its_own_draft_length(engine):
     assert injector.speculation(swept).draft_length == 5
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", SWEEPABLE)
 def test_a_draft_length_of_0_turns_speculation_off(engine):
     injector = registry.find(engine)
     worker = worker_to_sweep(engine)

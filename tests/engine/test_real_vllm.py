@@ -10,7 +10,7 @@ from support import CASES, PROGRAM, ROOT, job, load, put_on_path, save, vllm, wa
 
 from synthaccept import Refusal, inject, verify
 from synthaccept.evidence.web import fetch
-from synthaccept.sweep.launchers import local
+from synthaccept.sweep.launchers import processes
 
 pytestmark = pytest.mark.engine
 
@@ -94,13 +94,13 @@ def test_vllms_parser_agrees_on_the_range():
     [("--al=2.27", "verified", "mismatch"), ("--real", "mismatch", "verified")],
 )
 def test_a_server_started_through_exec(option, verdict_as_forced, verdict_as_real):
-    port = local.free_port()
+    port = processes.free_port()
     url = f"http://127.0.0.1:{port}"
     command = [PROGRAM, "exec", option, "--", *SERVER["command"], "--host=127.0.0.1", f"--port={port}"]
     log = Path("server.log")
 
-    with local.process_group(command, os.environ, log) as server:
-        wait_for(lambda: server.poll() is not None or local.listens(server.pid, port), START_SECONDS)
+    with processes.process_group(command, os.environ, log) as server:
+        wait_for(lambda: server.poll() is not None or processes.listens(server.pid, port), START_SECONDS)
         assert server.poll() is None, log.read_text()[-3000:]
 
         fetch(f"{url}/v1/completions", WORK_SECONDS, COMPLETION_REQUEST)

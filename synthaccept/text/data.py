@@ -10,7 +10,7 @@ DataPath = tuple[Any, ...]
 
 
 def get(data: Any, *path: Any) -> Any:
-    """The value at a path, or None."""
+    """Return the value at a path, or None if the path leads nowhere."""
     for step in path:
         if isinstance(data, dict):
             data = data.get(step)
@@ -22,50 +22,80 @@ def get(data: Any, *path: Any) -> Any:
 
 
 def mapping_at(data: Any, *path: Any) -> dict[Any, Any]:
-    found = get(data, *path)
-    return found if isinstance(found, dict) else {}
+    """Return the mapping at a path, or an empty one if there is no mapping there."""
+    value = get(data, *path)
+    if isinstance(value, dict):
+        return value
+    return {}
 
 
 def list_at(data: Any, *path: Any) -> list[Any]:
-    found = get(data, *path)
-    return found if isinstance(found, list) else []
+    """Return the list at a path, or an empty one if there is no list there."""
+    value = get(data, *path)
+    if isinstance(value, list):
+        return value
+    return []
 
 
 def put(data: Any, path: DataPath, value: Any) -> None:
-    """Set a value, making the mappings on the way."""
-    for step, following in itertools.pairwise(path):
-        if not isinstance(get(data, step), dict | list if isinstance(following, int) else dict):
+    """Set the value at a path. Anything on the way that cannot take the next step becomes an empty mapping."""
+    for step, next_step in itertools.pairwise(path):
+        child = get(data, step)
+        is_indexed_list = isinstance(child, list) and isinstance(next_step, int)
+        if not isinstance(child, dict) and not is_indexed_list:
             data[step] = {}
         data = data[step]
+
     data[path[-1]] = value
 
 
 def drop(data: Any, path: DataPath) -> None:
-    mapping_at(data, *path[:-1]).pop(path[-1], None)
+    """Remove the mapping entry at a path, if there is one."""
+    parent = mapping_at(data, *path[:-1])
+    parent.pop(path[-1], None)
 
 
 def copied(data: Any) -> Any:
-    """A deep copy in which aliases share nothing."""
+    """Return a deep copy. Unlike in `copy.deepcopy`, each alias of a value gets a copy of its own."""
     if isinstance(data, dict):
         return {key: copied(value) for key, value in data.items()}
-    return [copied(item) for item in data] if isinstance(data, list) else data
+    if isinstance(data, list):
+        return [copied(item) for item in data]
+    return data
 
 
 def lean(data: Any) -> Any:
-    """Without empty mappings and nulls, for comparing what two files mean."""
+    """Return the data without the entries that hold a null or an empty mapping, to compare what two files mean."""
     if not isinstance(data, dict):
         return data
-    return {key: kept for key, value in data.items() if (kept := lean(value)) not in (None, {})}
+
+    kept = {}
+    for key, value in data.items():
+        lean_value = lean(value)
+        if lean_value not in (None, {}):
+            kept[key] = lean_value
+    return kept
+
+
+def same(left: Any, right: Any) -> bool:
+    """Return whether two values are equal. Unlike with `==`, a NaN is the same as itself."""
+    return left is right or bool(left == right)
 
 
 def differences(left: Any, right: Any, path: DataPath = ()) -> list[DataPath]:
-    """The paths at which two values part."""
+    """Return the deepest paths at which two values differ. Lists of different lengths differ as a whole."""
+    paths = []
     if isinstance(left, dict) and isinstance(right, dict):
-        return [at for key in left | right for at in differences(left.get(key), right.get(key), (*path, key))]
-    if isinstance(left, list) and isinstance(right, list) and len(left) == len(right):
-        return [at for index, item in enumerate(left) for at in differences(item, right[index], (*path, index))]
-    return [] if left is right or left == right else [path]
+        for key in left | right:
+            paths += differences(left.get(key), right.get(key), (*path, key))
+    elif isinstance(left, list) and isinstance(right, list) and len(left) == len(right):
+        for index, item in enumerate(left):
+            paths += differences(item, right[index], (*path, index))
+    elif not same(left, right):
+        paths.append(path)
+    return paths
 
 
 def dotted(path: DataPath) -> str:
+    """Return a path as messages show it, such as `backend.args.0`."""
     return ".".join(map(str, path))

@@ -6,69 +6,168 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from synthaccept.text.splice import Edited, Splice
+from synthaccept.text.splice import Edited, Span, Splice
 
-BRACKETS = r"\((?:[^()]|" * 3 + r"\([^()]*\)" + r")*\)" * 3
-SUBSTITUTION = rf"[$<>]{BRACKETS}|\$\{{[^{{}}]*\}}|`[^`]*`"
-PIECE = rf"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|{SUBSTITUTION}|[^\s'"\\;&|<>()]"""
-HERE_DOCUMENT = r"""<<-?[ \t]*['"]?(?P<end>\w+)\b(?:.*?\n[ \t]*(?P=end)(?=\n|$)|.*)"""
-REDIRECTION = rf"\d*(?:&>|[<>])+(?!\()&?[ \t]*(?:{PIECE})*"
-TOKEN = rf"{HERE_DOCUMENT}|\\\n|#[^\n]*|{REDIRECTION}|(?P<stop>[;&|()\n])|(?P<word>(?:{PIECE})+)"
+INNERMOST_BRACKETS = r"\([^()]*\)"
+"""Round brackets with no others inside."""
+
+BRACKETS = r"\((?:[^()]|" * 3 + INNERMOST_BRACKETS + r")*\)" * 3
+"""Round brackets that nest up to four deep. A regular expression cannot count, so each level is written out."""
+
+WORD_PIECE = rf"""(?:
+      '[^']*'               # a string in single quotes
+    | "(?:[^"\\]|\\.)*"     # a string in double quotes
+    | \\.                   # an escaped character
+    | [$<>]{BRACKETS}       # $(command), <(command) or >(command)
+    | \$\{{[^{{}}]*\}}      # a variable in braces
+    | `[^`]*`               # `command`
+    | [^\s'"\\;&|<>()]      # any character that has no meaning to the shell
+)"""
+
+HERE_DOCUMENT = r"""<<-?[ \t]*['"]?(?P<delimiter>\w+)\b(?:.*?\n[ \t]*(?P=delimiter)(?=\n|$)|.*)"""
+"""From `<<EOF` to the line that holds `EOF`, or to the end of the script if there is no such line."""
+
+REDIRECTION = rf"\d*(?:&>|[<>])+(?!\()&?[ \t]*{WORD_PIECE}*"
+"""An operator with its target, such as `> log` or `2>&1`."""
+
+TOKEN = rf"""(?xs)
+      {HERE_DOCUMENT}
+    | \\\n                      # a line continuation
+    | \#[^\n]*                  # a comment
+    | {REDIRECTION}
+    | (?P<separator>[;&|()\n])  # the end of a command
+    | (?P<word>{WORD_PIECE}+)
+"""
+"""One token of a script. Those without a name are matched only to be skipped."""
 
 ASSIGNMENT = r"(?s)([A-Za-z_]\w*)=(.*)"
+"""`NAME=value`, with the name and the value as groups."""
+
+ASSIGNMENT_OR_APPEND = r"(?s)(?P<name>[A-Za-z_]\w*)(?P<append>\+?)=(?P<value>.*)"
+"""`NAME=value` or `NAME+=value`."""
+
+SPECIAL_IN_DOUBLE_QUOTES = r'["\\$`]'
+"""A character that needs a backslash in double quotes."""
+
+SPECIAL_OUTSIDE_QUOTES = r"[^\w.:/=-]"
+"""A character that may need a backslash outside quotes."""
+
 KEYWORDS = ("then", "else", "do", "{", "export", "declare", "readonly", "local")
+"""The words that can stand before an assignment."""
+
+LINE_CONTINUATION = "\\\n"
+
+
+class WordCharacter(NamedTuple):
+    """Where the script spells one character of a word. The span includes a backslash that escapes it."""
+
+    start: int
+    end: int
+    quote: str
+    """The quote that the character stands in, or the empty string."""
 
 
 class Word(NamedTuple):
+    """One word of a command, with its offsets in the script."""
+
     text: str
-    """Without its quotes. Variables are not expanded."""
+    """The word without its quotes. Variables are not expanded."""
     start: int
     end: int
-    chars: list[tuple[int, int, str]]
-    """The span of each character, and the quote that it stands in."""
+    chars: list[WordCharacter]
+    """One item for each character of `text`."""
 
     def splices(self, edited: Edited) -> list[Splice]:
-        solid = [char for char, text in zip(self.chars, self.text, strict=True) if not text.isspace()]
-        quote_at = {end: quote for _, end, quote in solid} | {start: quote for start, _, quote in solid}
-        return edited.carried([char[:2] for char in solid], lambda new, at: _escape(new, quote_at[at]))
+        """Return the splices of the script that make this word read as `edited`."""
+        spans = []
+        quote_at = {}
+        for letter, char in zip(self.text, self.chars, strict=True):
+            if letter.isspace():
+                continue
+            spans.append(Span(char.start, char.end))
+            quote_at[char.start] = char.quote
+            quote_at[char.end] = char.quote
+
+        return edited.carried(spans, lambda new_text, offset: _escaped(new_text, quote_at[offset]))
 
 
 def commands(script: str) -> list[list[Word]]:
-    found: list[list[Word]] = [[]]
-    for token in re.finditer(TOKEN, script, re.DOTALL):
-        if token["stop"]:
-            found.append([])
+    """Return the words of each command. Comments, redirections and here-documents are left out."""
+    word_lists: list[list[Word]] = [[]]
+    for token in re.finditer(TOKEN, script):
+        if token["separator"]:
+            word_lists.append([])
         elif token["word"]:
-            found[-1].append(_word(script, *token.span()))
-    return [words for words in found if words]
+            word_lists[-1].append(_read_word(script, token.start(), token.end()))
+    return [words for words in word_lists if words]
 
 
 def assignments(earlier: Sequence[Sequence[Word]]) -> Iterator[tuple[str, str | None]]:
-    """The variables that some commands may leave set. The value is None where one is unset, or appended to."""
+    """Yield the name and value of each variable that the commands may leave set.
+
+    The value is None where a variable is unset, or appended to.
+    """
     for command in earlier:
-        words = [word.text for word in command if word.text not in KEYWORDS] or [""]
-        found = [re.fullmatch(r"(?s)([A-Za-z_]\w*)(\+?)=(.*)", word) for word in words if not word.startswith("-")]
-        if words[0] == "unset":
-            yield from ((name, None) for name in words[1:])
-        elif all(found) or "export" in (word.text for word in command):  # not `NAME=value program`
-            yield from ((each[1], None if each[2] else each[3]) for each in found if each)
+        yield from _assignments_of([word.text for word in command])
 
 
-def _word(script: str, start: int, end: int) -> Word:
-    chars, quote, at = [], "", start
-    while at < end:
-        char, width = script[at], 1
-        if char == "\\" and (not quote or (quote == '"' and script[at + 1] in '"\\$`\n')):
-            width = 2
-        if char in "'\"" and quote in ("", char):
-            quote = "" if quote else char
-        elif script[at : at + width] != "\\\n":
-            chars.append((at, at + width, quote))
-        at += width
-    return Word("".join(script[stop - 1] for _, stop, _ in chars), start, end, chars)
+def _assignments_of(command: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+    words = [word for word in command if word not in KEYWORDS]
+    if words and words[0] == "unset":
+        for name in words[1:]:
+            yield name, None
+        return
+
+    matches = []
+    for word in words:
+        match = re.fullmatch(ASSIGNMENT_OR_APPEND, word)
+        if match:
+            matches.append(match)
+        elif not word.startswith("-") and "export" not in command:
+            return  # `NAME=value program` sets the variable for that program alone
+
+    for match in matches:
+        if match["append"]:
+            yield match["name"], None
+        else:
+            yield match["name"], match["value"]
 
 
-def _escape(text: str, quote: str) -> str:
+def _read_word(script: str, start: int, end: int) -> Word:
+    """Return the word at a span of the script, with its quotes and escapes taken off."""
+    text = ""
+    chars = []
+    quote = ""
+    offset = start
+    while offset < end:
+        spelling = script[offset]
+        if spelling == "\\" and _is_escape(script, offset, quote):
+            spelling += script[offset + 1]
+
+        if spelling == quote:
+            quote = ""
+        elif not quote and spelling in ("'", '"'):
+            quote = spelling
+        elif spelling != LINE_CONTINUATION:
+            text += spelling[-1]
+            chars.append(WordCharacter(offset, offset + len(spelling), quote))
+        offset += len(spelling)
+    return Word(text, start, end, chars)
+
+
+def _is_escape(script: str, backslash: int, quote: str) -> bool:
+    """Return whether the backslash at an offset escapes the next character, or stands for itself."""
+    if quote == "'":
+        return False
+    if quote == '"':
+        return script[backslash + 1] in '"\\$`\n'
+    return True
+
+
+def _escaped(text: str, quote: str) -> str:
+    """Return the text as it must be written inside the given quote, or outside quotes if that is empty."""
     if quote == "'":
         return text.replace("'", "'\\''")
-    return re.sub(r'["\\$`]' if quote else r"[^\w.:/=-]", r"\\\g<0>", text)
+    if quote == '"':
+        return re.sub(SPECIAL_IN_DOUBLE_QUOTES, r"\\\g<0>", text)
+    return re.sub(SPECIAL_OUTSIDE_QUOTES, r"\\\g<0>", text)

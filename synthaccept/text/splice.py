@@ -2,23 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 
+class Span(NamedTuple):
+    """The place of `text[start:end]`."""
+
+    start: int
+    end: int
+
+
 class Splice(NamedTuple):
+    """New text for a span. With an empty span it is an insertion, and with empty text it is a removal."""
+
     start: int
     end: int
     text: str = ""
 
 
+def insertion(offset: int, text: str) -> Splice:
+    return Splice(offset, offset, text)
+
+
 def apply(text: str, splices: Iterable[Splice]) -> str:
-    """Apply splices that do not overlap."""
-    parts, done = [], 0
-    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
-        parts += [text[done:start], new]
-        done = end
-    return "".join([*parts, text[done:]])
+    """Return the text with the splices made. They must not overlap. Insertions at one offset keep their order."""
+    parts = []
+    copied_up_to = 0
+    for splice in sorted(splices, key=lambda splice: (splice.start, splice.end)):
+        parts.append(text[copied_up_to : splice.start])
+        parts.append(splice.text)
+        copied_up_to = splice.end
+
+    parts.append(text[copied_up_to:])
+    return "".join(parts)
+
+
+def compatible(edits: Iterable[Sequence[Splice]]) -> list[Splice]:
+    """Return the splices of the edits that can be made together.
+
+    An edit is a group of splices that only make sense as a whole. Where two edits overlap or touch, the one that comes
+    later in the text is left out.
+    """
+    edits_in_order = sorted(sorted(edit) for edit in edits if edit)
+
+    chosen: list[Splice] = []
+    previous_end = -1
+    for edit in edits_in_order:
+        if edit[0].start > previous_end:
+            chosen += edit
+            previous_end = edit[-1].end
+    return chosen
+
+
+def without(spans: Sequence[tuple[int, int]], dropped: Collection[int]) -> list[Splice]:
+    """Return the splices that remove items from a separated list, such as `a, b, c`.
+
+    `spans` places every item, and `dropped` holds the indexes of those to remove. An item goes together with the
+    separator before it, which is the exact inverse of appending it. Items at the front take the separator after them.
+    """
+    items = [Span(*span) for span in spans]
+    if not items:
+        return []
+
+    kept = [index for index in range(len(items)) if index not in dropped]
+    if not kept:
+        return [Splice(items[0].start, items[-1].end)]
+
+    splices = []
+    first_kept = kept[0]
+    if first_kept > 0:
+        splices.append(Splice(items[0].start, items[first_kept].start))
+    for index in sorted(dropped):
+        if index > first_kept:
+            splices.append(Splice(items[index - 1].end, items[index].end))
+    return splices
 
 
 class Folded(str):
@@ -26,36 +84,52 @@ class Folded(str):
 
 
 class Edited(str):
-    """A string that remembers its splices, so that they can be carried out through each layer of quoting."""
+    """A string that remembers how it was made from an old one.
+
+    JSON may stand in a shell word, which stands in a YAML scalar. The splices that changed the JSON are carried out
+    through each of these layers of quoting, so that the rest of each layer stays as it was written.
+    """
 
     old: str
     splices: Sequence[Splice]
 
     @classmethod
     def of(cls, old: str, splices: Sequence[Splice]) -> Edited:
+        """Return the string that the splices make of `old`."""
         edited = cls(apply(old, splices))
-        edited.old, edited.splices = old, splices
+        edited.old = old
+        edited.splices = splices
         return edited
 
-    def carried(self, spans: Sequence[tuple[int, int]], quote: Callable[[str, int], str]) -> list[Splice]:
-        """The splices in an outer text, where `spans` places each old character that is not white space.
+    def carried(self, spans: Sequence[Span], quote: Callable[[str, int], str]) -> list[Splice]:
+        """Return the same splices for an outer text, which holds the old string in quoted form.
 
-        White space has no position, because YAML folds it. `quote` gets new text and its outer position.
+        `spans` places each character of the old string in the outer text. White space is left out, because YAML folds
+        it. `quote` is given each new text and its outer offset, and returns the text as it must be written there.
         """
-        span_of = dict(zip((at for at, char in enumerate(self.old) if not char.isspace()), spans, strict=True))
+        visible_offsets = [offset for offset, char in enumerate(self.old) if not char.isspace()]
+        outer_spans = dict(zip(visible_offsets, spans, strict=True))
+
         carried = []
-        for start, end, new in self.splices:
-            at_char = start in span_of and (start < end or start - 1 not in span_of)
-            first = span_of[start][0] if at_char else span_of[start - 1][1]
-            last = first if start == end else span_of[end - 1][1] if end - 1 in span_of else span_of[end][0]
-            carried.append(Splice(first, last, quote(new, first)))
+        for splice in self.splices:
+            start = _outer_start(splice, outer_spans)
+            end = start if splice.start == splice.end else _outer_end(splice, outer_spans)
+            carried.append(Splice(start, end, quote(splice.text, start)))
         return carried
 
 
-def without(spans: Sequence[tuple[int, int]], dropped: Collection[int]) -> list[Splice]:
-    """Remove items from a separated list, with their separators: the exact inverse of appending them."""
-    kept = next((index for index in range(len(spans)) if index not in dropped), None)
-    if kept is None:
-        return [Splice(spans[0][0], spans[-1][1])] if spans else []
-    leading = [Splice(spans[0][0], spans[kept][0])] if kept else []
-    return leading + [Splice(spans[index - 1][1], spans[index][1]) for index in sorted(dropped) if index > kept]
+def _outer_start(splice: Splice, outer_spans: Mapping[int, Span]) -> int:
+    """Return the outer offset of a splice's start, which is found from a visible character next to it."""
+    is_insertion = splice.start == splice.end
+    if is_insertion and splice.start - 1 in outer_spans:
+        return outer_spans[splice.start - 1].end
+    if splice.start in outer_spans:
+        return outer_spans[splice.start].start
+    return outer_spans[splice.start - 1].end
+
+
+def _outer_end(splice: Splice, outer_spans: Mapping[int, Span]) -> int:
+    """Return the outer offset of a splice's end, which is found from a visible character next to it."""
+    if splice.end - 1 in outer_spans:
+        return outer_spans[splice.end - 1].end
+    return outer_spans[splice.end].start

@@ -1,18 +1,25 @@
-"""report."""
+"""The `report` command."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 
 import click
 
 from synthaccept import files, values
 from synthaccept.cli import common
-from synthaccept.report import model as report
 from synthaccept.report.arms import Arm
+from synthaccept.report.model import MOST_MESSAGES, Report, build_report
+from synthaccept.report.point import GpuSplit
 from synthaccept.report.render import output, tables
-from synthaccept.report.results import Gpus
+
+GPU_COUNT = re.compile(r"(?P<prefill>[1-9]\d{0,8})(?:\+(?P<decode>\d{1,9}))?")
+"""The value of --gpus: a count such as `8`, or a split such as `4+8`."""
+
+EVERY_ARM = ""
+"""The name under which a --gpus that names no arm is kept."""
 
 
 @click.command("report")
@@ -43,44 +50,91 @@ def report_command(
       synthaccept report runs/pair -o pair.html
       synthaccept report --arm forced=outputs/1001 --arm real=outputs/1002
     """
-    suffixes = {path: os.path.splitext(path)[1].lower() for path in paths}
     if not run_dirs and not arms:
         raise click.UsageError("give a run folder, or --arm NAME=PATH")
-    if set(suffixes.values()) - set(output.SUFFIXES):
-        raise click.UsageError(f"-o takes a name that ends in one of {', '.join(output.SUFFIXES)}")
-    renderer = output.Renderer(suffixes.values(), caption, bool(project))
-    named = [arm._replace(model=model) for arm in _arms(arms, gpus, lengths)]
-    result = report.build(run_dirs, named, [float(values.acceptance_length(x)) for x in project])
-    files.write({path: renderer.render(result, suffix) for path, suffix in suffixes.items()})
+    suffixes = {path: _output_suffix(path) for path in paths}
+
+    with_projection = bool(project)
+    renderer = output.ReportRenderer(suffixes.values(), caption, with_projection)
+    named_arms = _parse_arms(arms, gpus, lengths, model)
+    project_to = [_parse_length(text) for text in project]
+
+    report = build_report(run_dirs, named_arms, project_to)
+    files.write({path: renderer.render(report, suffix) for path, suffix in suffixes.items()})
+
     if as_json:
-        common.print_json(result.as_json())
-    for table in tables.tables(result, bool(project)) if not as_json and not paths else ():
-        click.echo("\n".join(filter(None, (table.title, table.note))))
-        common.print_table(table.header, table.rows)
-        click.echo()
-    common.say(f"warning: {line}" for line in (*result.warnings[:10], *result.unread))
+        common.print_json(report.as_json())
+    elif not paths:
+        _print_tables(report, with_projection)
+    common.say(f"warning: {line}" for line in report.warnings[:MOST_MESSAGES] + report.unread)
     common.say(f"wrote {path}" for path in paths)
 
 
-def _arms(arms: tuple[str, ...], gpus: tuple[str, ...], lengths: tuple[str, ...]) -> list[Arm]:
-    named = [_name_and_path(arm) for arm in arms]
-    counts = {name: _gpus(count) for name, _, count in (item.rpartition("=") for item in gpus)}
-    forced = {name: float(values.acceptance_length(x)) for name, _, x in (item.rpartition("=") for item in lengths)}
-    for name in sorted((counts.keys() - {""} | forced.keys()) - {name for name, _ in named}):
-        raise click.UsageError(f"no --arm is named {name!r}; write --gpus NAME=N and --al NAME=X")
-    return [Arm(name, path, counts.get(name, counts.get("")), forced.get(name)) for name, path in named]
+def _output_suffix(path: str) -> str:
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix not in output.SUFFIXES:
+        raise click.UsageError(f"-o takes a name that ends in one of {', '.join(output.SUFFIXES)}")
+    return suffix
 
 
-def _name_and_path(arm: str) -> tuple[str, str]:
-    """Both may hold an equals sign, so the cut is at the first that leaves a path which exists."""
-    cuts = [(arm[:at], arm[at + 1 :]) for at, char in enumerate(arm) if char == "=" and 0 < at < len(arm) - 1]
+def _print_tables(report: Report, with_projection: bool) -> None:
+    for table in tables.all_tables(report, with_projection):
+        click.echo(table.title)
+        if table.note:
+            click.echo(table.note)
+        common.print_table(table.header, table.rows)
+        click.echo()
+
+
+def _parse_arms(arms: Sequence[str], gpus: Sequence[str], lengths: Sequence[str], model: str | None) -> list[Arm]:
+    """Return an arm for each --arm, with what --gpus, --al and --model say of it."""
+    names_and_paths = [_split_name_and_path(option) for option in arms]
+
+    gpus_by_arm = {}
+    for option in gpus:
+        name, _, text = option.rpartition("=")
+        gpus_by_arm[name] = _parse_gpus(text)
+    default_gpus = gpus_by_arm.pop(EVERY_ARM, None)
+
+    length_by_arm = {}
+    for option in lengths:
+        name, _, text = option.rpartition("=")
+        length_by_arm[name] = _parse_length(text)
+
+    arm_names = {name for name, _ in names_and_paths}
+    unknown_names = {*gpus_by_arm, *length_by_arm} - arm_names
+    if unknown_names:
+        raise click.UsageError(f"no --arm is named {min(unknown_names)!r}; write --gpus NAME=N and --al NAME=X")
+
+    return [
+        Arm(name=name, path=path, gpus=gpus_by_arm.get(name, default_gpus), length=length_by_arm.get(name), model=model)
+        for name, path in names_and_paths
+    ]
+
+
+def _split_name_and_path(option: str) -> tuple[str, str]:
+    """Split NAME=PATH. Both may hold an equals sign, so the cut is at the first that leaves a path which exists."""
+    cuts = []
+    for index, character in enumerate(option):
+        name = option[:index]
+        path = option[index + 1 :]
+        if character == "=" and name and path:
+            cuts.append((name, path))
     if not cuts:
-        raise click.UsageError(f"--arm {arm!r} is not of the form NAME=PATH")
-    return next((cut for cut in cuts if os.path.exists(cut[1])), cuts[0])
+        raise click.UsageError(f"--arm {option!r} is not of the form NAME=PATH")
+
+    for name, path in cuts:
+        if os.path.exists(path):
+            return name, path
+    return cuts[0]
 
 
-def _gpus(text: str) -> Gpus:
-    found = re.fullmatch(r"([1-9]\d{0,8})(?:\+(\d{1,9}))?", text)
-    if not found:
+def _parse_gpus(text: str) -> GpuSplit:
+    match = GPU_COUNT.fullmatch(text)
+    if not match:
         raise click.UsageError(f"--gpus {text!r} is neither a count nor PREFILL+DECODE")
-    return int(found[1]), int(found[2] or 0)
+    return GpuSplit(int(match["prefill"]), int(match["decode"] or 0))
+
+
+def _parse_length(text: str) -> float:
+    return float(values.acceptance_length(text))

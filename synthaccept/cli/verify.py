@@ -1,14 +1,14 @@
-"""verify."""
+"""The `verify` command."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import click
 
 from synthaccept.cli import common
-from synthaccept.evidence import verification as evidence
 from synthaccept.evidence.verdicts import MISMATCH, TOLERANCE, UNVERIFIED, VERIFIED
+from synthaccept.evidence.verification import verify
+
+EXIT_CODES = {VERIFIED: 0, MISMATCH: 1, UNVERIFIED: 3}
 
 
 @click.command("verify")
@@ -26,7 +26,15 @@ from synthaccept.evidence.verdicts import MISMATCH, TOLERANCE, UNVERIFIED, VERIF
 )
 @click.option("--draft-length", type=click.IntRange(1), help="k, for counters that have no number of steps.")
 @common.as_json
-def verify_command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def verify_command(
+    sources: tuple[str, ...],
+    al: str | None,
+    real: bool,
+    since: tuple[str, ...],
+    tolerance: float,
+    draft_length: int | None,
+    as_json: bool,
+) -> None:
     """Read what a server really did. Exits 0 if verified, 1 on a mismatch, 3 if unverified.
 
     A SOURCE is a metrics file or URL (10 s to answer), a server log, a benchmark result or a job folder.
@@ -36,11 +44,13 @@ def verify_command(sources: tuple[str, ...], as_json: bool, **options: Any) -> N
       synthaccept verify outputs/1001 --al 2.27
       synthaccept verify http://127.0.0.1:8000/metrics --real --since before.txt
     """
-    if options["real"] == (options["al"] is not None):
+    if real == (al is not None):
         raise click.UsageError("give one of --al and --real")
-    verdict = evidence.verify(sources, **options)
+
+    verdict = verify(sources, al=al, real=real, since=since, tolerance=tolerance, draft_length=draft_length)
+
     if as_json:
-        common.print_json(verdict._asdict())
+        common.print_json(verdict.as_json())
     else:
         click.echo(verdict)
-    raise SystemExit({VERIFIED: 0, MISMATCH: 1, UNVERIFIED: 3}[verdict.verdict])
+    raise SystemExit(EXIT_CODES[verdict.verdict])

@@ -1,111 +1,154 @@
-"""Counts from Prometheus text: one scrape, or a run of them with restarts between."""
+"""Adds up what a server did over one scrape of its metrics, or over a run of scrapes with restarts between them."""
 
 from __future__ import annotations
 
-import math
+import contextlib
+import io
+import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import IO
 
-from prometheus_client.parser import text_string_to_metric_families
-
-from synthaccept.engine_api import registry
-from synthaccept.engine_api.counts import Counts, Sample, ServerSetup
-from synthaccept.engine_api.injector import Injector
+from synthaccept.engine_api.counts import Counts, ServerSetup
+from synthaccept.evidence import scrapes
 from synthaccept.evidence.reading import METRICS, Reading
+from synthaccept.evidence.scrapes import Rank, RankSnapshot, Scrape
 from synthaccept.model import PREFILL
 
-STARTED = "process_start_time_seconds"
-SNAPSHOT = r"metrics-(before|after-c\d[^/]*)\.txt$"
-Rank = tuple[Injector, tuple[tuple[str, str], ...]]
+LONGEST_LINE = 32 << 20
+"""A line is read in pieces of this many characters. One line of srtctl's `raw_prometheus.jsonl` is a whole scrape."""
+
+LOCAL_SCRAPE_NAME = re.compile(r"metrics-(before|after-c\d[^/]*)\.txt$")
+"""The local launcher names the scrapes of its one server by the moment at which it took them."""
+
+NOTHING_SUBTRACTED = "nothing was subtracted, as the --since scrape is of another server, or the counters were reset"
 
 
-class State(NamedTuple):
-    counts: Counts
-    started: float | None
-    """When the counters were made, if the server says."""
-    samples: list[Sample]
+def read(file: IO[bytes], name: str, since: Scrape | None, setup: ServerSetup) -> list[Reading]:
+    """Return a reading for each rank in one server's Prometheus text, less what it had counted by `since`."""
+    totals = ServerTotals(name, since)
+    for scrape in scrapes.parse(_text_lines(file), setup):
+        totals.add(scrape)
+    return totals.readings()
 
 
-def prefixes() -> tuple[str, ...]:
-    return (STARTED, *(prefix for injector in registry.every() for prefix in injector.metric_prefixes))
+def read_last_scrape(file: IO[bytes], setup: ServerSetup) -> Scrape:
+    """Return the last scrape in Prometheus text, which is empty if it has no engine's counters."""
+    every_scrape = list(scrapes.parse(_text_lines(file), setup))
+    return every_scrape[-1]
 
 
-def scrapes(lines: Iterable[str], run: ServerSetup) -> Iterator[dict[Rank, State]]:
-    """A series that comes again starts the next scrape, as in a file that was appended to."""
-    wanted, samples = prefixes(), dict[str, Sample]()
-    has_point = False
-    for line in lines:
-        if not line.startswith(wanted):
-            continue
-        if has_point and not line.endswith("\n") and "." not in line.rpartition(" ")[2]:
-            break  # the file was cut inside this value
-        has_point = "." in line.rpartition(" ")[2]
-        try:
-            ((name, labels, value, *_),) = next(iter(text_string_to_metric_families(line.strip()))).samples
-        except (ValueError, IndexError, StopIteration):
-            continue
-        series = f"{name}{sorted(labels.items())}"
-        if series in samples:
-            yield _by_rank(samples.values(), run)
-            samples = {}
-        if 0 <= value < 1e18:
-            samples[series] = Sample(name, labels, value)
-    yield _by_rank(samples.values(), run)
+def read_job_scrapes(file: IO[bytes], name: str, setup: ServerSetup) -> list[Reading]:
+    """Return a reading for each rank in srtctl's `raw_prometheus.jsonl`, whose lines are scrapes of many servers.
+
+    A frontend counts only if no worker has counters, since it is then the server itself.
+    """
+    workers: dict[str, ServerTotals] = {}
+    frontends: dict[str, ServerTotals] = {}
+    for line in _text_lines(file):
+        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):  # a cut line
+            record = json.loads(line)
+            role = record.get("role")
+            url = record["endpoint_url"]
+            if role == PREFILL:
+                continue
+
+            servers = frontends if role == "frontend" else workers
+            if url not in servers:
+                worker_id = record.get("worker_id") or ""
+                servers[url] = ServerTotals(f"{name} ({role} {worker_id} {url})")
+            for scrape in scrapes.parse(record["text"].splitlines(keepends=True), setup):
+                servers[url].add(scrape)
+
+    return _readings_of(workers.values()) or _readings_of(frontends.values())
 
 
-def _by_rank(samples: Iterable[Sample], run: ServerSetup) -> dict[Rank, State]:
-    groups: dict[Rank, list[Sample]] = {}
-    process = None
-    for sample in samples:
-        process = sample.value if sample.name == STARTED else process
-        for injector in registry.every():
-            if sample.name.startswith(injector.metric_prefixes) and PREFILL not in sample.labels.values():
-                labels = (item for item in sample.labels.items() if item[0] not in injector.metric_detail_labels)
-                groups.setdefault((injector, tuple(sorted(labels))), []).append(sample)
-    states = {}
-    for rank, group in groups.items():
-        counts = rank[0].read_metrics(group, run) or Counts()
-        if not math.isclose(sum(counts.positions), counts.accepted, rel_tol=0.01):  # some series were cut off
-            counts = counts._replace(positions=())
-        started = min((sample.value for sample in group if sample.name.endswith("_created")), default=process)
-        states[rank] = State(counts, started, group)
-    return states
+def _readings_of(servers: Iterable[ServerTotals]) -> list[Reading]:
+    readings = []
+    for server in servers:
+        readings += server.readings()
+    return readings
 
 
-class Server:
-    """Adds up what one server did over its scrapes, after an optional earlier one."""
+def _text_lines(file: IO[bytes]) -> Iterator[str]:
+    with io.TextIOWrapper(file, "utf-8-sig", errors="replace") as text:
+        while line := text.readline(LONGEST_LINE):
+            yield line
 
-    def __init__(self, name: str, since: dict[Rank, State] | None = None) -> None:
-        self.name = name
-        self._last = dict(since or {})
+
+class ServerTotals:
+    """Adds up what each rank of one server did over its scrapes, starting from an earlier one if that is given."""
+
+    def __init__(self, name: str, since: Scrape | None = None) -> None:
+        self._name = name
+        self._latest: Scrape = dict(since or {})
         self._totals: dict[Rank, Counts] = {}
-        self._subtracted = since is None
+        self._since_is_unused = since is not None
 
-    def add(self, scrape: dict[Rank, State]) -> None:
-        for rank, now in scrape.items():
-            last, gained = self._last.get(rank), now.counts
-            if last and rank[0].metrics_are_intervals:
-                gained = Counts() if last.samples == now.samples else now.counts  # it is still the same interval
-            elif last and last.started == now.started:
-                step = now.counts.plus(last.counts, -1)
-                if step.drafts >= 0 and step.accepted >= 0:  # or else the counters were reset
-                    gained = step
-                    self._subtracted |= rank not in self._totals
+    def add(self, scrape: Scrape) -> None:
+        """Add what each rank has counted since the previous scrape."""
+        for rank, snapshot in scrape.items():
+            gained = self._gained(rank, snapshot)
             self._totals[rank] = self._totals.get(rank, Counts()).plus(gained)
-            self._last[rank] = now
+            self._latest[rank] = snapshot
 
-    def readings(self) -> Iterator[Reading]:
-        note = "nothing was subtracted, as the --since scrape is of another server, or the counters were reset"
-        for rank, counts in self._totals.items():
-            injector, labels = rank
-            telling = ",".join(f"{key}={value}" for key, value in labels if not key.startswith("model"))
-            name = f"{self.name} {{{telling}}}" if len(self._totals) > 1 else self.name
-            started = self._last[rank].started
-            # The local launcher names the scrapes of its one server by the moment at which it took them.
-            server = started or (re.search(SNAPSHOT, self.name) and re.sub(SNAPSHOT, "", self.name))
-            is_address = "://" in self.name
-            series = None if server or is_address else rank
-            yield Reading(
-                name, METRICS, injector, counts, server and (rank, server), series, None if self._subtracted else note
-            )
+    def _gained(self, rank: Rank, snapshot: RankSnapshot) -> Counts:
+        """Return the part of a snapshot's counts that is not in the rank's previous snapshot."""
+        previous = self._latest.get(rank)
+        if previous is None:
+            return snapshot.counts
+
+        # SGLang's gauge covers its last interval, and not the server's life.
+        if rank.injector.metrics_are_intervals:
+            if snapshot.samples == previous.samples:  # it is still the same interval
+                return Counts()
+            return snapshot.counts
+
+        if snapshot.created != previous.created:  # the server was restarted, or is another one
+            return snapshot.counts
+        difference = snapshot.counts.plus(previous.counts, -1)
+        if difference.drafts < 0 or difference.accepted < 0:  # the counters were reset
+            return snapshot.counts
+
+        if rank not in self._totals:  # then the previous snapshot is that of `since`
+            self._since_is_unused = False
+        return difference
+
+    def readings(self) -> list[Reading]:
+        """Return a reading for each rank."""
+        return [self._reading(rank) for rank in self._totals]
+
+    def _reading(self, rank: Rank) -> Reading:
+        counters_key = None
+        labels_key = None
+        server = self._identify_server(rank)
+        if server:
+            counters_key = (rank, server)
+        elif "://" not in self._name:  # an address would tell it from other servers
+            labels_key = rank
+
+        return Reading(
+            name=self._rank_name(rank),
+            kind=METRICS,
+            injector=rank.injector,
+            counts=self._totals[rank],
+            counters_key=counters_key,
+            labels_key=labels_key,
+            note=NOTHING_SUBTRACTED if self._since_is_unused else None,
+        )
+
+    def _identify_server(self, rank: Rank) -> float | str | None:
+        """Return what other scrapes of this server have in common with it: a creation time, or else a folder."""
+        created = self._latest[rank].created
+        if created:
+            return created
+        if LOCAL_SCRAPE_NAME.search(self._name):
+            return LOCAL_SCRAPE_NAME.sub("", self._name)
+        return None
+
+    def _rank_name(self, rank: Rank) -> str:
+        """Return the server's name, with the rank's labels if it has several ranks."""
+        if len(self._totals) == 1:
+            return self._name
+        labels = ",".join(f"{name}={value}" for name, value in rank.labels if not name.startswith("model"))
+        return f"{self._name} {{{labels}}}"

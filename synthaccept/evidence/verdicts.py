@@ -1,135 +1,168 @@
-"""From readings to a verdict. Every reading is tested; the mean is pooled with nothing counted twice."""
+"""Judges readings: the run is verified, it is a mismatch, or there is too little evidence to say."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from synthaccept.engine_api import registry
-from synthaccept.engine_api.counts import Counts
-from synthaccept.evidence import statistics
-from synthaccept.evidence.reading import LAUNCH, LOG, METRICS, RESULT, Reading
+from synthaccept.evidence import mismatches, pooling, statistics
+from synthaccept.evidence.pooling import PooledReadings
+from synthaccept.evidence.reading import LAUNCH, Reading
 
-VERIFIED, MISMATCH, UNVERIFIED = "verified", "mismatch", "unverified"
+VERIFIED = "verified"
+MISMATCH = "mismatch"
+UNVERIFIED = "unverified"
+
 TOLERANCE = 0.1
 """The widest half-width that verifies, by default."""
-WORKER_ALPHA = 1e-6
-"""Shared by all the single readings, so that their tests add next to nothing to the pooled one's 0.1%."""
-
-LOGGED = 1e-4
-"""How far a log may have rounded the length that was asked for."""
 
 
 class Verdict(NamedTuple):
+    """What the evidence says of a run's acceptance."""
+
     verdict: str
+    """One of `verified`, `mismatch` and `unverified`."""
     acceptance_length: float | None
+    """The measured mean, or None if no drafts were counted."""
     half_width: float | None
+    """Half the width of the mean's 99.9% confidence interval, or None if the evidence shows no spread."""
     drafts: int
+    """The number of verification steps that the mean rests on, summed over requests."""
     draws: int
+    """The effective number of independent draws. It is below `drafts` if a draw serves a whole batch, as in SGLang."""
     expected: float | None
+    """The length that the run should have been forced to, or None if it should have been real."""
     reasons: list[str]
+    """Why the run is not verified, and anything else that the user should know about the evidence."""
     per_position: list[float]
+    """The share of steps that accepted the first draft, the first two, and so on. Empty if the engine does not say."""
     workers: list[dict[str, Any]]
+    """The `name`, `acceptance_length` and `drafts` of each worker or rank that the mean is pooled from."""
 
     def __str__(self) -> str:
-        wanted = "real acceptance" if self.expected is None else f"{self.expected:g}"
-        measured = "no drafts were counted"
-        if self.acceptance_length is not None:
-            spread = "(spread not reported)" if self.half_width is None else f"± {self.half_width:.3f} (99.9%)"
-            draws = f" in {self.draws:,} independent draws" if self.draws != self.drafts else ""
-            measured = f"acceptance length {self.acceptance_length:.3f} {spread} over {self.drafts:,} drafts{draws}"
-        return "\n  ".join([f"{self.verdict}: {measured}; expected {wanted}", *self.reasons])
+        expected = "real acceptance" if self.expected is None else f"{self.expected:g}"
+        headline = f"{self.verdict}: {self._measurement()}; expected {expected}"
+        return "\n  ".join([headline, *self.reasons])
+
+    def _measurement(self) -> str:
+        if self.acceptance_length is None:
+            return "no drafts were counted"
+
+        spread = "(spread not reported)"
+        if self.half_width is not None:
+            spread = f"± {self.half_width:.3f} (99.9%)"
+
+        text = f"acceptance length {self.acceptance_length:.3f} {spread} over {self.drafts:,} drafts"
+        if self.draws != self.drafts:
+            text += f" in {self.draws:,} independent draws"
+        return text
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the document that `verify --json` prints."""
+        return {
+            "verdict": self.verdict,
+            "acceptance_length": self.acceptance_length,
+            "half_width": self.half_width,
+            "drafts": self.drafts,
+            "draws": self.draws,
+            "expected": self.expected,
+            "reasons": self.reasons,
+            "per_position": self.per_position,
+            "workers": self.workers,
+        }
 
 
 def judge(readings: Sequence[Reading], length: float | None, tolerance: float = TOLERANCE) -> Verdict:
-    counted = [reading for reading in readings if reading.counts.drafts > 0]
-    kinds = [
-        _distinct([each for each in counted if each.kind == kind], lambda each: each.identity)
-        for kind in (METRICS, LOG, RESULT)
-    ]
-    parts = max(kinds, key=lambda kind: round(_pool(kind).draws))
-    pooled = _pool(parts)
-    surely_apart = _distinct(parts, lambda each: each.series)
-    width = None
-    if parts:
-        width = statistics.real_half_width(pooled) if length is None else statistics.half_width(pooled, length)
+    """Return the verdict on a run that should have been forced to `length`, or been real if that is None."""
+    pooled = pooling.pool(readings)
+    verdict, reasons = _decide(pooled, length, tolerance)
+
+    total = pooled.total
+    return Verdict(
+        verdict=verdict,
+        acceptance_length=total.mean if pooled.summed else None,
+        half_width=_half_width(pooled, length),
+        drafts=round(total.drafts),
+        draws=round(total.draws),
+        expected=length,
+        reasons=reasons + _notes(pooled),
+        per_position=[count / total.drafts for count in total.positions],
+        workers=[_worker_as_json(reading) for reading in pooled.summed],
+    )
+
+
+def _decide(pooled: PooledReadings, length: float | None, tolerance: float) -> tuple[str, list[str]]:
+    """Return the word of the verdict, and the reasons that go with it."""
     if length is None:
-        faults = list(_signs_of_forcing(readings, counted, pooled))
-        said = any(each.counts.forced is False for each in readings if each.kind == LAUNCH or each.counts.drafts)
-        sure = said or bool(parts and statistics.looks_forced(pooled) is False)
+        contradictions = mismatches.against_real(pooled)
+        is_proven = _proves_real(pooled)
         doubt = "the counts cannot tell real from forced; give the job's folder, whose log shows the launch"
     else:
-        faults = list(_departures(readings, counted, pooled, length))
-        sure = bool(parts) and statistics.half_width(_pool(surely_apart), length) <= tolerance
+        contradictions = mismatches.against_forced(pooled, length)
+        is_proven = _has_enough_draws(pooled, length, tolerance)
         doubt = f"too few draws for a tolerance of {tolerance:g}; run more requests"
-    verdict = MISMATCH if faults else VERIFIED if sure else UNVERIFIED
-    reasons = list(dict.fromkeys(faults)) if faults or sure else [doubt] if parts else list(_advice(readings))
-    if verdict == VERIFIED:
-        reasons += [
-            f"no drafts from {each.name}" for each in readings if not each.counts.drafts and each.kind != LAUNCH
-        ]
-    reasons += [f"{each.name}: {each.note}" for each in readings if each.note]
-    if len(surely_apart) < len(parts):
-        reasons.append("some scrapes have the same labels and no start time; if they are of one server, give the last")
-    workers = [{"name": name, "acceptance_length": c.mean, "drafts": round(c.drafts)} for name, _, _, c, *_ in parts]
-    rates = [count / pooled.drafts for count in pooled.positions]
-    mean = pooled.mean if parts else None
-    return Verdict(verdict, mean, width, round(pooled.drafts), round(pooled.draws), length, reasons, rates, workers)
+
+    if contradictions:
+        return MISMATCH, list(dict.fromkeys(contradictions))
+    if is_proven:
+        return VERIFIED, _sources_without_drafts(pooled.readings)
+    if pooled.summed:
+        return UNVERIFIED, [doubt]
+    return UNVERIFIED, _advice_on_evidence(pooled.readings)
 
 
-def _distinct(readings: Sequence[Reading], counters: Callable[[Reading], object]) -> list[Reading]:
-    """Of several scrapes of the same counters, the latest holds all the others."""
-    ordered = sorted(readings, key=lambda reading: reading.counts.drafts)
-    latest = {counters(reading) or id(reading): reading for reading in ordered}
-    return sorted(latest.values(), key=lambda reading: reading.name)
+def _proves_real(pooled: PooledReadings) -> bool:
+    """Return whether a launch or a working engine shows that there was no switch, or the shape rules one out."""
+    for reading in pooled.readings:
+        if reading.counts.forced is False and (reading.kind == LAUNCH or reading.counts.drafts):
+            return True
+    return bool(pooled.summed) and statistics.looks_forced(pooled.total) is False
 
 
-def _pool(readings: Sequence[Reading]) -> Counts:
-    return functools.reduce(Counts.plus, (reading.counts for reading in readings), Counts())
+def _has_enough_draws(pooled: PooledReadings, length: float, tolerance: float) -> bool:
+    """Return whether the half-width is within the tolerance, even if the scrapes that may be of one server are so."""
+    if not pooled.summed:
+        return False
+    return statistics.half_width(pooling.sum_counts(pooled.surely_distinct), length) <= tolerance
 
 
-def _rates(counts: Counts) -> str:
-    return ", ".join(f"{count / counts.drafts:.3f}" for count in counts.positions)
+def _half_width(pooled: PooledReadings, length: float | None) -> float | None:
+    if not pooled.summed:
+        return None
+    if length is None:
+        return statistics.real_half_width(pooled.total)
+    return statistics.half_width(pooled.total, length)
 
 
-def _departures(
-    readings: Sequence[Reading], counted: Sequence[Reading], pooled: Counts, length: float
-) -> Iterator[str]:
-    tests = [("all workers", pooled, statistics.ALPHA)] if counted else []
-    singles = [(reading.name, reading.counts, WORKER_ALPHA / len(counted)) for reading in counted]
-    for name, counts, alpha in [(counted[0].name, *tests[0][1:])] if len(counted) == 1 else singles + tests:
-        if not statistics.mean_fits(counts, length, alpha):
-            yield f"{name}: the mean is {counts.mean:.3f} over {counts.drafts:,.0f} drafts"
-        elif not statistics.shape_fits(counts, length, WORKER_ALPHA):
-            yield f"{name}: the rates by position are {_rates(counts)}, which forcing does not give"
-        elif not statistics.intervals_fit(counts, length):
-            yield f"{name}: many of its intervals have means that forcing to {length:g} cannot give"
-    # If no launch shows the switch but the counts do, all workers inherited it.
-    launches = [reading for reading in readings if reading.kind == LAUNCH]
-    inherited = counted and not any(each.counts.forced for each in launches) and statistics.looks_forced(pooled)
+def _sources_without_drafts(readings: Sequence[Reading]) -> list[str]:
+    """Return a line for each source that a verdict of verified does not cover."""
+    lines = []
     for reading in readings:
-        if (asked := reading.counts.asked) is not None and abs(asked - length) > LOGGED:
-            yield f"{reading.name}: it was launched with a switch for {asked:g}"
-        elif reading.counts.forced is False and not (inherited and reading.kind == LAUNCH):
-            what = (
-                "was launched with no switch, unless it inherited one"
-                if reading.kind == LAUNCH
-                else "says that it has no switch, or ignores it"
-            )
-            yield f"{reading.name}: it {what}"
+        if reading.kind != LAUNCH and not reading.counts.drafts:
+            lines.append(f"no drafts from {reading.name}")
+    return lines
 
 
-def _signs_of_forcing(readings: Sequence[Reading], counted: Sequence[Reading], pooled: Counts) -> Iterator[str]:
-    singles = [(each.name, each.counts) for each in counted if statistics.looks_forced(each.counts)]
-    for name, counts in singles or [("all workers", pooled)] * bool(counted and statistics.looks_forced(pooled)):
-        yield f"{name}: the rates by position are {_rates(counts)}, the shape of a forced run"
-    for reading in readings:
-        if reading.counts.forced:
-            yield f"{reading.name}: it was launched with the switch on"
+def _advice_on_evidence(readings: Sequence[Reading]) -> list[str]:
+    """Return how to get evidence from the engines that were seen, or else from every engine that has metrics."""
+    injectors = list(dict.fromkeys(reading.injector for reading in readings if reading.injector))
+    if not injectors:
+        injectors = [injector for injector in registry.every() if injector.metric_prefixes]
+
+    lines = []
+    for injector in injectors:
+        lines.append(f"for evidence from {injector.title}: {injector.evidence_advice}; then send it requests")
+    return lines
 
 
-def _advice(readings: Sequence[Reading]) -> Iterator[str]:
-    known = dict.fromkeys(reading.injector for reading in readings if reading.injector)
-    for injector in known or [injector for injector in registry.every() if injector.metric_prefixes]:
-        yield f"for evidence from {injector.title}: {injector.evidence_advice}; then send it requests"
+def _notes(pooled: PooledReadings) -> list[str]:
+    """Return what the user should know about how the evidence was read, whatever the verdict."""
+    notes = [f"{reading.name}: {reading.note}" for reading in pooled.readings if reading.note]
+    if len(pooled.surely_distinct) < len(pooled.summed):
+        notes.append("some scrapes have the same labels and no start time; if they are of one server, give the last")
+    return notes
+
+
+def _worker_as_json(reading: Reading) -> dict[str, Any]:
+    return {"name": reading.name, "acceptance_length": reading.counts.mean, "drafts": round(reading.counts.drafts)}

@@ -1,4 +1,4 @@
-"""`verify`: what a server really did, from its metrics, logs and results."""
+"""The public function `verify`, which reads the evidence and judges it."""
 
 from __future__ import annotations
 
@@ -23,10 +23,16 @@ def verify(
 ) -> Verdict:
     """Judge whether the engine ran forced to `al`, or with `real` at its own acceptance.
 
-    `since` is one earlier scrape, or one for each source.
+    `evidence` names metrics files or URLs, server logs, benchmark results or job folders. `since` is an earlier scrape
+    to subtract, or one for each source. `tolerance` is the widest half-width that verifies a forced run.
+    `draft_length` is needed only for counters that have no number of steps.
     """
     if real == (al is not None):
         raise Refusal("give either an acceptance length or real", way_out="use one of --al and --real")
-    length = None if al is None else float(values.acceptance_length(al))
+
+    length = None
+    if al is not None:
+        length = float(values.acceptance_length(al))
+
     readings = sources.read(listed(evidence), listed(since or ()), draft_length)
     return verdicts.judge(readings, length, tolerance)

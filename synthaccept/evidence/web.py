@@ -1,4 +1,4 @@
-"""One bounded request to a server."""
+"""One request to a server, with a limit on the time that the whole answer may take."""
 
 from __future__ import annotations
 
@@ -10,28 +10,46 @@ import urllib.request
 
 from synthaccept.errors import Place, Refusal
 
-SECONDS = 10
-CHECK = "check that the server is up, and that this is its metrics address"
+DEFAULT_SECONDS = 10
+"""How long a server has to answer."""
+
+READ_BYTES = 1 << 16
+"""How much of an answer is read between two looks at the clock."""
+
+WAY_OUT = "check that the server is up, and that this is its metrics address"
 
 
-class Declined(Refusal):
-    """The server answered, with an error."""
+class ErrorResponse(Refusal):
+    """The server answered, but with an HTTP error."""
 
 
-def fetch(url: str, seconds: float = SECONDS, body: object = None) -> bytes:
-    """Straight to the server, since a proxy cannot reach a cluster's nodes."""
-    deadline, parts = time.monotonic() + seconds, []
+def fetch(url: str, seconds: float = DEFAULT_SECONDS, body: object = None) -> bytes:
+    """Return the server's answer to a GET, or to a POST of `body` as JSON."""
     try:
-        sent = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(url, sent, {"Content-Type": "application/json"} if sent else {})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=seconds) as response:
-            while part := response.read1(1 << 16):
-                parts.append(part)
-                if time.monotonic() > deadline:
-                    raise TimeoutError("timed out")
+        return _send(_request(url, body), seconds)
     except urllib.error.HTTPError as error:
-        raise Declined(f"the server answered {error.code} {error.reason}", Place(url), CHECK) from error
+        raise ErrorResponse(f"the server answered {error.code} {error.reason}", Place(url), WAY_OUT) from error
     except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = f"no answer within {seconds:g} s: {getattr(error, 'reason', error)}"
-        raise Refusal(cause, Place(url), CHECK) from error
+        reason = getattr(error, "reason", error)
+        raise Refusal(f"no answer within {seconds:g} s: {reason}", Place(url), WAY_OUT) from error
+
+
+def _request(url: str, body: object) -> urllib.request.Request:
+    if body is None:
+        return urllib.request.Request(url)
+    return urllib.request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+
+
+def _send(request: urllib.request.Request, seconds: float) -> bytes:
+    # urllib's timeout applies to each read, so an answer that trickles in needs a deadline as well.
+    deadline = time.monotonic() + seconds
+    # The request goes straight to the server, since a proxy cannot reach a cluster's nodes.
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    parts = []
+    with opener.open(request, timeout=seconds) as response:
+        while part := response.read1(READ_BYTES):
+            parts.append(part)
+            if time.monotonic() > deadline:
+                raise TimeoutError("timed out")
     return b"".join(parts)

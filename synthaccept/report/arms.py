@@ -1,69 +1,156 @@
-"""Arms: what a user's name for one says, and what those of a sweep are called."""
+"""Arms: what a user's name for one says, what each is called in the report, and which is the baseline."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from synthaccept.curves.curve import checkpoint_name
-from synthaccept.report.point import Point, grouped
-from synthaccept.report.results import Gpus
+from synthaccept.report.point import GpuSplit, Point, grouped
 from synthaccept.runs.records import BASELINE, OFF, SYNTHETIC, Job
 
-FORCED_WORD = "(?:synthetic|forced)"
-REAL_WORDS = (
-    rf"(?<![a-z])(?:(?:no|non|not|un|without)[-_ ]?{FORCED_WORD}|{FORCED_WORD}[-_ =]?off|real|baseline)(?![a-z])"
+FORCED_WORDS = "(?:synthetic|forced)"
+
+SAYS_FORCED = re.compile(rf"(?<![a-z]){FORCED_WORDS}(?![a-z])")
+"""`synthetic` or `forced`, as a word of its own."""
+
+SAYS_REAL = re.compile(
+    rf"(?<![a-z])(?:(?:no|non|not|un|without)[-_ ]?{FORCED_WORDS}|{FORCED_WORDS}[-_ =]?off|real|baseline)(?![a-z])"
 )
+"""`real`, `baseline`, or a denial of forcing such as `nosynthetic` or `forced-off`."""
+
+IS_A_LENGTH = re.compile(rf"(?:(?:{FORCED_WORDS}|al)[-_@ ]?)?(?P<length>[1-9]\d?\.\d+)")
+"""A whole name such as `2.27`, `al-2.27` or `forced@2.27`."""
 
 
 class Arm(NamedTuple):
-    """Results that were made elsewhere."""
+    """Results that were made elsewhere, with what the user's options say of them."""
 
     name: str
     path: str
-    gpus: Gpus | None = None
+    gpus: GpuSplit | None = None
+    """The GPUs of the results that do not give their own."""
     length: float | None = None
+    """The length that it was forced to."""
     model: str | None = None
 
-    def point(self) -> Point:
-        """What the arm's name says: `nosynthetic`, `real`, `baseline`, `off`, `synthetic`, `forced`, or a length."""
-        name, point = self.name.lower(), Point(self.name, model=self.model and checkpoint_name(self.model))
-        named = re.fullmatch(rf"(?:(?:{FORCED_WORD}|al)[-_@ ]?)?([1-9]\d?\.\d+)", name)
-        rest, real = re.subn(REAL_WORDS, " ", name)
-        forced = bool(re.search(rf"(?<![a-z]){FORCED_WORD}(?![a-z])", rest))
-        if length := self.length or (float(named[1]) if named else None):
-            point.forced, point.acceptance_length, point.source = True, length, "--arm"
+    def prototype(self) -> Point:
+        """Return a point that holds what the options and the arm's name say of all its results."""
+        point = Point(self.name)
+        if self.model:
+            point.model = checkpoint_name(self.model)
+
+        name = self.name.lower()
+        length = self.length or _length_in_name(name)
+        if length:
+            point.forced = True
+            point.acceptance_length = length
+            point.source = "--arm"
         elif name == OFF:
-            point.forced, point.draft_length = False, 0
-        elif forced != bool(real):  # a name with both says nothing
-            point.forced = forced
+            point.forced = False
+            point.draft_length = 0
+        else:
+            point.forced = _forced_by_name(name)
         return point
 
 
-def part_mixed(points: list[Point]) -> None:
-    """A folder of many jobs can hold forced and real ones, or several lengths, which must not share a frontier."""
-    for own in grouped((point for point in points if point.forced is not None), lambda point: point.arm).values():
-        kinds = grouped(own, lambda point: SYNTHETIC if point.forced else OFF if point.draft_length == 0 else BASELINE)
-        alike = grouped(kinds.get(SYNTHETIC, []), lambda point: (point.model, point.draft_length)).values()
-        by_length = any(len({point.acceptance_length for point in group}) > 1 for group in alike)
-        for kind, members in kinds.items():
-            for point in members:
-                point.arm += f" {kind}" * (len(kinds) > 1)
-                point.arm += f" AL={point.acceptance_length:g}" if by_length and point.acceptance_length else ""
+def _length_in_name(name: str) -> float | None:
+    match = IS_A_LENGTH.fullmatch(name)
+    if not match:
+        return None
+    return float(match["length"])
 
 
-def arm_names(planned: list[Job], prefix: str) -> dict[str, str]:
-    """An arm's name holds the axes that the sweep varies within a topology."""
-    speculative = grouped((job for job in planned if job.arm != OFF), lambda job: job.topology).values()
-    forced = grouped(
-        (job for job in planned if job.arm == SYNTHETIC), lambda job: (job.topology, job.draft_length)
-    ).values()
-    by_k = any(len({job.draft_length for job in group}) > 1 for group in speculative)
-    by_length = any(len({job.acceptance_length for job in group}) > 1 for group in forced)
-    return {
-        job.name: prefix
-        + job.arm
-        + (f" k={job.draft_length}" if by_k and job.arm != OFF else "")
-        + (f" AL={job.acceptance_length:g}" if by_length and job.acceptance_length else "")
-        for job in planned
-    }
+def _forced_by_name(name: str) -> bool | None:
+    """Return whether a name calls its arm forced or real, or None if it says neither or both."""
+    says_real = SAYS_REAL.search(name) is not None
+    without_denials = SAYS_REAL.sub(" ", name)
+    says_forced = SAYS_FORCED.search(without_denials) is not None
+
+    if says_forced == says_real:
+        return None
+    return says_forced
+
+
+def split_mixed_arms(points: Sequence[Point]) -> None:
+    """Rename the points of each arm that holds several kinds of job, so that each kind is an arm of its own.
+
+    A folder of many jobs can hold forced and real ones, or several lengths, which must not share a frontier.
+    """
+    stated = [point for point in points if point.forced is not None]
+    for arm_points in grouped(stated, lambda point: point.arm).values():
+        by_kind = grouped(arm_points, _arm_kind)
+        forced_by_k = grouped(by_kind.get(SYNTHETIC, []), lambda point: (point.model, point.draft_length))
+        varies_length = _varies_length(forced_by_k.values())
+
+        for point in arm_points:
+            if len(by_kind) > 1:
+                point.arm += f" {_arm_kind(point)}"
+            if varies_length and point.acceptance_length:
+                point.arm += f" AL={point.acceptance_length:g}"
+
+
+def _arm_kind(point: Point) -> str:
+    """Return what a sweep would call the arm of this point."""
+    kind: str = BASELINE
+    if point.forced:
+        kind = SYNTHETIC
+    elif point.draft_length == 0:
+        kind = OFF
+    return kind
+
+
+def _varies_length(groups: Iterable[Sequence[Point] | Sequence[Job]]) -> bool:
+    """Return whether any one group holds several forced ALs."""
+    for group in groups:
+        lengths = {member.acceptance_length for member in group}
+        if len(lengths) > 1:
+            return True
+    return False
+
+
+def assign_baseline(points: Sequence[Point]) -> None:
+    """Have the arms that speculate compared with the first real arm, or else with the first of them."""
+    speculating = [point for point in points if point.draft_length != 0]
+    if not speculating:
+        return
+
+    real = [point for point in speculating if point.forced is False]
+    baseline = (real or speculating)[0].arm
+    for point in speculating:
+        if point.arm != baseline:
+            point.baseline = baseline
+
+
+def names_in_sweep(jobs: Sequence[Job], prefix: str) -> dict[str, str]:
+    """Return the name of each job's arm, by the name of the job.
+
+    An arm's name holds the draft length and the AL only if the sweep varies them within a topology.
+    """
+    speculating = [job for job in jobs if job.arm != OFF]
+    by_topology = grouped(speculating, lambda job: job.topology)
+    varies_k = _varies_draft_length(by_topology.values())
+
+    forced = [job for job in jobs if job.arm == SYNTHETIC]
+    forced_by_k = grouped(forced, lambda job: (job.topology, job.draft_length))
+    varies_length = _varies_length(forced_by_k.values())
+
+    names = {}
+    for job in jobs:
+        name = prefix + job.arm
+        if varies_k and job.arm != OFF:
+            name += f" k={job.draft_length}"
+        if varies_length and job.acceptance_length:
+            name += f" AL={job.acceptance_length:g}"
+        names[job.name] = name
+    return names
+
+
+def _varies_draft_length(groups: Iterable[Sequence[Job]]) -> bool:
+    """Return whether any one group holds several draft lengths."""
+    for group in groups:
+        draft_lengths = {job.draft_length for job in group}
+        if len(draft_lengths) > 1:
+            return True
+    return False

@@ -1,70 +1,98 @@
-"""Repeats pooled into points, and the Pareto frontier of each arm and workload."""
+"""Pools repeats into one point, and finds the Pareto frontier of each arm and workload."""
 
 from __future__ import annotations
 
 import bisect
 import dataclasses
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
-from synthaccept.report.point import OK, Point, grouped
-
-MEDIANS = (
-    "interactivity",
-    "tput_per_gpu",
-    "output_tput_per_gpu",
-    "input_tput_per_gpu",
-    "ttft_ms",
-    "realised_acceptance_length",
-    "half_width",
-)
+from synthaccept.report.point import OK, Performance, Point, RepeatRange, grouped, usable
 
 
-def pool(points: Sequence[Point]) -> list[Point]:
-    """Good repeats become their median, with their range. A point with no concurrency is no repeat of another."""
+def pool_repeats(points: Sequence[Point]) -> list[Point]:
+    """Return the points in the order of the report, with each set of repeats replaced by its median."""
+    pooled = []
+    for repeats in grouped(points, _repeat_key).values():
+        pooled.append(_median_point(repeats))
 
-    def identity(point: Point) -> object:
-        if point.status != OK or point.concurrency is None:
-            return id(point)
-        drafting = point.setup, point.draft_length, point.acceptance
-        return point.arm, point.workload, point.topology, point.concurrency, drafting
-
-    pooled = [_median(group) if len(group) > 1 else group[0] for group in grouped(points, identity).values()]
-    arms = {arm: index for index, arm in enumerate(dict.fromkeys(point.arm for point in points))}
-    return sorted(pooled, key=lambda point: (point.workload, arms[point.arm], point.topology, point.concurrency or 0))
+    arms = dict.fromkeys(point.arm for point in points)
+    arm_order = {arm: index for index, arm in enumerate(arms)}
+    pooled.sort(key=lambda point: (point.workload, arm_order[point.arm], point.topology, point.concurrency or 0))
+    return pooled
 
 
-def _median(repeats: list[Point]) -> Point:
-    xs, ys = zip(*(point.xy for point in repeats), strict=True)
-    point = dataclasses.replace(
+def _repeat_key(point: Point) -> Hashable:
+    """Return what a point shares with its repeats. An excluded point, or one with no concurrency, has none."""
+    if point.status != OK or point.concurrency is None:
+        return id(point)
+    return (
+        point.arm,
+        point.workload,
+        point.topology,
+        point.concurrency,
+        point.setup,
+        point.draft_length,
+        point.acceptance,
+    )
+
+
+def _median_point(repeats: Sequence[Point]) -> Point:
+    """Return a point with the median of each figure, and with the range of the two that are drawn."""
+    if len(repeats) == 1:
+        return repeats[0]
+
+    interactivities = [point.performance.interactivity for point in repeats]
+    throughputs = [point.performance.tput_per_gpu for point in repeats]
+    return dataclasses.replace(
         repeats[0],
         repeats=len(repeats),
-        interactivity_range=(min(xs), max(xs)),
-        tput_per_gpu_range=(min(ys), max(ys)),
+        interactivity=_median(interactivities),
+        interactivity_range=RepeatRange(min(interactivities), max(interactivities)),
+        tput_per_gpu=_median(throughputs),
+        tput_per_gpu_range=RepeatRange(min(throughputs), max(throughputs)),
+        output_tput_per_gpu=_median(point.output_tput_per_gpu for point in repeats),
+        input_tput_per_gpu=_median(point.input_tput_per_gpu for point in repeats),
+        ttft_ms=_median(point.ttft_ms for point in repeats),
+        realised_acceptance_length=_median(point.realised_acceptance_length for point in repeats),
+        half_width=_median(point.half_width for point in repeats),
         verdict=min(point.verdict for point in repeats),  # "unverified" sorts before "verified"
     )
-    for name in MEDIANS:
-        values = [value for repeat in repeats if (value := getattr(repeat, name)) is not None]
-        setattr(point, name, statistics.median(values) if values else None)
-    return point
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    """Return the median of the values that are not None, or None if there are no others."""
+    numbers = [value for value in values if value is not None]
+    if not numbers:
+        return None
+    return statistics.median(numbers)
 
 
 def mark(points: Iterable[Point]) -> None:
-    """A point is on its frontier unless another is at least as good on both axes, and better on one."""
-    good = (point for point in points if point.status == OK)
-    for group in grouped(good, lambda point: (point.workload, point.arm)).values():
-        best = (0.0, 0.0)
-        for point in sorted(group, key=lambda point: point.xy, reverse=True):
-            point.on_frontier = point.xy[1] > best[1] or point.xy == best
-            best = point.xy if point.on_frontier else best
+    """Set `on_frontier`. A point is on its frontier unless another is as good on both axes, and better on one."""
+    for rivals in grouped(usable(points), lambda point: (point.workload, point.arm)).values():
+        # Going from the highest interactivity down, each corner has more throughput than the one before it.
+        corner = Performance(0.0, 0.0)
+        for point in sorted(rivals, key=lambda point: point.performance, reverse=True):
+            performance = point.performance
+            point.on_frontier = performance.tput_per_gpu > corner.tput_per_gpu or performance == corner
+            if point.on_frontier:
+                corner = performance
 
 
-def line(points: Iterable[Point]) -> list[tuple[float, float]]:
-    return sorted({point.xy for point in points if point.on_frontier})
+def corners(points: Iterable[Point]) -> list[Performance]:
+    """Return the corners of the frontier of one arm's marked points, from the lowest interactivity up."""
+    return sorted({point.performance for point in points if point.on_frontier})
 
 
-def height(corners: Sequence[tuple[float, float]], x: float) -> float:
-    """Of the straight lines between a frontier's points, at an x within them."""
-    index = bisect.bisect_left(corners, (x, 0.0))
-    (left, low), (right, high) = corners[max(index - 1, 0)], corners[index]
-    return high if right == x else low + (high - low) * (x - left) / (right - left)
+def throughput_at(frontier: Sequence[Performance], interactivity: float) -> float:
+    """Return the throughput on the straight lines between a frontier's corners, at an interactivity within them."""
+    index = bisect.bisect_left(frontier, interactivity, key=lambda corner: corner.interactivity)
+    right = frontier[index]
+    if right.interactivity == interactivity:
+        return right.tput_per_gpu
+
+    left = frontier[index - 1]
+    rise = right.tput_per_gpu - left.tput_per_gpu
+    width = right.interactivity - left.interactivity
+    return left.tput_per_gpu + rise * (interactivity - left.interactivity) / width

@@ -1,53 +1,158 @@
-"""What the recipe and logs of an srtctl job folder say of its results."""
+"""What is known of a job before its results are read: from a sweep's records, or from srtctl's recipe and logs."""
 
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from synthaccept.curves.curve import checkpoint_name
 from synthaccept.engine_api.registry import injector_of, speculation
 from synthaccept.errors import Refusal
-from synthaccept.evidence import verification as evidence
 from synthaccept.evidence.verdicts import MISMATCH
-from synthaccept.report.point import Point
-from synthaccept.report.results import Gpus
-from synthaccept.results import job_folder as jobfolder
+from synthaccept.evidence.verification import verify
+from synthaccept.model import Worker
+from synthaccept.report import arms
+from synthaccept.report.arms import Arm
+from synthaccept.report.point import JOB_FAILED, GpuSplit, Point
+from synthaccept.results import job_folder
+from synthaccept.runs.folder import RunFolder
+from synthaccept.runs.records import BASELINE, DONE, SYNTHETIC, Job, JobState
 from synthaccept.runs.templates import Template, concurrencies, digest, stripped_template, with_draft_length
 from synthaccept.text.data import get
 from synthaccept.values import whole
 
+FINGERPRINT_DIGITS = 6
+"""How much of a recipe's hash is shown."""
+
+
+class JobDescription(NamedTuple):
+    folder: Path
+    """Where its results lie. A job that was never started has no such folder."""
+    prototype: Point
+    """What all its points have in common."""
+    gpus: GpuSplit | None
+    concurrencies: Sequence[int]
+    """Those that should each have left a result. Empty if they are not known."""
+
+
+def describe_sweep(run: RunFolder, arm_prefix: str) -> Iterator[JobDescription]:
+    """Describe each job of a run folder. A forced job's baseline is the real arm of its topology and draft length."""
+    jobs = run.jobs()
+    arm_names = arms.names_in_sweep(jobs, arm_prefix)
+    real_arms = {(job.topology, job.draft_length): arm_names[job.name] for job in jobs if job.arm == BASELINE}
+
+    for job in jobs:
+        state = run.state(job)
+        prototype = _prototype_in_sweep(run, job, state, arm_names[job.name])
+        if prototype.forced:
+            prototype.baseline = real_arms.get((job.topology, job.draft_length))
+
+        gpus = None
+        if job.prefill_gpus:
+            gpus = GpuSplit(job.prefill_gpus, job.decode_gpus or 0)
+        yield JobDescription(run.output(job, state), prototype, gpus, job.concurrencies)
+
+
+def _prototype_in_sweep(run: RunFolder, job: Job, state: JobState, arm_name: str) -> Point:
+    prototype = Point(
+        arm=arm_name,
+        forced=job.arm == SYNTHETIC,
+        run=str(run.path),
+        model=checkpoint_name(job.model) if job.model else None,
+        isl=job.isl,
+        osl=job.osl,
+        topology=job.topology,
+        gpus=job.gpus,
+        draft_length=job.draft_length,
+        acceptance_length=job.acceptance_length,
+        source=job.source,
+    )
+    if state.status != DONE:
+        prototype.exclude(state.status, state.reason)
+    elif state.verdict:
+        prototype.set_verdict(state.verdict)
+    return prototype
+
+
+def describe_job_folder(folder: Path, arm: Arm) -> JobDescription:
+    """Describe the job that srtctl ran in this folder, and verify its acceptance."""
+    recipe = job_folder.read_recipe(folder)
+    template = stripped_template(recipe, recipe.variants[0])
+    gpus = _gpus(template)
+
+    prototype = arm.prototype()
+    # Speculation is left out of the topology, so that the job matches its twins: with another verifier, or with none.
+    prototype.topology = f"{gpus or ''} GPUs, recipe {_fingerprint(_without_speculation(template))}"
+    prototype.setup = _fingerprint(template)
+    _set_workload(prototype, template)
+
+    worker = job_folder.generating_worker(recipe)
+    if worker:
+        _set_acceptance(prototype, worker)
+    _set_outcome(prototype, folder)
+
+    return JobDescription(folder, prototype, gpus or arm.gpus, concurrencies(template))
+
+
+def _gpus(template: Template) -> GpuSplit | None:
+    prefill_and_decode = template.gpus()
+    if prefill_and_decode is None:
+        return None
+    return GpuSplit(*prefill_and_decode)
+
+
+def _without_speculation(template: Template) -> Template:
+    """Return the template with speculation off, or as it is if its engine cannot have that set."""
+    if any(speculation(worker) for worker in template.variant.workers if worker.generates):
+        with contextlib.suppress(Refusal):
+            return with_draft_length(template, 0)
+    return template
+
 
 def _fingerprint(template: Template) -> str:
-    return digest(template.meaning() | {"name": None})[:6]
+    """Return a short hash of what a recipe launches, whatever the job's name."""
+    return digest(template.meaning() | {"name": None})[:FINGERPRINT_DIGITS]
 
 
-def describe(folder: Path, known: Point) -> tuple[Gpus | None, list[int]]:
-    """Fill in `known`, and give the job's GPUs and planned concurrencies."""
-    recipe = jobfolder.recipe(folder)
-    template = stripped_template(recipe, recipe.variants[0])
-    bare: Template = template
-    if any(speculation(worker) for worker in template.variant.workers if worker.generates):
-        with contextlib.suppress(Refusal):  # so that it matches its twins: with another verifier, or speculation off
-            bare = with_draft_length(template, 0)
-    gpus = template.gpus()
-    known.topology = f"{'+'.join(map(str, filter(None, gpus or ())))} GPUs, recipe {_fingerprint(bare)}"
-    known.setup = _fingerprint(template)
-    known.model = known.model or next(map(checkpoint_name, template.variant.models), None)
-    known.isl, known.osl = (whole(get(template.content, "benchmark", length)) for length in ("isl", "osl"))
-    for worker in [worker for worker in recipe.variants[0].workers if worker.generates][:1]:
-        found, switch = speculation(worker), injector_of(worker).switch(worker)
-        known.draft_length = found.draft_length if found else 0
-        written = float(switch.length) if found and switch and switch.length else None
-        if known.forced not in (None, bool(written)) or known.acceptance_length not in (None, written):
-            ran = f"forced to {written:g}" if written else "not forced"
-            known.exclude(MISMATCH, f"the arm is named as {known.acceptance}, but its recipe is {ran}")
-        known.forced, known.acceptance_length = bool(written), written
-        known.source = "the job's recipe" if written else None
-    if code := jobfolder.exit_code(folder):
-        known.exclude("failed", f"the job ended with exit code {code}")
+def _set_workload(prototype: Point, template: Template) -> None:
+    """Take the sequence lengths from the recipe, and the model too unless the user has named it."""
+    if not prototype.model and template.variant.models:
+        prototype.model = checkpoint_name(template.variant.models[0])
+    prototype.isl = whole(get(template.content, "benchmark", "isl"))
+    prototype.osl = whole(get(template.content, "benchmark", "osl"))
+
+
+def _set_acceptance(prototype: Point, worker: Worker) -> None:
+    """Take the draft length and the forced AL from the recipe. It is a mismatch if the arm's name says otherwise."""
+    speculating = speculation(worker)
+    switch = injector_of(worker).switch(worker)
+    prototype.draft_length = speculating.draft_length if speculating else 0
+
+    length = None
+    if speculating and switch and switch.length:
+        length = float(switch.length)
+    is_forced = bool(length)
+
+    if prototype.forced not in (None, is_forced) or prototype.acceptance_length not in (None, length):
+        in_recipe = f"forced to {length:g}" if is_forced else "not forced"
+        prototype.exclude(MISMATCH, f"the arm is named as {prototype.acceptance}, but its recipe is {in_recipe}")
+
+    prototype.forced = is_forced
+    prototype.acceptance_length = length
+    prototype.source = "the job's recipe" if is_forced else None
+
+
+def _set_outcome(prototype: Point, folder: Path) -> None:
+    """Record whether the job failed, and the verdict on its logs and metrics."""
+    exit_code = job_folder.exit_code(folder)
+    if exit_code:
+        prototype.exclude(JOB_FAILED, f"the job ended with exit code {exit_code}")
+
     try:
-        known.judge(evidence.verify(folder, al=known.acceptance_length, real=not known.forced)._asdict())
+        verdict = verify(folder, al=prototype.acceptance_length, real=not prototype.forced)
     except Refusal as refusal:
-        known.reason = known.reason or refusal.cause
-    return gpus, concurrencies(template)
+        prototype.reason = prototype.reason or refusal.cause
+    else:
+        prototype.set_verdict(verdict.as_json())

@@ -1,53 +1,76 @@
-"""`report`: the frontier of each arm, and what the gap between arms means."""
+"""The report, and the steps that build it from run folders and named arms."""
 
 from __future__ import annotations
 
 import dataclasses
-import functools
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from synthaccept.errors import Refusal
-from synthaccept.report import comparison, frontier, readers
+from synthaccept.report import arms, cautions, comparison, frontier, workloads
 from synthaccept.report.arms import Arm
+from synthaccept.report.collector import PointCollector
+from synthaccept.report.comparison import Comparisons
 from synthaccept.report.point import Point
+from synthaccept.runs.folder import RunFolder
 
-UNLIKE = 1.25
-"""Repeats further apart than this may be no repeats."""
+MOST_MESSAGES = 10
+"""How many lines of a long list of warnings, or of unread files, are shown."""
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(frozen=True)
 class Report:
     points: list[Point]
-    comparison: dict[str, list[comparison.Row]]
+    """There is at least one."""
+    comparisons: Comparisons
+    warnings: list[str]
     unread: list[str]
-
-    @functools.cached_property
-    def warnings(self) -> list[str]:
-        unlike = [
-            f"{point.arm}, {point.topology}, concurrency {point.concurrency}: its {point.repeats} repeats differ by "
-            f"{high / low - 1:.0%}; if they are different set-ups, give each an arm of its own"
-            for point in self.points
-            for low, high in filter(None, [point.tput_per_gpu_range])
-            if high > UNLIKE * low
-        ]
-        costs = [row["warning"] for row in self.comparison["split"] if row["warning"]]
-        return [*comparison.unmatched(self.points), *unlike, *costs]
+    """A line for each file or folder that was passed over, which says why."""
 
     def as_json(self) -> dict[str, Any]:
+        """Return the document that `report --json` prints."""
         return {
-            "points": [vars(point) for point in self.points],
-            **self.comparison,
-            "projection_assumes": comparison.ASSUMPTION,
+            "points": [point.as_json() for point in self.points],
+            "uplift": self.comparisons.uplift,
+            "split": self.comparisons.split,
+            "best_draft_length": self.comparisons.best_draft_length,
+            "break_even": self.comparisons.break_even,
+            "projection": self.comparisons.projection,
+            "projection_assumes": comparison.PROJECTION_ASSUMES,
             "warnings": self.warnings,
             "unread": self.unread,
         }
 
 
-def build(run_folders: Iterable[str], arms: Iterable[Arm], project: Iterable[float] = ()) -> Report:
-    reader = readers.Reader(list(run_folders), arms)
-    if not reader.points:
-        raise Refusal("there is no result to report", way_out="\n  ".join(reader.unread[:10]))
-    points = frontier.pool(reader.points)
+def build_report(run_folders: Sequence[str], named_arms: Sequence[Arm], project_to: Sequence[float] = ()) -> Report:
+    """Read the results, find the frontier of each arm, and compare the arms."""
+    collector = _collect(run_folders, named_arms)
+    if not collector.points:
+        raise Refusal("there is no result to report", way_out="\n  ".join(collector.unread[:MOST_MESSAGES]))
+
+    workloads.settle_lengths(collector.points)
+    points = frontier.pool_repeats(collector.points)
     frontier.mark(points)
-    return Report(points, comparison.compare(points, list(project)), reader.unread)
+
+    comparisons = comparison.compare(points, project_to)
+    return Report(
+        points=points,
+        comparisons=comparisons,
+        warnings=cautions.warnings(points, comparisons),
+        unread=collector.unread,
+    )
+
+
+def _collect(run_folders: Sequence[str], named_arms: Sequence[Arm]) -> PointCollector:
+    collector = PointCollector()
+    for arm in named_arms:
+        collector.add_arm(arm)
+
+    # These two steps come before the run folders are read, since a sweep has its own arms and baselines.
+    arms.split_mixed_arms(collector.points)
+    arms.assign_baseline(collector.points)
+
+    for path in run_folders:
+        arm_prefix = f"{path}: " if len(run_folders) > 1 else ""
+        collector.add_run_folder(RunFolder(path), arm_prefix)
+    return collector

@@ -26,7 +26,7 @@ def judged(job: Job, state: JobState, output: Path) -> JobState:
     reasons = list(shortfalls)
     if verdict.verdict != VERIFIED:
         reasons += verdict.reasons
-    saved = cast(SavedVerdict, verdict._asdict())
+    saved = cast(SavedVerdict, verdict.as_json())
     return replace(state, reason="; ".join(reasons) or None, verdict=saved, incomplete=bool(shortfalls))
 
 

@@ -11,43 +11,83 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from synthaccept.errors import Refusal
-from synthaccept.report.model import Report
-from synthaccept.report.render import chart, tables
+from synthaccept.report.model import MOST_MESSAGES, Report
+from synthaccept.report.render import chart, markdown, spreadsheet, tables
 
-CHARTS = (".html", ".svg", ".png")
-SUFFIXES = (*CHARTS, ".csv", ".md", ".json")
-BUNDLE = (
-    "import sys; del sys.path[0]; import vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
-)
+CHART_SUFFIXES = (".html", ".svg", ".png")
+SUFFIXES = (*CHART_SUFFIXES, ".csv", ".md", ".json")
+
+CHART_MODULES = ("jinja2", "vl_convert")
+"""What the `report` extra installs. They are imported only where they are used."""
+
+BUNDLE_VEGA = """
+import sys
+del sys.path[0]
+import vl_convert
+sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())
+"""
+"""A program that prints Vega's JavaScript. It first takes the working folder off its path, where `-c` has put it."""
+
+PNG_SCALE = 2
+"""A PNG has this many pixels for each of the chart's, so that it is sharp on a dense screen."""
+
+MOST_UNFOLDED_ROWS = 200
+"""On the page, a longer table starts folded."""
 
 
-class Renderer:
-    """Make it before reading the results: bundling Vega for a page takes two seconds, in another process."""
+class ReportRenderer:
+    """Renders a report as files with the given suffixes.
 
-    def __init__(self, suffixes: Collection[str], caption: str, projection: bool) -> None:
-        self.caption, self.projection = caption, projection
-        for module in ("jinja2", "vl_convert") if set(suffixes) & set(CHARTS) else ():
-            if not importlib.util.find_spec(module):
-                way_out = "install synthaccept with its `report` extra: pip install '.[report]'"
-                raise Refusal(f"a chart needs {module}, which is not installed", way_out=way_out)
+    Make it before reading the results. Bundling Vega for a page takes two seconds, which pass in another process.
+    """
+
+    def __init__(self, suffixes: Collection[str], caption: str, with_projection: bool) -> None:
+        self._caption = caption
+        self._with_projection = with_projection
+
+        if any(suffix in CHART_SUFFIXES for suffix in suffixes):
+            _require_chart_modules()
         if ".html" in suffixes:
-            self._vega = ThreadPoolExecutor(1).submit(subprocess.check_output, [sys.executable, "-c", BUNDLE])
+            self._vega = ThreadPoolExecutor(1).submit(subprocess.check_output, [sys.executable, "-c", BUNDLE_VEGA])
 
     def render(self, report: Report, suffix: str) -> str | bytes:
+        """Return the content of the file with this suffix."""
         if suffix == ".csv":
-            return tables.as_csv(report)
+            return spreadsheet.render(report)
         if suffix == ".md":
-            return tables.markdown(report, self.projection)
+            return markdown.render(report, self._with_projection)
         if suffix == ".json":
             return json.dumps(report.as_json(), indent=2) + "\n"
-        spec = chart.specification(report, self.caption)
         if suffix == ".html":
-            import jinja2
+            return self._page(report)
+        return self._image(report, suffix)
 
-            page = jinja2.Template(Path(__file__).with_name("page.html.jinja").read_text("utf-8"), autoescape=True)
-            points, *comparisons = tables.tables(report, projection=True)
-            vega = self._vega.result().decode()
-            return str(page.render(report=report, spec=spec, tables=[*comparisons, points], vega=vega))
+    def _page(self, report: Report) -> str:
+        """Return one page that works offline: the chart, the comparisons with the projection, and then the points."""
+        import jinja2
+
+        source = Path(__file__).with_name("page.html.jinja").read_text("utf-8")
+        page: str = jinja2.Template(source, autoescape=True).render(
+            report=report,
+            spec=chart.specification(report, self._caption),
+            tables=[*tables.comparison_tables(report, with_projection=True), tables.points_table(report)],
+            most_warnings=MOST_MESSAGES,
+            most_unfolded_rows=MOST_UNFOLDED_ROWS,
+            vega=self._vega.result().decode(),  # last, to give the other process the most time
+        )
+        return page
+
+    def _image(self, report: Report, suffix: str) -> str | bytes:
         import vl_convert
 
-        return vl_convert.vegalite_to_svg(spec) if suffix == ".svg" else vl_convert.vegalite_to_png(spec, scale=2)
+        specification = chart.specification(report, self._caption)
+        if suffix == ".svg":
+            return vl_convert.vegalite_to_svg(specification)
+        return vl_convert.vegalite_to_png(specification, scale=PNG_SCALE)
+
+
+def _require_chart_modules() -> None:
+    for module in CHART_MODULES:
+        if not importlib.util.find_spec(module):
+            way_out = "install synthaccept with its `report` extra: pip install '.[report]'"
+            raise Refusal(f"a chart needs {module}, which is not installed", way_out=way_out)

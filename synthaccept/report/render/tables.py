@@ -1,138 +1,222 @@
-"""The report as tables of text, for the terminal, Markdown and the page; and as CSV."""
+"""The report as tables of text, which the terminal, Markdown and the page all show."""
 
 from __future__ import annotations
 
-import csv
-import io
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from synthaccept.report.comparison import ASSUMPTION
+from synthaccept.report.comparison import PROJECTION_ASSUMES, ReportRow
 from synthaccept.report.model import Report
 from synthaccept.report.point import OK, Point
 
-FORCED = "Forced arms ran at a synthetic acceptance length. They measure the system, not the drafts' quality."
-MOST_ROWS = 500
-"""Of a comparison."""
-WHERE = {"arm": "arm", "acceptance": "acceptance", "topology": "topology", "concurrency": "users:,"}
-SECTIONS = {
-    # A title, a note, and each column's heading with, after a colon, its format.
-    "uplift": (
-        "Uplift at equal interactivity",
-        "Throughput per GPU, on straight lines between frontier points, where both frontiers reach.",
-        {"arm": "arm", "acceptance": "acceptance", "baseline": "against", "interactivity": "tok/s/user:,.1f"}
-        | {"tput_per_gpu": "tok/s/GPU:,.1f", "baseline_tput_per_gpu": "baseline:,.1f", "uplift": "uplift:+.1%"},
-    ),
-    "split": (
-        "What explains the gap",
-        "The gain in interactivity is its two parts multiplied. The part from step cost should be near zero.",
-        WHERE
-        | {"gain": "gain:+.1%", "from_acceptance": "from AL:+.1%", "from_step_cost": "from step cost:+.1%"}
-        | {"noise": "noise:.1%", "step_ms": "step ms:,.1f", "baseline_step_ms": "baseline ms:,.1f"},
-    ),
-    "best_draft_length": (
-        "Best draft length",
-        "By interactivity; 0 is speculation off.",
-        {"among": "among", **WHERE, "draft_length": "k:d", "interactivity": "tok/s/user:,.1f"},
-    ),
-    "break_even": (
-        "Break-even acceptance length",
-        "Below it, speculation off is faster for each user.",
-        WHERE | {"step_ms": "step ms:,.1f", "break_even": "break-even AL:.2f"},
-    ),
-    "projection": (
-        "Projection to other acceptance lengths (not measured)",
-        f"It assumes that {ASSUMPTION}.",
-        WHERE
-        | {"projected_to": "projected AL:g", "interactivity": "tok/s/user:,.1f", "tput_per_gpu": "tok/s/GPU:,.1f"},
-    ),
-}
-POINTS = (
-    WHERE
-    | {"gpus": "GPUs:d", "interactivity": "tok/s/user:,.1f", "tput_per_gpu": "tok/s/GPU:,.1f", "spread": "spread"}
-    | {
-        "realised_acceptance_length": "realised AL:.3f",
-        "verdict": "verdict",
-        "standing": "status",
-        "source": "AL source",
-    }
-)
+FORCED_NOTE = "Forced arms ran at a synthetic acceptance length. They measure the system, not the drafts' quality."
+NO_UPLIFT_NOTE = "None: no two frontiers of one workload share a range of interactivity."
+
+MOST_COMPARISON_ROWS = 500
+"""A comparison's table is cut after this many rows."""
 
 
 class Table(NamedTuple):
+    """A table whose cells are ready to print."""
+
     name: str
+    """Its key in the JSON, and its id in the page."""
     title: str
     note: str
     header: list[str]
     numeric: list[bool]
+    """Whether each column holds numbers, which are aligned to the right."""
     rows: list[list[str]]
 
 
-def tables(report: Report, projection: bool) -> Iterator[Table]:
-    several = len({point.workload for point in report.points}) > 1
-    first = {"workload": "workload"} if several else {}
-    note = FORCED if any(point.forced for point in report.points) else ""
-    title = "Points" if several else f"Points: {report.points[0].workload}"
-    yield _table("points", title, note, first | POINTS, list(map(described, report.points)))
-    for name, (title, note, columns) in SECTIONS.items():
-        rows = report.comparison[name]
-        if rows and (projection or name != "projection"):
-            more = f" These are the first {MOST_ROWS} of {len(rows):,} rows; --json has all." * (len(rows) > MOST_ROWS)
-            yield _table(name, title, note + more, first | columns, rows[:MOST_ROWS])
-        elif name == "uplift" and any(point.baseline for point in report.points):
-            yield Table(
-                name, title, "None: no two frontiers of one workload share a range of interactivity.", [], [], []
-            )
+class Column(NamedTuple):
+    key: str
+    heading: str
+    number_format: str = ""
+    """A specification for `format`. It is empty for a column of text."""
 
 
-def described(point: Point) -> dict[str, Any]:
-    standing = "frontier" if point.on_frontier else "dominated"
-    low, high = point.tput_per_gpu_range or (0, 0)
-    return vars(point) | {
-        "workload": point.workload,
-        "acceptance": point.acceptance,
-        "standing": standing if point.status == OK else ": ".join(filter(None, (point.status, point.reason))),
-        "spread": f"±{(high - low) / 2 / point.xy[1]:.1%} of {point.repeats}" if point.repeats > 1 else None,
-    }
+class TableDefinition(NamedTuple):
+    name: str
+    title: str
+    note: str
+    columns: list[Column]
 
 
-def _table(name: str, title: str, note: str, columns: Mapping[str, str], rows: list[dict[str, Any]]) -> Table:
-    used = {key: column.partition(":") for key, column in columns.items() if any(row[key] is not None for row in rows)}
-    cells = [
-        ["-" if row[key] is None else format(row[key], spec) for key, (_, _, spec) in used.items()] for row in rows
+WORKLOAD = Column("workload", "workload")
+ARM = Column("arm", "arm")
+ACCEPTANCE = Column("acceptance", "acceptance")
+INTERACTIVITY = Column("interactivity", "tok/s/user", ",.1f")
+THROUGHPUT = Column("tput_per_gpu", "tok/s/GPU", ",.1f")
+STEP_TIME = Column("step_ms", "step ms", ",.1f")
+
+NAMING_COLUMNS = [ARM, ACCEPTANCE, Column("topology", "topology"), Column("concurrency", "users", ",")]
+"""The columns that say what point a row is about."""
+
+POINT_COLUMNS = [
+    *NAMING_COLUMNS,
+    Column("gpus", "GPUs", "d"),
+    INTERACTIVITY,
+    THROUGHPUT,
+    Column("spread", "spread"),
+    Column("realised_acceptance_length", "realised AL", ".3f"),
+    Column("verdict", "verdict"),
+    Column("standing", "status"),
+    Column("source", "AL source"),
+]
+
+UPLIFT = TableDefinition(
+    name="uplift",
+    title="Uplift at equal interactivity",
+    note="Throughput per GPU, on straight lines between frontier points, where both frontiers reach.",
+    columns=[
+        ARM,
+        ACCEPTANCE,
+        Column("baseline", "against"),
+        INTERACTIVITY,
+        THROUGHPUT,
+        Column("baseline_tput_per_gpu", "baseline", ",.1f"),
+        Column("uplift", "uplift", "+.1%"),
+    ],
+)
+
+SPLIT = TableDefinition(
+    name="split",
+    title="What explains the gap",
+    note="The gain in interactivity is its two parts multiplied. The part from step cost should be near zero.",
+    columns=[
+        *NAMING_COLUMNS,
+        Column("gain", "gain", "+.1%"),
+        Column("from_acceptance", "from AL", "+.1%"),
+        Column("from_step_cost", "from step cost", "+.1%"),
+        Column("noise", "noise", ".1%"),
+        STEP_TIME,
+        Column("baseline_step_ms", "baseline ms", ",.1f"),
+    ],
+)
+
+BEST_DRAFT_LENGTH = TableDefinition(
+    name="best_draft_length",
+    title="Best draft length",
+    note="By interactivity; 0 is speculation off.",
+    columns=[Column("among", "among"), *NAMING_COLUMNS, Column("draft_length", "k", "d"), INTERACTIVITY],
+)
+
+BREAK_EVEN = TableDefinition(
+    name="break_even",
+    title="Break-even acceptance length",
+    note="Below it, speculation off is faster for each user.",
+    columns=[*NAMING_COLUMNS, STEP_TIME, Column("break_even", "break-even AL", ".2f")],
+)
+
+PROJECTION = TableDefinition(
+    name="projection",
+    title="Projection to other acceptance lengths (not measured)",
+    note=f"It assumes that {PROJECTION_ASSUMES}.",
+    columns=[*NAMING_COLUMNS, Column("projected_to", "projected AL", "g"), INTERACTIVITY, THROUGHPUT],
+)
+
+
+def all_tables(report: Report, with_projection: bool) -> list[Table]:
+    return [points_table(report), *comparison_tables(report, with_projection)]
+
+
+def points_table(report: Report) -> Table:
+    """Return the table of all the points. If they have one workload, the title names it in place of a column."""
+    with_workload = _has_several_workloads(report)
+    title = "Points"
+    if not with_workload:
+        title += f": {report.points[0].workload}"
+    note = FORCED_NOTE if any(point.forced for point in report.points) else ""
+
+    rows = [_point_row(point) for point in report.points]
+    return _fill(TableDefinition("points", title, note, POINT_COLUMNS), rows, with_workload)
+
+
+def comparison_tables(report: Report, with_projection: bool) -> list[Table]:
+    """Return a table for each comparison that has rows, and an empty one that says why if an uplift is lacking."""
+    comparisons = report.comparisons
+    sections = [
+        (UPLIFT, comparisons.uplift),
+        (SPLIT, comparisons.split),
+        (BEST_DRAFT_LENGTH, comparisons.best_draft_length),
+        (BREAK_EVEN, comparisons.break_even),
     ]
+    if with_projection:
+        sections.append((PROJECTION, comparisons.projection))
+
+    tables = []
+    if not comparisons.uplift and any(point.baseline for point in report.points):
+        tables.append(Table(UPLIFT.name, UPLIFT.title, NO_UPLIFT_NOTE, header=[], numeric=[], rows=[]))
+
+    with_workload = _has_several_workloads(report)
+    for definition, rows in sections:
+        if rows:
+            tables.append(_comparison_table(definition, rows, with_workload))
+    return tables
+
+
+def _has_several_workloads(report: Report) -> bool:
+    return len({point.workload for point in report.points}) > 1
+
+
+def _comparison_table(definition: TableDefinition, rows: Sequence[ReportRow], with_workload: bool) -> Table:
+    if len(rows) > MOST_COMPARISON_ROWS:
+        note = f"{definition.note} These are the first {MOST_COMPARISON_ROWS} of {len(rows):,} rows; --json has all."
+        definition = definition._replace(note=note)
+    return _fill(definition, rows[:MOST_COMPARISON_ROWS], with_workload)
+
+
+def _fill(definition: TableDefinition, rows: Sequence[ReportRow], with_workload: bool) -> Table:
+    """Format the rows, and leave out each column in which no row has a value."""
+    columns = [column for column in definition.columns if _has_values(column, rows)]
+    if with_workload:
+        columns.insert(0, WORKLOAD)
+
+    cells = []
+    for row in rows:
+        cells.append([_cell(row, column) for column in columns])
+
     return Table(
-        name, title, note, [head for head, _, _ in used.values()], [bool(spec) for *_, spec in used.values()], cells
+        name=definition.name,
+        title=definition.title,
+        note=definition.note,
+        header=[column.heading for column in columns],
+        numeric=[bool(column.number_format) for column in columns],
+        rows=cells,
     )
 
 
-def markdown(report: Report, projection: bool) -> str:
-    def text(value: str) -> str:
-        # An entity also keeps @name and #1 from becoming links in a pull request.
-        return re.sub(r"[\\`*_\[\]<>|&~$@#]", lambda found: f"&#{ord(found[0])};", " ".join(value.split()))
-
-    def row(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(cells)} |"
-
-    blocks = [f"> **Warning:** {text(line)}" for line in report.warnings]
-    for table in tables(report, projection):
-        rule = row("--:" if numeric else "---" for numeric in table.numeric)
-        lines = [row(table.header), rule, *(row(map(text, cells)) for cells in table.rows)] if table.rows else []
-        blocks += [f"### {text(table.title)}", table.note, "\n".join(lines)]
-    blocks += [f"Not read: {text(line)}" for line in report.unread]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+def _has_values(column: Column, rows: Sequence[ReportRow]) -> bool:
+    return any(row[column.key] is not None for row in rows)
 
 
-def as_csv(report: Report) -> str:
-    def cell(value: object) -> object:
-        """A spreadsheet runs text that starts like a formula."""
-        if isinstance(value, tuple):
-            return " to ".join(map(str, value))
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]|[\t\r]", value) else value
+def _cell(row: ReportRow, column: Column) -> str:
+    value = row[column.key]
+    if value is None:
+        return "-"
+    return format(value, column.number_format)
 
-    file = io.StringIO()
-    writer = csv.writer(file)
-    writer.writerow([*vars(report.points[0]), "acceptance"])
-    writer.writerows([*map(cell, vars(point).values()), point.acceptance] for point in report.points)
-    return file.getvalue()
+
+def _point_row(point: Point) -> ReportRow:
+    return point.as_json() | {
+        "workload": point.workload,
+        "acceptance": point.acceptance,
+        "standing": _standing(point),
+        "spread": spread_of_repeats(point),
+    }
+
+
+def _standing(point: Point) -> str:
+    """Return whether a point is on its frontier, or why it was excluded."""
+    if point.status == OK:
+        return "frontier" if point.on_frontier else "dominated"
+    return ": ".join(part for part in (point.status, point.reason) if part)
+
+
+def spread_of_repeats(point: Point) -> str | None:
+    """Return how far a point's repeats differ in throughput, such as `±1.2% of 3`, or None if it has none."""
+    if point.tput_per_gpu_range is None:
+        return None
+    share = point.tput_per_gpu_range.half / point.performance.tput_per_gpu
+    return f"±{share:.1%} of {point.repeats}"

@@ -1,0 +1,69 @@
+"""Settles the sequence lengths of the results that state none, and give only their totals of tokens.
+
+Lengths that are worked out from totals vary from run to run, so such a point joins a workload that is near to it.
+Until then, its scenario is one of the two below.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from synthaccept.report.point import FIXED_LENGTHS, OK, Point
+
+EQUAL_LENGTHS = "equal"
+"""The totals divide evenly among the requests, so the requests were all alike."""
+
+VARIED_LENGTHS = "varied"
+"""The totals do not divide evenly, so the lengths are means."""
+
+TOLERANCES = {EQUAL_LENGTHS: 0.05, VARIED_LENGTHS: 0.15}
+"""By what share a workload's lengths may differ from those of a point that joins it."""
+
+
+class _FixedWorkload(NamedTuple):
+    model: str | None
+    isl: int | None
+    osl: int | None
+
+
+def settle_lengths(points: Sequence[Point]) -> None:
+    """Give each point with estimated lengths those of the first workload that is near, or start a new one with it."""
+    stated = [_workload_of(point) for point in points if point.scenario == FIXED_LENGTHS]
+    workloads = list(dict.fromkeys(stated))
+
+    # Excluded points go last, so that a failed run joins a workload of good ones, and not the reverse.
+    estimated = [point for point in points if point.scenario in TOLERANCES]
+    estimated.sort(key=lambda point: point.status != OK)
+
+    for point in estimated:
+        workload = _first_near(workloads, point)
+        if workload:
+            point.isl = workload.isl
+            point.osl = workload.osl
+        else:
+            workloads.append(_workload_of(point))
+        point.scenario = FIXED_LENGTHS
+
+
+def _workload_of(point: Point) -> _FixedWorkload:
+    return _FixedWorkload(point.model, point.isl, point.osl)
+
+
+def _first_near(workloads: Sequence[_FixedWorkload], point: Point) -> _FixedWorkload | None:
+    tolerance = TOLERANCES[point.scenario]
+    for workload in workloads:
+        if (
+            workload.model == point.model
+            and _is_near(workload.isl, point.isl, tolerance)
+            and _is_near(workload.osl, point.osl, tolerance)
+        ):
+            return workload
+    return None
+
+
+def _is_near(length: int | None, estimate: int | None, tolerance: float) -> bool:
+    """Return whether a workload's length is near a point's estimate. A point that has none fits any length."""
+    if not estimate:
+        return True
+    return abs((length or 0) / estimate - 1) <= tolerance

@@ -1,0 +1,82 @@
+"""What the launch lines in a job's log prove, and what they do not."""
+
+import shlex
+
+import pytest
+from engine_output import sglang_line, trtllm_metrics, vllm_line
+from support import SGLANG_LENGTH, TRT_TOKENS, save, vllm
+
+from synthaccept import verify
+
+FORCED = [0, 7300, 2700, 0]
+"""The steps that accepted 0, 1, 2 and 3 drafts, in a run that is forced to 2.27."""
+
+
+def vllm_command(program, al):
+    return f"{program} -sc {shlex.quote(vllm(al=al)['speculative-config'])}"
+
+
+@pytest.mark.parametrize(
+    ("env", "claimed", "verdict"),
+    [
+        ("", None, "verified"),
+        (f"{SGLANG_LENGTH}=2.27", None, "mismatch"),
+        (f"{SGLANG_LENGTH}=2.27", 2.27, "verified"),
+        (f"{SGLANG_LENGTH}=2.28", 2.27, "mismatch"),
+        ("", 2.27, "mismatch"),
+    ],
+)
+@pytest.mark.parametrize("level", ["[INFO]", "| INFO |"], ids=["a real job", "srtctl's mock"])
+def test_the_decode_launch_decides_where_there_is_no_shape(launch_lines, env, claimed, verdict, level):
+    prefill = launch_lines("prefill", vllm_command("python3 -m dynamo.vllm", al=1.5))
+    decode = launch_lines("decode", "python3 -m dynamo.sglang", env, level)
+    unreadable = launch_lines("x", "etcd '")
+    save(prefill + decode + unreadable, "7/logs/sweep_7.log")
+    save(sglang_line(2.27) * 50, "7/logs/n1_decode_w0.out")
+
+    assert verify("7", al=claimed, real=claimed is None).verdict == verdict
+
+
+def test_a_worker_that_was_launched_real_is_named_even_without_counts(launch_lines):
+    forced = launch_lines("decode", vllm_command("vllm serve", al=2.27))
+    real = launch_lines("decode", vllm_command("vllm serve", al=None))
+    save(forced + real, "7/logs/sweep_7.log")
+    save(vllm_line(FORCED), "7/logs/n0_decode_w0.out")
+
+    verdict = verify("7", al=2.27)
+
+    assert verdict.reasons == [
+        "7/logs/sweep_7.log (decode worker 0): it was launched with no switch, unless it inherited one"
+    ]
+
+
+def test_a_launch_whose_config_file_is_not_shown_proves_nothing(launch_lines):
+    save(launch_lines("decode", "vllm serve m --config engine.yaml"), "7/logs/sweep_7.log")
+    save(vllm_line([2100, 7900]), "7/logs/n0_decode_w0.out")
+
+    assert verify("7", real=True).verdict == "unverified"
+    assert verify("7", al=1.79).verdict == "verified"
+
+
+def test_launches_whose_lines_are_mixed_prove_nothing(launch_lines):
+    decode = launch_lines("decode", "trtllm-serve", f"{TRT_TOKENS}=1.27")
+    prefill = launch_lines("prefill", "trtllm-serve")
+    mixed = ""
+    for decode_line, prefill_line in zip(decode.splitlines(), prefill.splitlines(), strict=True):
+        mixed += f"{decode_line}\n{prefill_line}\n"
+    save(mixed, "7/logs/sweep_7.log")
+    save(trtllm_metrics(FORCED), "7/logs/metrics.txt")
+
+    assert verify("7", al=2.27).verdict == "verified"
+
+
+def test_a_launch_with_no_switch_verifies_a_job_as_real(launch_lines):
+    save(launch_lines("decode", "trtllm-serve"), "8/logs/sweep_8.log")
+
+    assert verify("8", real=True).verdict == "verified"
+
+
+def test_a_launch_with_no_switch_proves_nothing_if_the_job_failed(launch_lines):
+    save(launch_lines("decode", "trtllm-serve") + "✗ Sweep failed (exit code: 1)\n", "8/logs/sweep_8.log")
+
+    assert verify("8", real=True).verdict == "unverified"

@@ -1,0 +1,83 @@
+"""Step times that are known give the comparisons that are known."""
+
+import pytest
+from made_up_results import arm, result
+
+from synthaccept.report import comparison, frontier
+from synthaccept.report.point import Point
+
+REAL_STEP_MS = 30
+LONGER_STEP_MS = 33.9
+"""13% longer than a real step."""
+OFF_STEP_MS = 20
+
+with_each_forced_step = pytest.mark.parametrize("forced_step_ms", [REAL_STEP_MS, LONGER_STEP_MS])
+
+
+def three_arms(forced_step_ms):
+    """Save an arm that is forced to 2.5, a real one at 2 and one with speculation off, and return their options."""
+    return [
+        arm("2.5", [result(users=8, step_ms=forced_step_ms, length=2.5, k=2)]),
+        arm("real", [result(users=8, step_ms=REAL_STEP_MS, length=2, k=2)]),
+        arm("off", [result(users=8, step_ms=OFF_STEP_MS, length=1)]),
+    ]
+
+
+@with_each_forced_step
+def test_the_gain_is_split_into_acceptance_and_step_cost(report, forced_step_ms):
+    (split,) = report(*three_arms(forced_step_ms))["split"]
+
+    assert split["from_acceptance"] == pytest.approx(0.25)
+    assert split["from_step_cost"] == pytest.approx(REAL_STEP_MS / forced_step_ms - 1)
+
+
+@pytest.mark.parametrize(("forced_step_ms", "is_warned"), [(REAL_STEP_MS, False), (LONGER_STEP_MS, True)])
+def test_only_a_step_that_costs_more_gets_a_warning(run, report, forced_step_ms, is_warned):
+    arms = three_arms(forced_step_ms)
+
+    (split,) = report(*arms)["split"]
+    messages = run("report", *arms).stderr
+
+    assert bool(split["warning"]) == is_warned
+    assert ("13.0% longer than in real" in messages) == is_warned
+
+
+@with_each_forced_step
+def test_break_even_is_the_step_time_over_that_with_speculation_off(report, forced_step_ms):
+    forced, real = report(*three_arms(forced_step_ms))["break_even"]
+
+    assert forced["break_even"] == pytest.approx(forced_step_ms / OFF_STEP_MS)
+    assert real["break_even"] == pytest.approx(1.5)
+
+
+@with_each_forced_step
+def test_a_projection_gives_the_result_at_that_length_if_k_can_reach_it(report, forced_step_ms):
+    truth = result(users=8, step_ms=REAL_STEP_MS, length=2.8)
+
+    _forced, real = report(*three_arms(forced_step_ms), "--project=2.8", "--project=4")["projection"]
+
+    assert real["interactivity"] == pytest.approx(1000 / truth["median_tpot_ms"])
+    assert real["tput_per_gpu"] == pytest.approx(truth["total_token_throughput"] / 12)
+
+
+@with_each_forced_step
+def test_a_length_that_the_user_chose_does_not_compete_for_the_best_draft_length(report, forced_step_ms):
+    (best,) = report(*three_arms(forced_step_ms))["best_draft_length"]
+
+    assert best["among"] == "real"
+    assert best["draft_length"] == 2
+
+
+def test_uplift_is_given_only_where_both_frontiers_reach():
+    points = [
+        Point("a", baseline="b", interactivity=20, tput_per_gpu=300),
+        Point("a", baseline="b", interactivity=40, tput_per_gpu=100),
+        Point("b", interactivity=10, tput_per_gpu=300),
+        Point("b", interactivity=30, tput_per_gpu=100),
+    ]
+    frontier.mark(points)
+
+    rows = comparison.compare(points, project_to=[]).uplift
+
+    assert [row["interactivity"] for row in rows] == [20, 30]
+    assert [row["uplift"] for row in rows] == [0.5, 1]

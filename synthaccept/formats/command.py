@@ -49,7 +49,7 @@ class Command:
 
         self.wrapper = self.argv[:first_argument]
         """The words before the server's arguments, such as `srun ... engine serve`."""
-        self._flags = flags.flags(self.argv, first_argument)
+        self._flags = flags.parse(self.argv, first_argument)
         self._configured = flags.configured(injector, self._flags, load)
 
         args = flags.arguments(self._flags, self._configured)

@@ -15,136 +15,247 @@ from synthaccept.model import AGGREGATED, DECODE, PREFILL, Change, new_values
 from synthaccept.text.splice import Edited, Splice
 from synthaccept.values import FALSE, TRUE
 
+FLAG = r"--?[A-Za-z][^\s=]*(=|$)"
+"""Matches a word such as `--name`, `--name=value` or `-n`, but not a negative number."""
+TAKES_NO_VALUE = r"(enable|disable|no|trust|enforce)[-_]"
+"""Matches the names of flags that stand alone.
+
+vLLM and SGLang have `--enable-*`, `--disable-*` and `--trust-remote-code`. vLLM adds `--no-*` and `--enforce-eager`.
+"""
+
 
 class Flag(NamedTuple):
+    """One flag of a command line, with its value."""
+
     name: str
-    """Without `--`; a short flag keeps its dash."""
+    """A long flag's name has no `--`. A short flag keeps its dash."""
     value: str | bool
-    words: range
-    offset: int = 0
-    """Where the value starts in the last of its words."""
+    """True for a flag that stands alone."""
+    indexes: range
+    """The one or two words that spell it."""
+    value_start: int = 0
+    """Where the value starts in the last of those words."""
 
 
-class WordEdits(NamedTuple):
-    replaced: dict[int, str | None]
-    appended: list[str]
+class WordEdits:
+    """Edits to the words of a command line."""
+
+    def __init__(self) -> None:
+        self.replaced: dict[int, str | None] = {}  # by the word's index; None removes the word
+        self.appended: list[str] = []
+
+    def remove(self, flags: Iterable[Flag]) -> None:
+        for flag in flags:
+            for index in flag.indexes:
+                self.replaced[index] = None
 
     def applied(self, words: Sequence[Any]) -> list[Any]:
-        kept = (self.replaced.get(index, word) for index, word in enumerate(words))
-        return [word for word in kept if word is not None] + self.appended
+        """Return the words with these edits made."""
+        kept = []
+        for index, word in enumerate(words):
+            new_word = self.replaced.get(index, word)
+            if new_word is not None:
+                kept.append(new_word)
+        return kept + self.appended
 
 
 def recognise(words: Sequence[str]) -> tuple[Injector, int] | None:
-    """The engine that a command starts, behind any wrapper, and the index of its first argument."""
+    """Return the injector for the server that a command starts, and the index of that server's first argument.
+
+    The server may stand behind any wrapper, such as `srun`. Return None if the command starts no known server.
+    """
     names = [os.path.basename(word) for word in words]
-    for index in range(len(names)):
+    for start in range(len(names)):
         for injector in registry.every():
-            for command in map(str.split, injector.commands):
-                if names[index : index + len(command)] == command:
-                    return injector, index + len(command)
+            for command in injector.commands:
+                command_words = command.split()
+                end = start + len(command_words)
+                if names[start:end] == command_words:
+                    return injector, end
     return None
 
 
 def mentioned_switch(text: str, only_variables: bool = False) -> str | None:
-    """The name of a switch that some text sets, however that text is quoted or wrapped."""
-    names = [name for name in sorted(registry.variables()) if f"{name}=" in text or f"{name}:=" in text]
-    for injector in () if only_variables else registry.every():
-        names += [name for name in injector.switch_arguments if name in text.replace("_", "-")]
-    return names[0] if names else None
+    """Return the name of a switch that some text sets, however that text is quoted or wrapped."""
+    for name in sorted(registry.variables()):
+        if f"{name}=" in text or f"{name}:=" in text:  # the shell also assigns with `${NAME:=value}`
+            return name
+    if only_variables:
+        return None
+
+    hyphenated = text.replace("_", "-")
+    for injector in registry.every():
+        for name in injector.switch_arguments:
+            if name in hyphenated:
+                return name
+    return None
 
 
-def flags(words: Sequence[str], start: int = 0) -> list[Flag]:
-    found = []
+def parse(words: Sequence[str], start: int = 0) -> list[Flag]:
+    """Return the flags among the words from `start` on. A flag takes the next word, unless that is a flag too."""
+    flags = []
     for index in range(start, len(words)):
-        if _is_flag(words[index]):
-            name, equals, value = words[index].partition("=")
-            if equals:
-                found.append(Flag(name.removeprefix("--"), value, range(index, index + 1), len(name) + 1))
-            elif index + 1 < len(words) and not _is_flag(words[index + 1]):
-                found.append(Flag(name.removeprefix("--"), words[index + 1], range(index, index + 2)))
-            else:
-                found.append(Flag(name.removeprefix("--"), True, range(index, index + 1)))
-    return found
+        if not _is_flag(words[index]):
+            continue
+
+        spelling, equals, value = words[index].partition("=")
+        name = spelling.removeprefix("--")
+        if equals:
+            flags.append(Flag(name, value, range(index, index + 1), value_start=len(spelling + equals)))
+        elif index + 1 < len(words) and not _is_flag(words[index + 1]):
+            flags.append(Flag(name, words[index + 1], range(index, index + 2)))
+        else:
+            flags.append(Flag(name, True, range(index, index + 1)))
+    return flags
 
 
 def positional(words: Sequence[str], start: int = 0) -> list[int]:
-    """The indexes of the words that belong to no flag."""
-    taken = {index for flag in flags(words, start) for index in flag.words}
+    """Return the indexes of the words, from `start` on, that belong to no flag."""
+    taken: set[int] = set()
+    for flag in parse(words, start):
+        taken.update(flag.indexes)
     return [index for index in range(start, len(words)) if index not in taken]
 
 
-def _is_flag(word: str) -> bool:
-    return bool(re.match(r"--?[A-Za-z][^\s=]*(=|$)", word))
+def named(flags: Iterable[Flag], name: str) -> list[Flag]:
+    """Return the flags that have exactly this name. The last one is in force."""
+    return [flag for flag in flags if flag.name == name]
 
 
-def arguments(found: Iterable[Flag], weaker: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Each flag's last value, in the order of those."""
+def arguments(flags: Iterable[Flag], weaker: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Return the last value of each flag, in the order in which those values are given.
+
+    `weaker` holds arguments that any flag overrides, such as those of a config file. They come first.
+    """
     args = dict(weaker or {})
-    for flag in found:
-        args.pop(flag.name, None)
+    for flag in flags:
+        args.pop(flag.name, None)  # so that a repeated name moves to the end
         args[flag.name] = flag.value
     return args
 
 
-def configured(injector: Injector, found: Iterable[Flag], load: Callable[[str], Any]) -> dict[str, Any]:
-    """The arguments in the config files that a command names."""
+def configured(injector: Injector, flags: Iterable[Flag], load: Callable[[str], Any]) -> dict[str, Any]:
+    """Return the arguments in the config files that the flags name. `load` returns the content of such a file."""
     args: dict[str, Any] = {}
-    for flag in found:
+    for flag in flags:
         if flag.name.replace("_", "-") in injector.config_flags and isinstance(flag.value, str):
             content = load(flag.value)
-            args |= present(content) if isinstance(content, dict) else {}
+            if isinstance(content, dict):
+                args |= present(content)
     return args
 
 
 def present(args: Mapping[Any, Any]) -> dict[str, Any]:
-    """False and null give no flag."""
-    return {str(name): value for name, value in args.items() if value is not None and value is not False}
+    """Return the entries of a YAML mapping that reach the engine as flags. False and null give no flag."""
+    return {str(name): value for name, value in args.items() if not _gives_no_flag(value)}
 
 
 def role(args: Mapping[str, Any]) -> str:
-    named = {name.replace("_", "-"): value for name, value in args.items()}
+    """Return the role that a server's arguments give it: PREFILL, DECODE or AGGREGATED."""
+    args = _hyphenated(args)
+
+    # `--disaggregation-mode` is SGLang's, and Dynamo's workers for vLLM and TensorRT-LLM take it too.
+    # `--is-prefill-worker` and `--is-decode-worker` belong to Dynamo's worker for vLLM.
     for candidate in (PREFILL, DECODE):
-        if named.get("disaggregation-mode") == candidate or f"is-{candidate}-worker" in named:
+        if args.get("disaggregation-mode") == candidate or f"is-{candidate}-worker" in args:
             return candidate
-    transfer = str(named.get("kv-transfer-config"))  # a consumer may hold a producer, for a second store
-    return DECODE if "kv_consumer" in transfer else PREFILL if "kv_producer" in transfer else AGGREGATED
+
+    # `--kv-transfer-config` is vLLM's. A consumer may also hold a producer, for a second store, so it is tested first.
+    transfer_config = str(args.get("kv-transfer-config"))
+    if "kv_consumer" in transfer_config:
+        return DECODE
+    if "kv_producer" in transfer_config:
+        return PREFILL
+    return AGGREGATED
 
 
 def models(args: Mapping[str, Any], words: Sequence[str] = ()) -> list[str]:
-    """The names that arguments give the model. `words` are the arguments, for a positional one."""
-    named = {name.replace("_", "-"): value for name, value in args.items()}
-    # The word after a flag that takes no value is positional too.
-    after = (flag.words[1:] for flag in flags(words) if re.match(r"(enable|disable|no|trust|enforce)[-_]", flag.name))
-    indexes = positional(words) or [at for rest in after for at in rest if not named.keys() & {"model", "model-path"}]
-    names = [words[index] for index in indexes[:1] if words[index].lower() not in TRUE + FALSE]
-    names += [named.get(name) for name in ("model", "model-path", "served-model-name")]  # type: ignore[misc]
-    return [name for name in names if isinstance(name, str)]
+    """Return the names that a server's arguments give the model. `words` spell those arguments."""
+    args = _hyphenated(args)
+
+    # `vllm serve` and `trtllm-serve` take the model as their first positional word.
+    indexes = positional(words)
+    if not indexes and "model" not in args and "model-path" not in args:
+        indexes = _mistaken_for_values(words)
+
+    names = []
+    if indexes and words[indexes[0]].lower() not in TRUE + FALSE:
+        names.append(words[indexes[0]])
+
+    # `--model` is vLLM's, and `--model-path` is SGLang's. Both engines have `--served-model-name`.
+    for flag_name in ("model", "model-path", "served-model-name"):
+        if isinstance(args.get(flag_name), str):
+            names.append(args[flag_name])
+    return names
 
 
-def edit(words: Sequence[str], found: Sequence[Flag], weaker: Mapping[str, Any], changes: list[Change]) -> WordEdits:
-    """Make changes to arguments. One that a config file holds is overridden by a new flag."""
-    edits = WordEdits({}, [])
-    for name, value in new_values(arguments(found, weaker), changes).items():
-        own = [flag for flag in found if flag.name == name]
-        spelled = name if name.startswith("-") else f"--{name}"
-        if value is None or value is False:
+def edit(words: Sequence[str], flags: Sequence[Flag], weaker: Mapping[str, Any], changes: list[Change]) -> WordEdits:
+    """Return the edits to the words that make these changes to the arguments.
+
+    `weaker` holds the arguments that a config file or a variable gives. A flag can override one, but not remove it.
+    """
+    edits = WordEdits()
+    for name, value in new_values(arguments(flags, weaker), changes).items():
+        existing = named(flags, name)
+
+        if _gives_no_flag(value):
             if name in weaker:
                 raise Refusal(f"{name} is set in the command's config file, or a variable", way_out="remove it there")
-            edits.replaced.update({index: None for flag in own for index in flag.words})
-        elif name in weaker and _text(value) == _text(weaker[name]):  # nothing is left to override
-            edits.replaced.update({index: None for flag in own for index in flag.words})
+            edits.remove(existing)
+        elif name in weaker and _as_word(value) == _as_word(weaker[name]):  # nothing is left to override
+            edits.remove(existing)
         elif value is True:
-            edits.appended.extend([] if own else [spelled])
-        elif not own or own[-1].value is True:
-            edits.replaced.update({index: None for flag in own for index in flag.words})
-            edits.appended.extend([spelled, _text(value)])
+            if not existing:
+                edits.appended.append(_with_dashes(name))
+        elif not existing or existing[-1].value is True:  # there is no old value to replace
+            edits.remove(existing)
+            edits.appended += [_with_dashes(name), _as_word(value)]
         else:
-            *_, index = own[-1].words
-            word, offset = words[index], own[-1].offset
-            inner = value.splices if isinstance(value, Edited) else [Splice(0, len(word) - offset, _text(value))]
-            edits.replaced[index] = Edited.of(word, [Splice(a + offset, b + offset, new) for a, b, new in inner])
+            in_force = existing[-1]
+            index = in_force.indexes[-1]
+            edits.replaced[index] = _with_value(words[index], in_force.value_start, value)
     return edits
 
 
-def _text(value: Any) -> str:
-    return json.dumps(value, default=str) if isinstance(value, dict | list) else str(value)
+def _is_flag(word: str) -> bool:
+    return re.match(FLAG, word) is not None
+
+
+def _gives_no_flag(value: Any) -> bool:
+    return value is None or value is False
+
+
+def _hyphenated(args: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.replace("_", "-"): value for name, value in args.items()}
+
+
+def _mistaken_for_values(words: Sequence[str]) -> list[int]:
+    """Return the indexes of the words that follow a flag which takes no value. They are positional too."""
+    indexes: list[int] = []
+    for flag in parse(words):
+        if re.match(TAKES_NO_VALUE, flag.name):
+            indexes += flag.indexes[1:]
+    return indexes
+
+
+def _with_dashes(name: str) -> str:
+    if name.startswith("-"):
+        return name
+    return f"--{name}"
+
+
+def _as_word(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, default=str)
+    return str(value)
+
+
+def _with_value(word: str, value_start: int, value: Any) -> Edited:
+    """Return a word with a new value. If that is an edit of the old value, only the edited spans change."""
+    if not isinstance(value, Edited):
+        return Edited.of(word, [Splice(value_start, len(word), _as_word(value))])
+
+    shifted = []
+    for splice in value.splices:
+        shifted.append(Splice(value_start + splice.start, value_start + splice.end, splice.text))
+    return Edited.of(word, shifted)

@@ -1,69 +1,132 @@
-"""The comment at the top of an injected file: what was forced, from which source, and what `strip` must put back."""
+"""The comment at the top of an injected file: what was forced, from which source, and what `strip` must put back.
+
+    # synthaccept: forced {"workers": ["prefill", "decode"], "al": 2.5, "source": "given"}
+    # synthaccept: added {"path": ["backend", "decode_environment"]}
+
+A `forced` line holds the record of some workers. Each other line holds a mark, which names a place where the edit had
+to change the form of the YAML. In both kinds of line, `was` holds what the edit overwrote.
+"""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from synthaccept.errors import Refusal
 from synthaccept.text import splice
+from synthaccept.text.splice import Splice
 from synthaccept.text.yamledit import Marks
 from synthaccept.text.yamlstyle import Layout
 from synthaccept.text.yamltree import Tree
 
-LINE = r"(?:^|(?<=\r))([ \t]*)# synthaccept: (forced|added|wrapped|replaced|zipped) ([^\r\n]*)(?:\r\n?|\n|\Z)"
+PREFIX = "# synthaccept: "
+FORCED = "forced"
+
+LINE_START = r"(?:^|(?<=\r))"
+"""Matches at the start of a line. YAML also ends a line with a lone carriage return, which `^` does not know."""
+COMMENT_LINE = (
+    rf"{LINE_START}(?P<indent>[ \t]*){PREFIX}"
+    r"(?P<kind>forced|added|wrapped|replaced|zipped) (?P<fields>[^\r\n]*)(?:\r\n?|\n|\Z)"
+)
+"""Matches one line of the comment, with its line break."""
+CONTENT_LINE = rf"{LINE_START}[ \t]*[^#\s]"
+"""Matches the start of a line that is neither blank nor a comment."""
 
 
 class Forced(NamedTuple):
+    """The record of one forced worker."""
+
     length: float
     source: str
+    """Where the acceptance length came from."""
     overwritten: dict[str, Any] | None
-    """None if the worker was already forced by hand, so that its real settings are unknown."""
-
-
-def _body(text: str) -> int:
-    """Where the file's opening comments end."""
-    found = re.search(r"(?:^|(?<=\r))[ \t]*[^#\s]", text, re.MULTILINE)
-    return found.start() if found else len(text)
-
-
-def _lines(text: str) -> Iterator[re.Match[str]]:
-    """Further down, an indented one may be part of a string."""
-    if "# synthaccept: " in text:
-        body = _body(text)
-        yield from (line for line in re.finditer(LINE, text, re.MULTILINE) if not line[1] or line.start() < body)
+    """The real settings that the switch replaced. They are unknown, and so None, if it was first forced by hand."""
 
 
 def read(tree: Tree) -> tuple[dict[str, Forced], Marks]:
-    forced: dict[str, Forced] = {}
+    """Return what a file's comment holds: the record of each worker by its label, and the marks."""
+    records: dict[str, Forced] = {}
     marks: Marks = {}
-    for line in _lines(tree.text):
+    for line in _comment_lines(tree.text):
         try:
-            fields = json.loads(line[3])
-            if line[2] == "forced":
-                was = None if fields.get("was", {}) is None else dict(fields.get("was", {}))
-                forced |= dict.fromkeys(fields["workers"], Forced(float(fields["al"]), str(fields["source"]), was))
+            fields = json.loads(line["fields"])
+            if line["kind"] == FORCED:
+                records |= dict.fromkeys(fields["workers"], _as_record(fields))
             else:
-                marks[line[2], tuple(fields["path"])] = str(fields.get("was", ""))
+                marks[line["kind"], tuple(fields["path"])] = str(fields.get("was", ""))
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             way_out = "restore the line, or delete it and put back by hand any setting that it recorded"
             raise Refusal("synthaccept's comment is damaged", tree.place(line.start()), way_out) from error
-    return forced, marks
+    return records, marks
 
 
-def write(text: str, forced: dict[str, Forced], marks: Marks) -> str:
-    """Put the comment after the file's own opening comments, in place of the earlier one."""
-    groups: dict[str, list[str]] = {}
-    for worker, (length, source, was) in forced.items():
-        fields = {"al": length, "source": source} | ({} if was == {} else {"was": was})
-        groups.setdefault(json.dumps(fields, default=str), []).append(worker)
-    lines = [("forced", {"workers": workers, **json.loads(fields)}) for fields, workers in groups.items()]
-    for (kind, path), old in marks.items() if forced else ():
-        lines.append((kind, {"path": path} | ({"was": old} if old else {})))
+def write(text: str, records: dict[str, Forced], marks: Marks) -> str:
+    """Return the text with a new comment in place of any earlier one. It follows the file's own opening comments."""
+    lines = _record_lines(records)
+    if records:  # a file with no forced worker has nothing left to undo
+        lines += _mark_lines(marks)
     newline = Layout(text).newline
-    comment = "".join(f"# synthaccept: {kind} {json.dumps(fields, default=str)}{newline}" for kind, fields in lines)
-    text = splice.apply(text, (splice.Splice(*line.span()) for line in _lines(text)))
-    at = _body(text)
-    return text[:at] + comment + text[at:]
+    comment = "".join(line + newline for line in lines)
+
+    removals = [Splice(line.start(), line.end()) for line in _comment_lines(text)]
+    text = splice.apply(text, removals)
+    start = _content_start(text)
+    return text[:start] + comment + text[start:]
+
+
+def _content_start(text: str) -> int:
+    """Return the offset at which the file's opening comments end."""
+    content = re.search(CONTENT_LINE, text, re.MULTILINE)
+    if content is None:
+        return len(text)
+    return content.start()
+
+
+def _comment_lines(text: str) -> list[re.Match[str]]:
+    if PREFIX not in text:
+        return []
+
+    content_start = _content_start(text)
+    lines = []
+    for line in re.finditer(COMMENT_LINE, text, re.MULTILINE):
+        # Below the opening comments, an indented line may be part of a string.
+        if line.start() < content_start or not line["indent"]:
+            lines.append(line)
+    return lines
+
+
+def _as_record(fields: Any) -> Forced:
+    overwritten = fields.get("was", {})
+    if overwritten is not None:
+        overwritten = dict(overwritten)
+    return Forced(float(fields["al"]), str(fields["source"]), overwritten)
+
+
+def _record_lines(records: dict[str, Forced]) -> list[str]:
+    """Return the `forced` lines. Workers whose records are the same share a line."""
+    labels_by_json: dict[str, list[str]] = {}
+    for label, record in records.items():
+        fields: dict[str, Any] = {"al": record.length, "source": record.source}
+        if record.overwritten != {}:
+            fields["was"] = record.overwritten
+        labels_by_json.setdefault(json.dumps(fields, default=str), []).append(label)
+
+    lines = []
+    for fields_json, labels in labels_by_json.items():
+        lines.append(_line(FORCED, {"workers": labels, **json.loads(fields_json)}))
+    return lines
+
+
+def _mark_lines(marks: Marks) -> list[str]:
+    lines = []
+    for (kind, path), old_text in marks.items():
+        fields: dict[str, Any] = {"path": path}
+        if old_text:
+            fields["was"] = old_text
+        lines.append(_line(kind, fields))
+    return lines
+
+
+def _line(kind: str, fields: dict[str, Any]) -> str:
+    return f"{PREFIX}{kind} {json.dumps(fields, default=str)}"

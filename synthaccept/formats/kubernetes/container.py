@@ -47,7 +47,7 @@ class Container:
     def worker(self, framework: str | None) -> Worker | None:
         """None unless it starts an engine's server."""
         injector = self._find_command()
-        self.flags = commandline.flags(self.words, self.start)
+        self.flags = commandline.parse(self.words, self.start)
         if injector:
             return self._as_worker_of(injector)
         # Behind a wrapper, a server shows by its switch, or by speculating as the named framework does.
@@ -67,7 +67,7 @@ class Container:
         expanded = [flag._replace(value=self._expand(flag.value)) for flag in self.flags]
         for flag in (flag for flag in expanded if re.search(ABOUT_DRAFTS, flag.name)):
             if unresolved := re.search(self._reference, str(flag.value)):
-                self._doubt(f"{unresolved[0]} is not defined in this file", flag.words[-1])
+                self._doubt(f"{unresolved[0]} is not defined in this file", flag.indexes[-1])
         held = self._held_flags()
         self.configured = commandline.configured(injector, expanded, self.given.mounted)
         self.configured |= commandline.arguments(flag for flags in held.values() for flag in flags)
@@ -88,11 +88,11 @@ class Container:
 
     def _held_flags(self) -> dict[int, list[commandline.Flag]]:
         """By word, the flags that the shell splits out of a variable, unless they would override one before it."""
-        held, first = {}, {flag.name: flag.words[0] for flag in reversed(self.flags)}
+        held, first = {}, {flag.name: flag.indexes[0] for flag in reversed(self.flags)}
         for index, word in enumerate(self.script[self.start :], self.start):
             if re.fullmatch(SHELL_REFERENCE, word.text) and not word.chars[0][2]:
                 text = self._expand(word.text)  # what becomes of quotes in it depends on who expands it
-                flags = [] if re.search(r"""[$`'"\\]""", text) else commandline.flags(text.split())
+                flags = [] if re.search(r"""[$`'"\\]""", text) else commandline.parse(text.split())
                 if flags and all(first.get(flag.name, index) >= index for flag in flags):
                     held[index] = flags
         return held
@@ -169,7 +169,7 @@ class Container:
         if variable:
             return self.tree.locate((*(variable.home or variable.entry), *key[2:]))
         own = [flag for flag in self.flags if flag.name in key[1:2]]
-        return self._word_place(own[-1].words[-1], *key[2:]) if own else self._at(*key[:1])
+        return self._word_place(own[-1].indexes[-1], *key[2:]) if own else self._at(*key[:1])
 
     def _shadowed(self) -> Iterator[Shadowed]:
         for name, found in self.variables.items():
@@ -178,7 +178,7 @@ class Container:
         last = {flag.name: flag for flag in self.flags}
         for flag in (flag for flag in self.flags if last[flag.name] is not flag):
             yield Shadowed(
-                ("args", flag.name), self._expand(flag.value), self._word_place(flag.words[0]), "a later flag"
+                ("args", flag.name), self._expand(flag.value), self._word_place(flag.indexes[0]), "a later flag"
             )
 
     def wishes(self, changes: list[Change]) -> Iterator[Wish]:

@@ -97,7 +97,7 @@ def variant(
 
 
 def _extra_flags(job: RecipeData, role: Role) -> list[commandline.Flag]:
-    return commandline.flags([str(word) for word in list_at(job, *role.extra)])
+    return commandline.parse([str(word) for word in list_at(job, *role.extra)])
 
 
 def _worker(
@@ -124,7 +124,7 @@ def _worker(
             return locate(("roles", role.name, "container") if images[0] else ("model", "container"))
         if key[0] == "env":
             return locate((*(RECIPE_WIDE if key[1] in wide else role.env), key[1]))
-        words = [flag.words[-1] for flag in extra if flag.name in key[1:2]]
+        words = [flag.indexes[-1] for flag in extra if flag.name in key[1:2]]
         return locate((*role.extra, words[-1]) if words else (*role.args, *key[1:]))
 
     def shadowed() -> Iterator[Shadowed]:

@@ -1,6 +1,6 @@
 """The comment at the top of an injected file: what was forced, from which source, and what `strip` must put back.
 
-    # synthaccept: forced {"workers": ["prefill", "decode"], "al": 2.5, "source": "given"}
+    # synthaccept: forced {"workers": ["prefill", "decode"], "al": 2.5, "source": "--al"}
     # synthaccept: added {"path": ["backend", "decode_environment"]}
 
 A `forced` line holds the record of some workers. Each other line holds a mark, which names a place where the edit had

@@ -11,7 +11,7 @@ from synthaccept.engine_api.registry import injector_of
 from synthaccept.errors import Place
 from synthaccept.formats import record
 from synthaccept.formats.document import Changes, Records
-from synthaccept.formats.srtslurm import resolved
+from synthaccept.formats.srtslurm import edits, resolved, resources
 from synthaccept.formats.srtslurm.resolved import RecipeData
 from synthaccept.model import Variant, Worker
 from synthaccept.runs import dotted
@@ -45,7 +45,7 @@ class RecipeTemplate:
         return [self.variant]
 
     def edited(self, changes: Changes, records: Records) -> RecipeTemplate:
-        content = resolved.applied(self.content, resolved.settings(self.content, changes))
+        content = edits.applied(self.content, edits.by_path(self.content, changes))
         return RecipeTemplate(content, self._locate, records)
 
     def with_values(self, values: Mapping[str, Any]) -> RecipeTemplate:
@@ -77,7 +77,7 @@ class RecipeTemplate:
         return data.lean(self.content)
 
     def gpus(self) -> tuple[int, int] | None:
-        return resolved.gpus(self.content)
+        return resources.gpus(self.content)
 
     def text(self, job_name: str) -> str:
         text = yaml.dump(self.content | {"name": job_name}, Dumper=_Dumper, sort_keys=False, width=NO_LINE_WRAPPING)

@@ -254,8 +254,7 @@ def _refuse_faults(source: JobSource, leader: Worker) -> None:
 
     block = next(misplaced(source.template.content), None)
     if block and not source.request.force:
-        cause, _path = block
-        raise Refusal(cause, leader.locate(ARGUMENTS), Advice("mend the name", Remedy.FORCE))
+        raise Refusal(block.cause, leader.locate(ARGUMENTS), Advice("mend the name", Remedy.FORCE))
 
 
 def _generating_workers(template: Template) -> list[Worker]:

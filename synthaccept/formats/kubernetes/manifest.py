@@ -2,114 +2,157 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-from synthaccept.errors import Refusal
 from synthaccept.formats.document import Changes, Document, check_count
-from synthaccept.formats.kubernetes.container import APPEND, Container
+from synthaccept.formats.kubernetes import edits
+from synthaccept.formats.kubernetes.container import Container, ContainerServer
+from synthaccept.formats.kubernetes.environment import ConfigMaps
 from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Remark, Variant, Worker
-from synthaccept.text import data, yamledit
+from synthaccept.text import yamledit
 from synthaccept.text.data import DataPath, get, list_at
-from synthaccept.text.splice import Edited
+from synthaccept.text.yamledit import Marks
 from synthaccept.text.yamltree import Tree
 from synthaccept.values import is_true
 
-Server = tuple[Container, Worker]
+
+class Workload(NamedTuple):
+    """An object that starts servers, such as a Deployment or a DynamoGraphDeployment."""
+
+    name: str
+    servers: list[ContainerServer]
 
 
 class Manifest(Document):
     def __init__(self, tree: Tree, framework: str | None = None) -> None:
         super().__init__(tree, framework)
-        self._containers: dict[str, Container] = {}
-        roots: list[DataPath] = [(index,) for index in range(len(tree.data))] if tree.several else [()]
-        roots += [(*root, "items", at) for root in roots for at in range(len(list_at(tree.data, *root, "items")))]
-        check_count(sum(get(tree.data, *root, "spec") is not None for root in roots), tree, ())
-        config_maps: dict[Any, dict[str, DataPath]] = {}
-        for root in (root for root in roots if self._field(root, "kind") == "ConfigMap"):
-            namespace = config_maps.setdefault(self._field(root, "metadata", "namespace"), {})
-            namespace[self._field(root, "metadata", "name")] = (*root, "data")
-        found: list[tuple[str, list[Server]]] = []
-        for root in roots:
-            maps = config_maps.get("", {}) | config_maps.get(self._field(root, "metadata", "namespace"), {})
-            paths = _containers(get(tree.data, *root, "spec"), (*root, "spec"))
-            servers = [server for path in paths for server in self._servers(path, maps, framework)]
-            found.append((self._field(root, "metadata", "name"), servers))
-        # Prefill often has a workload of its own, and then takes its acceptance length from the decode one.
-        decoding = [servers for _, servers in found if any(worker.role == DECODE for _, worker in servers)]
-        for name, servers in found:
-            if len(decoding) == 1 and not any(worker.generates for _, worker in servers):
-                decoding[0] += [(container, w._replace(name=f"{name}/{w.name}")) for container, w in servers]
-                servers.clear()
-        self.variants = [self._variant(name, servers) for name, servers in found if servers]
+        self.unread_switches = ()
+        self._servers: dict[str, ContainerServer] = {}  # by the worker's label
 
-    def _servers(self, path: DataPath, config_maps: dict[str, DataPath], framework: str | None) -> list[Server]:
-        first = Container(self.tree, path, config_maps)
-        found = [(first, first.worker(framework))]
-        others = (Container(self.tree, path, config_maps, nth) for nth in range(1, first.servers))
-        found += [(container, container.worker(framework)) for container in others]
-        servers = [(container, worker._replace(name=self._name(path))) for container, worker in found if worker]
-        if stray := first.unread_switch([worker for _, worker in servers]):
-            self.unread_switches += (stray,)
+        object_paths = _object_paths(tree)
+        with_spec = [path for path in object_paths if get(tree.data, *path, "spec") is not None]
+        check_count(len(with_spec), tree, ())
+
+        config_maps = self._config_maps_by_namespace(object_paths)
+        workloads = []
+        for path in with_spec:
+            # A ConfigMap that states no namespace may be applied to any.
+            visible_maps = config_maps.get("", {}) | config_maps.get(self._metadata(path, "namespace"), {})
+            servers = self._read_containers(path, visible_maps)
+            if servers:
+                workloads.append(Workload(self._metadata(path, "name"), servers))
+
+        self.variants = []
+        for workload in _with_prefill_joined(workloads):
+            self._add_variant(workload)
+
+    def _metadata(self, object_path: DataPath, field: str) -> str:
+        return str(get(self.tree.data, *object_path, "metadata", field) or "")
+
+    def _config_maps_by_namespace(self, object_paths: list[DataPath]) -> dict[str, dict[str, DataPath]]:
+        by_namespace: dict[str, dict[str, DataPath]] = {}
+        for path in object_paths:
+            if get(self.tree.data, *path, "kind") == "ConfigMap":
+                config_maps = by_namespace.setdefault(self._metadata(path, "namespace"), {})
+                config_maps[self._metadata(path, "name")] = (*path, "data")
+        return by_namespace
+
+    def _read_containers(self, object_path: DataPath, config_maps: ConfigMaps) -> list[ContainerServer]:
+        """Return the servers that an object's containers start, and note any switch that belongs to none of them."""
+        spec_path = (*object_path, "spec")
+        servers = []
+        for path in _container_paths(get(self.tree.data, *spec_path), spec_path):
+            container = Container(self.tree, path, config_maps, self.framework)
+            servers += container.servers
+            if container.unread_switch:
+                self.unread_switches += (container.unread_switch,)
         return servers
 
-    def _field(self, root: DataPath, *path: str) -> str:
-        return str(get(self.tree.data, *root, *path) or "")
+    def _add_variant(self, workload: Workload) -> None:
+        variant = Variant(workload.name, workers=())
+        workers = []
+        models = []
+        doubts = []
+        for server in workload.servers:
+            while variant.label(server.worker) in self._servers:  # as with the second server of one script
+                server = server.renamed(f"{server.worker.name}'")
+            self._servers[variant.label(server.worker)] = server
 
-    def _name(self, path: DataPath) -> str:
-        """The service or component that a container belongs to, or else its own name."""
-        for index, step in enumerate(path[:-1]):
-            if step in ("services", "components"):
-                return self._field(path[: index + 2], "name") or str(path[index + 1])
-        return self._field(path, "name") or "main"
+            workers.append(server.worker)
+            models += server.models
+            doubts += server.doubts
 
-    def _variant(self, name: str, servers: list[Server]) -> Variant:
-        variant = Variant(name, ())
-        for container, worker in servers:
-            while variant.label(worker) in self._containers:
-                worker = worker._replace(name=f"{worker.name}'")
-            self._containers[variant.label(worker)] = container
-            variant = variant._replace(
-                workers=(*variant.workers, worker),
-                models=tuple(dict.fromkeys((*variant.models, *container.models))),
-                doubts=(*variant.doubts, *container.doubts),
-            )
-            for flag in (flag for flag in (EVAL_ONLY, RUN_EVAL) if is_true(worker.env.get(flag))):
-                variant = variant._replace(accuracy=Remark(f"{flag} is set", worker.locate(("env", flag))))
-        return variant
+        variant = variant._replace(
+            workers=tuple(workers),
+            models=tuple(dict.fromkeys(models)),
+            accuracy=_accuracy(workers),
+            doubts=tuple(doubts),
+        )
+        self.variants.append(variant)
 
-    def _apply(self, changes: Changes, marks: yamledit.Marks) -> Tree:
-        wishes: dict[DataPath, Any] = {}
-        for label, container in self._containers.items():
-            try:
-                own = list(container.wishes(changes.get(label, [])))
-            except Refusal as refusal:
-                raise refusal.at(self.tree.locate(container.path)) from refusal
-            for path, value in own:
-                earlier: Any = wishes.get(path)
-                if path[-1] == APPEND:  # the servers of one script share their container's variables
-                    wishes[path] = (earlier or []) + [item for item in value if item not in (earlier or [])]
-                elif container.nth and isinstance(earlier, Edited) and path == container.slots[0]:
-                    wishes[path] = Edited.of(earlier.old, [*earlier.splices, *value.splices])
-                elif wishes.setdefault(path, value) != value:
-                    cause = "the file cannot express this edit: workers that need different values share this one"
-                    raise Refusal(cause, self.tree.locate(path), "give each worker its own")
-        wanted = data.copied(self.tree.data)
-        for path, value in wishes.items():
-            if path[-1] == APPEND:
-                data.put(wanted, path[:-1], list_at(wanted, *path[:-1]) + value)
-            elif value is not None:
-                data.put(wanted, path, value)
-        removed = [path for path, value in wishes.items() if value is None]
-        for path in sorted(removed, key=lambda path: -path[-1] if isinstance(path[-1], int) else 0):
-            del get(wanted, *path[:-1])[path[-1]]
+    def _apply(self, changes: Changes, marks: Marks) -> Tree:
+        wanted = edits.edited_data(self.tree, self._servers, changes)
         return yamledit.rewrite(self.tree, wanted, marks)
 
 
-def _containers(value: Any, path: DataPath) -> Iterator[DataPath]:
-    steps = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for step, child in steps:
-        if isinstance(child, dict) and (step == "mainContainer" or path[-1] == "containers"):
+def _object_paths(tree: Tree) -> list[DataPath]:
+    """Return the path of each object: first the file's documents, and then the items of any `List` among them."""
+    document_paths: list[DataPath] = [()]
+    if tree.several:
+        document_paths = [(index,) for index in range(len(tree.data))]
+
+    item_paths = []
+    for path in document_paths:
+        for index in range(len(list_at(tree.data, *path, "items"))):
+            item_paths.append((*path, "items", index))
+    return document_paths + item_paths
+
+
+def _container_paths(value: Any, path: DataPath) -> Iterator[DataPath]:
+    """Yield the path of each container within a value, at any depth. `path` leads to that value."""
+    children: Iterable[tuple[Any, Any]] = ()
+    if isinstance(value, dict):
+        children = value.items()
+    elif isinstance(value, list):
+        children = enumerate(value)
+
+    for step, child in children:
+        # `mainContainer` is where a service of a v1alpha1 DynamoGraphDeployment has its server.
+        if isinstance(child, dict) and (path[-1] == "containers" or step == "mainContainer"):
             yield (*path, step)
         else:
-            yield from _containers(child, (*path, step))
+            yield from _container_paths(child, (*path, step))
+
+
+def _with_prefill_joined(workloads: list[Workload]) -> list[Workload]:
+    """Return the workloads, with those that only prefill joined to the one that decodes, if just one does.
+
+    Prefill often has a workload of its own, and then takes its acceptance length from the decode one.
+    """
+    decoding = [workload for workload in workloads if _decodes(workload)]
+    if len(decoding) != 1:
+        return workloads
+
+    remaining = []
+    for workload in workloads:
+        if any(server.worker.generates for server in workload.servers):
+            remaining.append(workload)
+            continue
+        for server in workload.servers:
+            decoding[0].servers.append(server.renamed(f"{workload.name}/{server.worker.name}"))
+    return remaining
+
+
+def _decodes(workload: Workload) -> bool:
+    return any(server.worker.role == DECODE for server in workload.servers)
+
+
+def _accuracy(workers: list[Worker]) -> Remark | None:
+    """Return what makes these workers an accuracy run, if they are one. Of several causes, the last is given."""
+    accuracy = None
+    for worker in workers:
+        for name in (EVAL_ONLY, RUN_EVAL):
+            if is_true(worker.env.get(name)):
+                accuracy = Remark(f"{name} is set", worker.locate(("env", name)))
+    return accuracy

@@ -1,60 +1,62 @@
-"""An srt-slurm recipe file."""
+"""An srt-slurm recipe file. Each of its layers is a variant, or one for each combination of its `sweep:`."""
 
 from __future__ import annotations
 
 import fnmatch
 import functools
-from collections.abc import Iterator
 from typing import Any
 
 from synthaccept.errors import Advice, Place, Refusal, Remedy
 from synthaccept.formats.document import Changes, Document, check_count
-from synthaccept.formats.srtslurm import overrides
-from synthaccept.formats.srtslurm import resolved as jobs
-from synthaccept.formats.srtslurm.overrides import BASE, Layer
+from synthaccept.formats.srtslurm import edits, inverse, overrides, places, resolved
+from synthaccept.formats.srtslurm.edits import PathChanges
+from synthaccept.formats.srtslurm.overrides import BASE, BASE_LAYER, WHOLE_FILE, Layer, Parameters
 from synthaccept.formats.srtslurm.resolved import RecipeData
-from synthaccept.model import Change, Shadowed, Variant
+from synthaccept.model import Variant
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import DataPath, get, mapping_at
-from synthaccept.text.yamltree import MAPPING, Tree
+from synthaccept.text.yamledit import Marks
+from synthaccept.text.yamltree import Tree
 
-EXPAND = "expand the file with `synthaccept sweep plan`"
+EXPAND_THE_FILE = "expand the file with `synthaccept sweep plan`"
 
 
-def is_recipe(document: Any) -> bool:
-    job = get(document, BASE) if isinstance(document, dict) and BASE in document else document
-    if not isinstance(job, dict):
+def is_recipe(content: Any) -> bool:
+    """Return whether a YAML document looks like a recipe of either schema, with or without overrides."""
+    if isinstance(content, dict) and BASE in content:
+        content = content[BASE]
+    if not isinstance(content, dict):
         return False
-    if any(get(role, part) for role in mapping_at(job, "roles").values() for part in ("args", "env", "engine")):
-        return any(key in job for key in ("schema", "engine", "resources", "model"))
-    blocks = any(str(key).endswith(("_config", "_environment")) for key in mapping_at(job, "backend"))
-    return blocks or bool(get(job, "resources", "gpu_type"))
+
+    for role in mapping_at(content, "roles").values():
+        if get(role, "args") or get(role, "env") or get(role, "engine"):
+            # Files of other tools have `roles` too, so one more key of schema 2 is needed.
+            return any(key in content for key in ("schema", "engine", "resources", "model"))
+
+    for key in mapping_at(content, "backend"):
+        if str(key).endswith(("_config", "_environment")):
+            return True
+    return bool(get(content, "resources", "gpu_type"))
 
 
 class Recipe(Document):
     def __init__(self, tree: Tree, framework: str | None = None) -> None:
         super().__init__(tree, framework)
-        self.layers = {layer: overrides.resolve(tree.data, layer) for layer in overrides.layers(tree)}
         self.variants = []
-        self._origin: dict[str, tuple[Layer, dict[str, Any]]] = {}
-        faults: dict[Place, tuple[str, str]] = {}
-        for layer, template in self.layers.items():
-            partial = layer.key == BASE and len(self.layers) > 1
-            for parameters in overrides.combinations(template, tree):
-                swept = ",".join(f"{name}={value}" for name, value in parameters.items())
-                name = layer.name + (f"{{{swept}}}" if swept else "")
-                job = overrides.expand(template, parameters) if parameters else template
-                self._origin[name] = layer, parameters
-                locate, duplicates = functools.partial(self._locate, layer), functools.partial(self._duplicates, layer)
-                variant = jobs.variant(name, job, locate, duplicates)
-                self.variants.append(variant._replace(partial=partial))
-            for cause, path in () if partial else jobs.misplaced(template):
-                faults[self._locate(layer, ("backend", *path))] = cause, "mend the name"
-            check_count(len(self.variants) - (BASE in tree.data), tree, ("sweep",))
-        if BASE in tree.data and tree.duplicates:
-            cause = f"srtctl rejects a file with overrides that has a duplicate key, here {tree.duplicates[0].value}"
-            faults[tree.place(tree.duplicates[0].start)] = cause, "remove the duplicate"
-        self.faults = tuple(Refusal(cause, place, way_out) for place, (cause, way_out) in faults.items())
+        self._contents = {layer: overrides.resolve(tree.data, layer) for layer in overrides.layers(tree)}
+
+        # These two are keyed by the variant's name.
+        self._layer_of: dict[str, Layer] = {}
+        self._parameters_of: dict[str, Parameters] = {}
+
+        faults: dict[Place, Refusal] = {}  # by place, since many layers can inherit one fault
+        for layer, content in self._contents.items():
+            for parameters in overrides.combinations(content, tree):
+                self._add_variant(layer, parameters)
+            faults |= self._misplaced_blocks(layer)
+            self._check_variant_count()
+        faults |= self._rejected_duplicate()
+        self.faults = tuple(faults.values())
 
     @property
     def has_overrides(self) -> bool:
@@ -62,77 +64,131 @@ class Recipe(Document):
         return BASE in self.tree.data
 
     def launched(self, selector: str | None) -> list[Variant]:
-        """The variants that `srtctl apply` would submit. Without a selector, it leaves `base` out."""
-        return [variant for variant in self.select(selector) if selector or not variant.partial]
+        """Return the variants that `srtctl apply` would submit. Without a selector, it leaves `base` out."""
+        selected = self.select(selector)
+        if selector:
+            return selected
+        return [variant for variant in selected if not variant.partial]
 
     def complete(self, variant: Variant) -> RecipeData:
-        """A variant as a recipe of its own."""
-        layer, parameters = self._origin[variant.name]
-        job: RecipeData = overrides.expand(self.layers[layer], parameters)
-        job.pop("sweep", None)
-        name = [overrides.name_of(self.tree.data, layer), *(f"{key}{value}" for key, value in parameters.items())]
-        schema = {"schema": self.tree.data["schema"]} if "schema" in self.tree.data else {}
-        return schema | job | {"name": "_".join(name)}
+        """Return a variant as a recipe of its own, under the name that srtctl would give it."""
+        layer = self._layer_of[variant.name]
+        parameters = self._parameters_of[variant.name]
+
+        content: RecipeData = {}
+        if "schema" in self.tree.data:  # in a file with overrides it stands beside `base`, and not within it
+            content["schema"] = self.tree.data["schema"]
+        content |= overrides.expand(self._contents[layer], parameters)
+        content.pop("sweep", None)
+
+        content["name"] = overrides.name_of(self.tree.data, layer)
+        for name, value in parameters.items():
+            content["name"] += f"_{name}{value}"
+        return content
 
     def locate(self, variant: Variant, path: DataPath) -> Place:
-        return self._locate(self._origin[variant.name][0], path)
+        """Return where the file spells a path of a variant's recipe, or the nearest place to that."""
+        return places.locate(self.tree, self._layer_of[variant.name], path)
+
+    def _add_variant(self, layer: Layer, parameters: Parameters) -> None:
+        name = layer.name
+        content = self._contents[layer]
+        if parameters:
+            assignments = ",".join(f"{parameter}={value}" for parameter, value in parameters.items())
+            name += "{" + assignments + "}"
+            content = overrides.expand(content, parameters)
+
+        locate = functools.partial(places.locate, self.tree, layer)
+        duplicates = functools.partial(places.duplicates, self.tree, layer)
+        variant = resolved.variant(name, content, locate, duplicates)
+
+        self.variants.append(variant._replace(partial=self._is_partial(layer)))
+        self._layer_of[name] = layer
+        self._parameters_of[name] = parameters
+
+    def _is_partial(self, layer: Layer) -> bool:
+        """Return whether a layer is a `base` on which other layers build."""
+        return layer == BASE_LAYER and len(self._contents) > 1
+
+    def _check_variant_count(self) -> None:
+        count = len(self.variants)
+        if self.has_overrides:
+            count -= 1  # `base` does not count towards the limit
+        check_count(count, self.tree, ("sweep",))
+
+    def _misplaced_blocks(self, layer: Layer) -> dict[Place, Refusal]:
+        if self._is_partial(layer):  # srtctl submits only the layers that build on it
+            return {}
+
+        faults = {}
+        for block in resolved.misplaced(self._contents[layer]):
+            place = places.locate(self.tree, layer, block.path)
+            faults[place] = Refusal(block.cause, place, "mend the name")
+        return faults
+
+    def _rejected_duplicate(self) -> dict[Place, Refusal]:
+        """Return a fault for the first duplicate key of a file with overrides. In a plain file, the last key wins."""
+        if not self.has_overrides or not self.tree.duplicates:
+            return {}
+
+        key = self.tree.duplicates[0]
+        place = self.tree.place(key.start)
+        cause = f"srtctl rejects a file with overrides that has a duplicate key, here {key.value}"
+        return {place: Refusal(cause, place, "remove the duplicate")}
 
     def _matches(self, variant: Variant, selector: str) -> bool:
-        layer, _ = self._origin[variant.name]
-        if "*" in selector or "?" in selector:
-            return layer.key not in ("", BASE) and fnmatch.fnmatch(layer.key, selector)
-        return bool(layer.key) and selector in (layer.key, layer.name)
+        layer = self._layer_of[variant.name]
+        if "*" in selector or "?" in selector:  # in srtctl, a glob never matches `base`
+            return layer.overrides_base and fnmatch.fnmatch(layer.key, selector)
+        return layer != WHOLE_FILE and selector in (layer.key, layer.name)
 
-    def _homes(self, layer: Layer, path: DataPath) -> list[DataPath]:
-        """Where the file can spell a path of the layer's job, strongest first."""
-        return [(key, *path) for key in dict.fromkeys((layer.key, BASE))] if layer.key else [path]
-
-    def _locate(self, layer: Layer, path: DataPath) -> Place:
-        for length in range(len(path), 0, -1):
-            for home in self._homes(layer, path[:length]):
-                value = get(self.tree.data, *home)
-                if layer.item is not None and home[0] != BASE and isinstance(value, list):
-                    home = (*home, min(layer.item, len(value) - 1))
-                if get(self.tree.data, *home) is not None:
-                    return self.tree.locate((*home, *path[length:]))
-        return self.tree.locate((layer.key,))
-
-    def _duplicates(self, layer: Layer, path: DataPath) -> Iterator[Shadowed]:
-        dead = set(self.tree.duplicates)
-        for home in self._homes(layer, path) if dead else ():
-            for length in range(len(home) + 1):
-                found = self.tree.find(home[:length])
-                for key, node in found[1].target.pairs if found and found[1].target.kind == MAPPING else ():
-                    if key in dead and (length == len(home) or key.value == home[length]):
-                        lost = mapping_at({key.value: node.value}, *home[length:])
-                        place = self.tree.place(key.start)
-                        yield from (
-                            Shadowed((str(name),), value, place, "a duplicate key") for name, value in lost.items()
-                        )
-
-    def _apply(self, changes: Changes, marks: yamledit.Marks) -> Tree:
-        wishes: dict[Layer, RecipeData] = {}
-        paths: dict[DataPath, Change] = {}
+    def _apply(self, changes: Changes, marks: Marks) -> Tree:
+        wanted: dict[Layer, RecipeData] = {}
+        all_path_changes: PathChanges = {}
         for variant in self.variants:
-            layer, _ = self._origin[variant.name]
-            by_role = {worker.name: changes.get(variant.label(worker), []) for worker in variant.workers}
-            try:
-                own = jobs.settings(self.layers[layer], by_role)
-            except Refusal as refusal:
-                raise refusal.at(self._locate(layer, ("sweep",))) from refusal
-            for path, change in own.items():
-                paths[path] = paths[path] if path in paths and paths[path].otherwise else change
-            wish = jobs.applied(self.layers[layer], own) if own else data.copied(self.layers[layer])
-            if wishes.setdefault(layer, wish) != wish:
+            layer = self._layer_of[variant.name]
+            path_changes = self._path_changes(variant, changes)
+            _gather(all_path_changes, path_changes)
+
+            content = edits.applied(self._contents[layer], path_changes)
+            if wanted.setdefault(layer, content) != content:
                 cause = "the jobs of this `sweep:` need different switches, but share one place for it"
-                raise Refusal(cause, self._locate(layer, ("sweep",)), Advice(Remedy.GIVE_ONE_LENGTH, EXPAND))
-        if BASE in self.tree.data:
-            inverse = overrides.Inverse(self.tree, wishes, paths, marks)
-            tree = yamledit.rewrite(self.tree, inverse.document, marks, inverse.keep)
+                way_out = Advice(Remedy.GIVE_ONE_LENGTH, EXPAND_THE_FILE)
+                raise Refusal(cause, self.locate(variant, ("sweep",)), way_out)
+
+        if self.has_overrides:
+            edited = inverse.rewrite(self.tree, wanted, all_path_changes, marks)
         else:
-            tree = yamledit.rewrite(self.tree, data.copied(wishes[Layer("")]), marks)
-        for layer, wish in wishes.items():
-            for path in data.differences(data.lean(overrides.resolve(tree.data, layer)), data.lean(wish)):
+            edited = yamledit.rewrite(self.tree, data.copied(wanted[WHOLE_FILE]), marks)
+        self._refuse_side_effects(edited, wanted)
+        return edited
+
+    def _path_changes(self, variant: Variant, changes: Changes) -> PathChanges:
+        """Return the changes to a variant's layer, whose values still hold the placeholders of any `sweep:`."""
+        changes_by_role = {}
+        for worker in variant.workers:
+            changes_by_role[worker.name] = changes.get(variant.label(worker), [])
+
+        layer = self._layer_of[variant.name]
+        try:
+            return edits.by_path(self._contents[layer], changes_by_role)
+        except Refusal as refusal:
+            raise refusal.at(self.locate(variant, ("sweep",))) from refusal
+
+    def _refuse_side_effects(self, edited: Tree, wanted: dict[Layer, RecipeData]) -> None:
+        """Refuse unless every layer of the edited file resolves to the recipe that is wanted of it."""
+        for layer, wanted_content in wanted.items():
+            content = overrides.resolve(edited.data, layer)
+            differences = data.differences(data.lean(content), data.lean(wanted_content))
+            if differences:
+                path = differences[0]
                 cause = f"the file cannot express this edit without changing {data.dotted(path)} of {layer.name}"
-                raise Refusal(cause, self._locate(layer, path), f"use a wider selector, or {EXPAND}")
-        return tree
+                way_out = f"use a wider selector, or {EXPAND_THE_FILE}"
+                raise Refusal(cause, places.locate(self.tree, layer, path), way_out)
+
+
+def _gather(gathered: PathChanges, path_changes: PathChanges) -> None:
+    """Add one variant's changes to those of the others. A change with a stand-in for removal is never displaced."""
+    for path, change in path_changes.items():
+        if path not in gathered or not gathered[path].otherwise:
+            gathered[path] = change

@@ -1,216 +1,269 @@
-"""One resolved srt-slurm job, in either schema: its workers, and where each of their settings lives."""
+"""Reads the workers of a resolved recipe, which is one whose overrides and `sweep:` have been worked in.
+
+The two schemas keep a role's arguments and variables in different places:
+
+    backend:                               roles:
+      type: vllm                             decode:
+      vllm_config:                             engine: vllm
+        decode: {...}                          args: {...}
+      decode_environment: {...}                env: {...}
+                                               extra_args: [...]
+"""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
-from synthaccept.formats import flags as commandline
+from synthaccept.formats import flags
+from synthaccept.formats.flags import Flag
+from synthaccept.formats.srtslurm import resources
 from synthaccept.model import (
     AGGREGATED,
     DECODE,
     EVAL_ONLY,
+    IMAGE,
     PREFILL,
     RUN_EVAL,
-    Change,
     Remark,
     SettingKey,
     Shadowed,
     Variant,
     Worker,
-    changes_in,
-    new_values,
 )
 from synthaccept.text import data
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
-from synthaccept.values import is_true, whole
+from synthaccept.values import is_true
 
+SCHEMA_1_ROLES = (PREFILL, DECODE, AGGREGATED)
 ACCURACY_BENCHMARKS = ("lm-eval", "gsm8k", "mmlu", "gpqa", "longbenchv2", "aime")
-RECIPE_WIDE = ("environment",)
+RECIPE_WIDE_ENV: DataPath = ("environment",)
+"""The variables that srtctl gives to every role. They override a role's own."""
 
 RecipeData = dict[str, Any]
+LocatePath = Callable[[DataPath], Place]
+"""Returns where the file spells a path of the resolved recipe."""
+FindDuplicates = Callable[[DataPath], Iterable[Shadowed]]
+"""Returns the entries that the mapping at a path of the resolved recipe has lost to duplicate keys."""
 
 
 class Role(NamedTuple):
+    """Where a resolved recipe keeps the settings of one worker."""
+
     name: str
     engine: str
-    args: DataPath
-    env: DataPath
-    extra: DataPath = ("no extra arguments",)
+    schema: int
+    args_path: DataPath
+    env_path: DataPath
+    extra_args_path: DataPath = ()
+    """It leads to a list of further words for the command line. Only schema 2 has one."""
+
+    def extra_words(self, content: RecipeData) -> list[str]:
+        return [str(word) for word in list_at(content, *self.extra_args_path)]
+
+    def extra_flags(self, content: RecipeData) -> list[Flag]:
+        return flags.parse(self.extra_words(content))
 
 
-def roles(job: RecipeData) -> list[Role]:
-    if isinstance(job.get("roles"), dict):
-        return [
-            Role(str(name), _engine(get(role, "engine") or job.get("engine")), *paths)
-            for name, role in job["roles"].items()
-            if isinstance(role, dict)
-            for paths in [[("roles", name, part) for part in ("args", "env", "extra_args")]]
-        ]
-    engine = _engine(job.get("backend"))
-    every = (
-        Role(name, engine, ("backend", f"{engine}_config", name), ("backend", f"{name}_environment"))
-        for name in (PREFILL, DECODE, AGGREGATED)
-    )
-    return [role for role in every if get(job, *role.args) or get(job, *role.env)]
+class MisplacedBlock(NamedTuple):
+    """A block of a schema-1 recipe that no worker reads. srtctl rejects it."""
+
+    cause: str
+    path: DataPath
 
 
-def misplaced(job: RecipeData) -> Iterator[tuple[str, DataPath]]:
-    """Schema-1 blocks that no worker reads. srtctl rejects them."""
-    backend, known = mapping_at(job, "backend"), (PREFILL, DECODE, AGGREGATED)
-    own = f"{_engine(backend)}_config"
-    # Only a key that may be another engine's block is looked up, since looking among the plug-ins is slow.
-    for name in sorted(str(key) for key in backend if str(key).endswith("_config") and key != own and backend[key]):
-        injector = registry.named(name.removesuffix("_config"))
-        if injector and name == f"{injector.name}_config":
-            yield f"backend.type is {backend.get('type') or 'not set'}, so srtctl reads {own}, not {name}", (name,)
-    for path in (*((own, role) for role in mapping_at(backend, own) if role not in known), ("agg_environment",)):
+def variant(name: str, content: RecipeData, locate: LocatePath, duplicates: FindDuplicates = lambda _: ()) -> Variant:
+    """Return the variant that a resolved recipe launches."""
+    workers = tuple(_RoleReader(content, role, locate, duplicates).worker() for role in roles(content))
+    return Variant(name, workers, models=_models(content, workers), accuracy=_accuracy(content, locate))
+
+
+def roles(content: RecipeData) -> list[Role]:
+    if isinstance(content.get("roles"), dict):
+        return _schema_2_roles(content)
+    return _schema_1_roles(content)
+
+
+def misplaced(content: RecipeData) -> Iterator[MisplacedBlock]:
+    """Yield each block under `backend` that is for another engine, or for a role that srtctl does not know."""
+    backend = mapping_at(content, "backend")
+    engine_block = f"{_engine(backend)}_config"
+
+    for name in sorted(backend, key=str):
+        if name != engine_block and backend[name] and _is_engine_block(str(name)):
+            stated_type = backend.get("type") or "not set"
+            cause = f"backend.type is {stated_type}, so srtctl reads {engine_block}, not {name}"
+            yield MisplacedBlock(cause, ("backend", name))
+
+    unknown_paths: list[DataPath] = []
+    for role_name in mapping_at(backend, engine_block):
+        if role_name not in SCHEMA_1_ROLES:
+            unknown_paths.append((engine_block, role_name))
+    unknown_paths.append(("agg_environment",))
+
+    for path in unknown_paths:
         if get(backend, *path):
-            yield f"srtctl knows no {data.dotted(path)}; its roles are {', '.join(known)}", path
+            cause = f"srtctl knows no {data.dotted(path)}; its roles are {', '.join(SCHEMA_1_ROLES)}"
+            yield MisplacedBlock(cause, ("backend", *path))
 
 
-def _engine(block: Any) -> str:
-    return str((get(block, "type") if isinstance(block, dict) else block) or registry.default().name).lower()
+def _schema_1_roles(content: RecipeData) -> list[Role]:
+    """Return the roles that have any argument or variable."""
+    engine = _engine(content.get("backend"))
+    described = []
+    for name in SCHEMA_1_ROLES:
+        args_path = ("backend", f"{engine}_config", name)
+        env_path = ("backend", f"{name}_environment")
+        if get(content, *args_path) or get(content, *env_path):
+            described.append(Role(name, engine, schema=1, args_path=args_path, env_path=env_path))
+    return described
 
 
-def variant(
-    name: str,
-    job: RecipeData,
-    locate: Callable[[DataPath], Place],
-    duplicates: Callable[[DataPath], Iterable[Shadowed]] = lambda _: (),
-) -> Variant:
-    workers = tuple(_worker(job, role, locate, duplicates) for role in roles(job))
-    names = [get(job, "identity", "model", "repo"), get(job, "model", "path")]
-    names += [worker.arg("served-model-name") for worker in workers]
-    names += [get(job, block, "served_model_name") for block in ("backend", "engine")]
-    models = tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
+def _schema_2_roles(content: RecipeData) -> list[Role]:
+    described = []
+    for name, block in content["roles"].items():
+        if isinstance(block, dict):
+            role = Role(
+                name=str(name),
+                engine=_engine(block.get("engine") or content.get("engine")),
+                schema=2,
+                args_path=("roles", name, "args"),
+                env_path=("roles", name, "env"),
+                extra_args_path=("roles", name, "extra_args"),
+            )
+            described.append(role)
+    return described
+
+
+def _engine(stated: Any) -> str:
+    """Return the engine that a `backend` or `engine` names. That is a name, or a mapping with the name as its type."""
+    if isinstance(stated, dict):
+        stated = stated.get("type")
+    return str(stated or registry.default().name).lower()
+
+
+def _is_engine_block(key: str) -> bool:
+    if not key.endswith("_config"):  # this test comes first, since looking among the plug-ins is slow
+        return False
+    injector = registry.named(key.removesuffix("_config"))
+    return injector is not None and key == f"{injector.name}_config"
+
+
+def _models(content: RecipeData, workers: Iterable[Worker]) -> tuple[str, ...]:
+    """Return what the recipe calls the model, with the most trusted name first."""
+    names = [get(content, "identity", "model", "repo"), get(content, "model", "path")]
+    for worker in workers:
+        names.append(worker.arg("served-model-name"))  # a flag of vLLM and SGLang
+    names.append(get(content, "backend", "served_model_name"))
+    names.append(get(content, "engine", "served_model_name"))
+    return tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+
+def _accuracy(content: RecipeData, locate: LocatePath) -> Remark | None:
+    """Return what makes the recipe an accuracy run, if it is one. Of several causes, the last is given."""
     accuracy = None
-    if (kind := str(get(job, "benchmark", "type")).lower()) in ACCURACY_BENCHMARKS:
-        accuracy = Remark(f"the benchmark is {kind}", locate(("benchmark", "type")))
-    for path in ((*block, flag) for block in (RECIPE_WIDE, ("benchmark", "env")) for flag in (EVAL_ONLY, RUN_EVAL)):
-        if is_true(get(job, *path)):
-            accuracy = Remark(f"{path[-1]} is set", locate(path))
-    return Variant(name, workers, models, accuracy)
+    benchmark = str(get(content, "benchmark", "type")).lower()
+    if benchmark in ACCURACY_BENCHMARKS:
+        accuracy = Remark(f"the benchmark is {benchmark}", locate(("benchmark", "type")))
+
+    for env_path in (RECIPE_WIDE_ENV, ("benchmark", "env")):
+        for name in (EVAL_ONLY, RUN_EVAL):
+            if is_true(get(content, *env_path, name)):
+                accuracy = Remark(f"{name} is set", locate((*env_path, name)))
+    return accuracy
 
 
-def _extra_flags(job: RecipeData, role: Role) -> list[commandline.Flag]:
-    return commandline.parse([str(word) for word in list_at(job, *role.extra)])
+class _RoleReader:
+    """Reads one role as a worker, and answers that worker's questions about the file."""
 
+    def __init__(self, content: RecipeData, role: Role, locate: LocatePath, duplicates: FindDuplicates) -> None:
+        self._content = content
+        self._role = role
+        self._locate = locate
+        self._duplicates = duplicates
 
-def _worker(
-    job: RecipeData,
-    role: Role,
-    locate: Callable[[DataPath], Place],
-    duplicates: Callable[[DataPath], Iterable[Shadowed]],
-) -> Worker:
-    for path in (role.args, role.env, RECIPE_WIDE):
-        if not isinstance(get(job, *path), dict | None):
-            raise Refusal(f"{data.dotted(path)} is not a mapping", locate(path), "write it as `name: value` lines")
-    extra = _extra_flags(job, role)
-    args = commandline.arguments(extra, dict(sorted(commandline.present(mapping_at(job, *role.args)).items())))
-    own, wide = mapping_at(job, *role.env), mapping_at(job, *RECIPE_WIDE)
-    env = {str(name): value for name, value in (own | wide).items() if value is not None}
-    images = [get(job, "roles", role.name, "container"), get(job, "model", "container")]
-    image = next((image for image in images if isinstance(image, str)), None)
-    declared = get(job, "identity", "container", "image")
-    if isinstance(declared, str) and ":" not in (image or ""):  # the other is an alias from srtslurm.yaml
-        image = declared
+        self._args = self._mapping(role.args_path)
+        self._role_env = self._mapping(role.env_path)
+        self._recipe_wide_env = self._mapping(RECIPE_WIDE_ENV)
+        self._extra_flags = role.extra_flags(content)
 
-    def where(key: SettingKey) -> Place:
-        if key[0] == "image":
-            return locate(("roles", role.name, "container") if images[0] else ("model", "container"))
-        if key[0] == "env":
-            return locate((*(RECIPE_WIDE if key[1] in wide else role.env), key[1]))
-        words = [flag.indexes[-1] for flag in extra if flag.name in key[1:2]]
-        return locate((*role.extra, words[-1]) if words else (*role.args, *key[1:]))
+    def worker(self) -> Worker:
+        # srtctl sorts the arguments by name. The extra words follow them, and so override them.
+        sorted_args = dict(sorted(flags.present(self._args).items()))
+        merged_env = self._role_env | self._recipe_wide_env
 
-    def shadowed() -> Iterator[Shadowed]:
-        for name in (name for name in own if name in wide):
-            yield Shadowed(("env", name), own[name], locate((*role.env, name)), "the recipe-wide environment")
-        for part, path in (("args", role.args), ("env", role.env), ("env", RECIPE_WIDE)):
-            yield from (dead._replace(key=(part, *dead.key)) for dead in duplicates(path))
+        worker_role = AGGREGATED
+        if self._role.name in (PREFILL, DECODE):
+            worker_role = self._role.name
 
-    schema_1 = role.args[0] == "backend"
-    kind = role.name if role.name in (PREFILL, DECODE) else AGGREGATED
-    idle = schema_1 and _is_idle(mapping_at(job, "resources"), kind)
-    return Worker(role.name, kind, role.engine, args, env, where, image, idle, schema_1, shadowed)
+        return Worker(
+            name=self._role.name,
+            role=worker_role,
+            engine=self._role.engine,
+            args=flags.arguments(self._extra_flags, weaker=sorted_args),
+            env={str(name): value for name, value in merged_env.items() if value is not None},
+            locate=self._locate_setting,
+            image=self._image(),
+            idle=self._role.schema == 1 and resources.is_idle(self._content, worker_role),
+            mangles_mappings=self._role.schema == 1,
+            shadowed=self._shadowed,
+        )
 
+    def _mapping(self, path: DataPath) -> dict[Any, Any]:
+        """Return the mapping at a path, or an empty one if nothing is there. Refuse any other value."""
+        value = get(self._content, *path)
+        if value is None:
+            return {}
+        if not isinstance(value, dict):
+            cause = f"{data.dotted(path)} is not a mapping"
+            raise Refusal(cause, self._locate(path), "write it as `name: value` lines")
+        return value
 
-def _is_disaggregated(resources: Mapping[str, Any]) -> bool:
-    return any(resources.get(f"{role}_nodes") is not None for role in (PREFILL, DECODE))
+    def _image(self) -> str | None:
+        container = get(self._content, "roles", self._role.name, "container")
+        if not isinstance(container, str):
+            container = get(self._content, "model", "container")
+        if isinstance(container, str) and ":" in container:
+            return container
 
+        # A container without a tag is an alias from srtslurm.yaml. The recipe may declare the image behind it.
+        for image in (get(self._content, "identity", "container", "image"), container):
+            if isinstance(image, str):
+                return image
+        return None
 
-def _is_idle(resources: Mapping[str, Any], role: str) -> bool:
-    if _is_disaggregated(resources):
-        return role == AGGREGATED
-    return role != AGGREGATED and resources.get("agg_nodes") is not None
+    def _locate_setting(self, key: SettingKey) -> Place:
+        return self._locate(self._path_of(key))
 
+    def _path_of(self, key: SettingKey) -> DataPath:
+        """Return the path of the value that is in force for a setting, or where that value would stand."""
+        role = self._role
+        if key == IMAGE:
+            if get(self._content, "roles", role.name, "container"):
+                return ("roles", role.name, "container")
+            return ("model", "container")
 
-def settings(job: RecipeData, changes: Mapping[str, list[Change]]) -> dict[DataPath, Change]:
-    """The paths of the job to set or remove, for changes by role."""
-    found: dict[DataPath, Change] = {}
-    wide: dict[str, list[tuple[Role, Change]]] = {}
-    for role in roles(job):
-        mine = changes.get(role.name, [])
-        args, extra = mapping_at(job, *role.args), _extra_flags(job, role)
-        spelled = {flag.name for flag in extra}
-        in_extra = [change for change in changes_in(mine, "args") if change.key[1] in spelled or (extra and not args)]
-        if in_extra:
-            words = list_at(job, *role.extra)
-            edits = commandline.edit([str(word) for word in words], extra, {}, in_extra)
-            found[role.extra] = Change(role.extra, edits.applied(words))
-        rest = [change for change in changes_in(mine, "args") if change not in in_extra]
-        members = [change for change in rest if change.key[2:] and isinstance(args.get(change.key[1]), dict)]
-        found |= {(*role.args, *change.key[1:]): change for change in members}
-        for name, value in new_values(args, [change for change in rest if change not in members]).items():
-            found[(*role.args, name)] = Change(("args", name), value)
-        for change in changes_in(mine, "env"):
-            if change.key[1] in mapping_at(job, *RECIPE_WIDE):
-                wide.setdefault(change.key[1], []).append((role, change))
-            else:
-                found[(*role.env, change.key[1])] = change
-    for name, wishes in wide.items():  # the recipe-wide environment beats every role's
-        agreed = len({change.value for _, change in wishes}) == 1
-        found[(*RECIPE_WIDE, name)] = wishes[0][1] if agreed else Change(("env", name), None)
-        for role, change in wishes:
-            if not agreed or name in mapping_at(job, *role.env):
-                found[(*role.env, name)] = change
-    return found
+        section, *names = key
+        if section == "env":
+            if names[0] in self._recipe_wide_env:
+                return (*RECIPE_WIDE_ENV, names[0])
+            return (*role.env_path, names[0])
 
+        if names:
+            extra_flags = flags.named(self._extra_flags, names[0])
+            if extra_flags:
+                return (*role.extra_args_path, extra_flags[-1].indexes[-1])
+        return (*role.args_path, *names)
 
-def applied(job: RecipeData, paths: Mapping[DataPath, Change]) -> RecipeData:
-    result: RecipeData = data.copied(job)
-    for path, change in paths.items():
-        if change.value is None:
-            data.drop(result, path)
-        else:
-            data.put(result, path, change.value)
-    return result
+    def _shadowed(self) -> Iterator[Shadowed]:
+        role = self._role
+        for name, value in self._role_env.items():
+            if name in self._recipe_wide_env:
+                place = self._locate((*role.env_path, name))
+                yield Shadowed(("env", name), value, place, "the recipe-wide environment")
 
-
-def gpus(job: RecipeData) -> tuple[int, int] | None:
-    """Prefill and decode GPUs, as srtctl counts them; an aggregated job has all on prefill. None if not stated."""
-    resources = mapping_at(job, "resources")
-    per_node = whole(resources.get("gpus_per_node", 4))
-
-    def field(role: str, name: str) -> int | None:
-        if "roles" in job:
-            return whole(get(job, "roles", role, name))
-        return whole(resources.get(f"gpus_per_{role}" if name == "gpus" else f"{role}_{name}"))
-
-    @functools.cache
-    def per_worker(role: str) -> int:
-        shared = (field(role, "nodes") or 0) * (per_node or 0) // (field(role, "workers") or 1)
-        borrows = role == DECODE and field(role, "nodes") == 0
-        return field(role, "gpus") or (per_worker(PREFILL) if borrows else shared)
-
-    def of(role: str) -> int:
-        return per_worker(role) * (field(role, "workers") or int("roles" in job))
-
-    if _is_disaggregated(resources) or get(job, "roles", DECODE):
-        return (of(PREFILL), of(DECODE)) if of(PREFILL) and of(DECODE) else None
-    count = of("agg") if "roles" in job else (field("agg", "nodes") or 0) * (per_node or 0)
-    return (count, 0) if count else None
+        for section, path in (("args", role.args_path), ("env", role.env_path), ("env", RECIPE_WIDE_ENV)):
+            for lost in self._duplicates(path):
+                yield lost._replace(key=(section, *lost.key))

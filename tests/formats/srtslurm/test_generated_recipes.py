@@ -1,4 +1,7 @@
-"""Seeded recipes in every style of YAML, held to the three properties of an exact edit."""
+"""Seeded recipes in every style of YAML, held to the three properties of an exact edit.
+
+A seed stands for its recipe only while the random choices are drawn in the same order, and RARE_SEEDS rely on that.
+"""
 
 import json
 import os
@@ -11,149 +14,299 @@ from support import save, sglang, trtllm, workers
 
 from synthaccept import Refusal, inject, strip
 
-SEEDS = int(os.environ.get("SEEDS", "300"))
-RARE = (3333, 3343, 3701)
-"""A block scalar that ends the file; mixed line ends; a zip value that is merged in."""
+SEED_COUNT = int(os.environ.get("SEEDS", "300"))
+RARE_SEEDS = (
+    3333,  # a block scalar that ends the file
+    3343,  # mixed line ends
+    3701,  # a zip value that is merged in
+)
+SEEDS = sorted({*range(SEED_COUNT), *RARE_SEEDS})
+
+REFERENCE_LENGTHS = {2: 2.27, 3: 2.49}
+"""Those of deepseek-v4-pro, by draft length."""
 
 
-class Writer:
+class RandomSpeller:
     """Spells data with random quotes, flow style, comments, anchors and merges."""
 
     def __init__(self, rng):
-        self.rng, self.step, self.anchors = rng, rng.choice([2, 2, 3, 4]), []
+        self.rng = rng
+        self.indent_step = rng.choice([2, 2, 3, 4])
+        self.anchors = []  # each is a name and its value
+
+    def document(self, content):
+        text = self.mapping(content, indent=0, flow=False).lstrip("\n")
+        ending = self.rng.choice(["\n", "\n", "", "\n\n# end"])
+        opening = self.rng.choice(["", "", "\ufeff", "---\n"])
+        newline = self.rng.choice(["\n", "\n", "\r\n"])
+        return opening + (text + ending).replace("\n", newline)
+
+    def mapping(self, content, indent, flow):
+        flow = flow or not content or (indent > 0 and self.rng.random() < 0.2)
+        entries = self.entries(content, indent, flow)
+        if flow:
+            closing = self.rng.choice(["", " ", ","] if entries else [""])
+            return " {" + ", ".join(entries) + closing + "}"
+
+        lines = []
+        for entry in entries:
+            if "\n" not in entry:
+                entry += self.rng.choice(["", "", "  # a: b"])
+            lines.append(" " * indent + entry)
+
+        text = ""
+        for line in lines:
+            noise = self.rng.choice(["", "", "", "\n# café", "\n"])
+            text += f"{noise}\n{line}"
+        return text
+
+    def entries(self, content, indent, flow):
+        """Return the text of each entry. Some entries may come from an anchored mapping that is merged in."""
+        mergeable = []
+        for name, anchored in self.anchors:
+            if isinstance(anchored, dict) and anchored and anchored.keys() <= content.keys():
+                mergeable.append((name, anchored))
+
+        entries = []
+        merged = {}
+        if mergeable and self.rng.random() < 0.6:
+            name, merged = self.rng.choice(mergeable)
+            entries.append(f"<<: *{name} ")
+
+        for key, value in content.items():
+            if key not in merged or merged[key] != value:
+                entries.append(f"{key}:{self.value(value, indent, flow)}")
+        return entries
+
+    def value(self, value, indent, flow):
+        """Return the text that follows a key's colon."""
+        if isinstance(value, list):
+            return self.sequence(value, indent, flow)
+
+        equal_anchors = [name for name, anchored in self.anchors if anchored == value]
+        if equal_anchors and self.rng.random() < 0.8:
+            alias = f" *{equal_anchors[0]}"
+            return f"{alias} " if flow else alias
+
+        anchor = None
+        if self.rng.random() < 0.4 and (isinstance(value, dict) or "{" in str(value)):
+            anchor = f"a{self.rng.randrange(10**9)}"
+
+        if isinstance(value, dict):
+            text = self.mapping(value, indent + self.indent_step, flow)
+        else:
+            text = " " + self.scalar(value, indent, flow)
+
+        if anchor is None:
+            return text
+        self.anchors.append((anchor, value))
+        return f" &{anchor}{text}"
+
+    def sequence(self, items, indent, flow):
+        if flow or self.rng.random() < 0.7:
+            spelled = [self.scalar(item, indent, flow=True) for item in items]
+            return f" [{', '.join(spelled)}]"
+
+        text = ""
+        for item in items:
+            text += f"\n{' ' * indent}- {self.scalar(item, indent, flow=False)}"
+        return text
 
     def scalar(self, value, indent, flow):
         if not isinstance(value, str):
             return json.dumps(value)
-        single, pad = "'" + value + "'", "\n" + " " * (indent + self.step)
-        styles = [single, json.dumps(value)] + [value] * value.isalpha()
+
+        styles = [f"'{value}'", json.dumps(value)]
+        if value.isalpha():
+            styles.append(value)
         if value.startswith("{") and not flow:
-            pretty = json.dumps(json.loads(value), indent=2).replace("\n", pad)
-            styles += [f"{head}{pad}{pretty}" for head in ("|", "|-", ">-", "| # json")]
-            styles += [text.replace(", ", "," + pad) for text in (single, json.dumps(value), f">{pad}{value}")]
-            styles += [single.replace(": ", ":" + pad)]
+            styles += self.json_over_several_lines(value, indent)
         return self.rng.choice(styles)
 
-    def value(self, value, indent, flow):
-        rng = self.rng
-        if isinstance(value, list):
-            if flow or rng.random() < 0.7:
-                return " [" + ", ".join(self.scalar(item, indent, True) for item in value) + "]"
-            return "".join(f"\n{' ' * indent}- {self.scalar(item, indent, False)}" for item in value)
-        same = [name for name, known in self.anchors if known == value]
-        if same and rng.random() < 0.8:
-            return f" *{same[0]}" + " " * flow
-        anchor = (
-            f"a{rng.randrange(10**9)}" if rng.random() < 0.4 and (isinstance(value, dict) or "{" in str(value)) else ""
-        )
-        text = (
-            self.mapping(value, indent + self.step, flow)
-            if isinstance(value, dict)
-            else " " + self.scalar(value, indent, flow)
-        )
-        if anchor:
-            self.anchors.append((anchor, value))
-        return f" &{anchor}" * bool(anchor) + text
+    def json_over_several_lines(self, value, indent):
+        """Return the ways to spell JSON text as a block scalar, or as a scalar whose line breaks YAML folds."""
+        line_break = "\n" + " " * (indent + self.indent_step)
+        pretty = json.dumps(json.loads(value), indent=2).replace("\n", line_break)
+        single_quoted = f"'{value}'"
 
-    def mapping(self, value, indent, flow):
-        rng, entries = self.rng, []
-        flow = flow or not value or (indent > 0 and rng.random() < 0.2)
-        parents = [
-            (n, known)
-            for n, known in self.anchors
-            if isinstance(known, dict) and known and known.keys() <= value.keys()
-        ]
-        if parents and rng.random() < 0.6:
-            name, known = rng.choice(parents)
-            entries.append(f"<<: *{name} ")
-            value = {key: item for key, item in value.items() if key not in known or known[key] != item}
-        entries += [f"{key}:{self.value(item, indent, flow)}" for key, item in value.items()]
-        if flow:
-            return " {" + ", ".join(entries) + rng.choice(["", " ", ","] if entries else [""]) + "}"
-        noise = ["", "", "", "\n# café", "\n"]
-        ends = ["" if "\n" in entry else rng.choice(["", "", "  # a: b"]) for entry in entries]
-        return "".join(
-            f"{rng.choice(noise)}\n{' ' * indent}{entry}{end}" for entry, end in zip(entries, ends, strict=True)
-        )
+        styles = []
+        for header in ("|", "|-", ">-", "| # json"):
+            styles.append(f"{header}{line_break}{pretty}")
+        for text in (single_quoted, json.dumps(value), f">{line_break}{value}"):
+            styles.append(text.replace(", ", "," + line_break))
+        styles.append(single_quoted.replace(": ", ":" + line_break))
+        return styles
 
 
-def arguments(rng, engine, k):
-    if engine != "vllm":
-        return {"sglang": sglang, "trtllm": trtllm}[engine](k)
-    spec = {"method": "mtp", "num_speculative_tokens": k} | rng.choice([{}, {}, {"rejection_sample_method": "block"}])
-    return {"speculative-config": json.dumps(dict(rng.sample(list(spec.items()), len(spec))))}
+def speculative_args(rng, engine, k):
+    if engine == "sglang":
+        return sglang(k)
+    if engine == "trtllm":
+        return trtllm(k)
+
+    members = {"method": "mtp", "num_speculative_tokens": k}
+    members |= rng.choice([{}, {}, {"rejection_sample_method": "block"}])
+    return {"speculative-config": json.dumps(shuffled(rng, members))}
 
 
-def generate(rng):
-    engine = rng.choice(["vllm", "sglang", "trtllm"])
-    config, decode = f"{engine}_config", {"tp": 8} | arguments(rng, engine, 3)
+def shuffled(rng, mapping):
+    return dict(rng.sample(list(mapping.items()), len(mapping)))
+
+
+def decode_args(rng, engine):
+    """For vLLM, the speculation is sometimes a mapping or dotted flags, in place of JSON text."""
+    args = {"tp": 8} | speculative_args(rng, engine, 3)
     if engine == "vllm" and rng.random() < 0.3:
-        spec = json.loads(decode.pop("speculative-config"))
-        decode |= rng.choice([{"speculative-config": spec}, {f"speculative-config.{key}": spec[key] for key in spec}])
-    roles = [("prefill", rng.choice([decode, {"tp": 8}, {"tp": 8} | arguments(rng, engine, 1)])), ("decode", decode)]
-    backend = [("type", engine), (config, dict(rng.sample(roles, 2)))]
-    backend += [
-        (f"{role}_environment", rng.choice([{"A": "1"}, {"A": "1"}, {}])) for role, _ in roles if rng.random() < 0.7
+        members = json.loads(args.pop("speculative-config"))
+        dotted = {f"speculative-config.{name}": value for name, value in members.items()}
+        args |= rng.choice([{"speculative-config": members}, dotted])
+    return args
+
+
+def plain_recipe(rng, engine, decode):
+    drafting_one_token = {"tp": 8} | speculative_args(rng, engine, 1)
+    prefill = rng.choice([decode, {"tp": 8}, drafting_one_token])
+
+    backend = {"type": engine, f"{engine}_config": shuffled(rng, {"prefill": prefill, "decode": decode})}
+    for role in ("prefill", "decode"):
+        if rng.random() < 0.7:
+            backend[f"{role}_environment"] = rng.choice([{"A": "1"}, {"A": "1"}, {}])
+    return {"name": "job", "model": {"path": "deepseek-v4-pro"}, "backend": shuffled(rng, backend)}
+
+
+def overriding_decode(engine, args):
+    return {"backend": {f"{engine}_config": {"decode": args}}}
+
+
+def override(rng, engine, decode):
+    options = [
+        {"name": "other"},
+        {"backend": {"decode_environment": {"A": "2"}}},
+        overriding_decode(engine, {"tp": 4}),
     ]
-    base = {"name": "job", "model": {"path": "deepseek-v4-pro"}, "backend": dict(rng.sample(backend, len(backend)))}
+    if "speculative-config.method" not in decode:
+        other_draft_length = overriding_decode(engine, speculative_args(rng, engine, 2))
+        options += [other_draft_length, other_draft_length]
+    return rng.choice(options)
+
+
+def zip_override(rng, engine, decode):
+    args = {"tp": [2, 4]}
+    if engine == "vllm" and isinstance(decode.get("speculative-config"), str):
+        axis = [speculative_args(rng, engine, k)["speculative-config"] for k in (2, 3)]
+        args |= rng.choice(
+            [{}, {"speculative-config": axis}, {"speculative-config": axis[0]}, {"speculative-config": axis[:1]}]
+        )
+    elif engine == "sglang":
+        args |= rng.choice([{}, {"speculative-num-steps": [2, 3]}])
+    return overriding_decode(engine, args)
+
+
+def random_recipe(rng):
+    engine = rng.choice(["vllm", "sglang", "trtllm"])
+    decode = decode_args(rng, engine)
+    base = plain_recipe(rng, engine, decode)
     if rng.random() < 0.3:
         return base
-    document = {"base": base}
+
+    content = {"base": base}
     for name in rng.sample("abc", rng.randint(1, 3)):
-        options = [
-            {"name": "other"},
-            {"backend": {"decode_environment": {"A": "2"}}},
-            {"backend": {config: {"decode": {"tp": 4}}}},
-        ]
-        if "speculative-config.method" not in decode:
-            options += [{"backend": {config: {"decode": arguments(rng, engine, 2)}}}] * 2
-        document[f"override_{name}"] = rng.choice(options)
+        content[f"override_{name}"] = override(rng, engine, decode)
     if rng.random() < 0.6:
-        axis = {"tp": [2, 4]}
-        if engine == "vllm" and isinstance(decode.get("speculative-config"), str):
-            specs = [arguments(rng, engine, k)["speculative-config"] for k in (2, 3)]
-            axis |= rng.choice(
-                [{}, {"speculative-config": specs}, {"speculative-config": specs[0]}, {"speculative-config": specs[:1]}]
-            )
-        elif engine == "sglang":
-            axis |= rng.choice([{}, {"speculative-num-steps": [2, 3]}])
-        document["zip_override_z"] = {"backend": {config: {"decode": axis}}}
-    return document
+        content["zip_override_z"] = zip_override(rng, engine, decode)
+    return content
 
 
-def draft_length(rest):
-    args, spec, _ = rest
+def variant_of(label):
+    variant, _, _role = label.rpartition("/")
+    return variant
+
+
+def draft_length(other_settings):
+    args, vllm_speculation, _env = other_settings
     return (
-        spec.get("num_speculative_tokens")
+        vllm_speculation.get("num_speculative_tokens")
         or args.get("speculative-num-steps")
         or args.get("speculative_config", {}).get("max_draft_len")
     )
 
 
-@pytest.mark.parametrize("seed", sorted({*range(SEEDS), *RARE}))
-def test_inject_is_exact_repeatable_and_undone_by_strip(seed):
-    rng = random.Random(seed)
-    document = generate(rng)
-    text = Writer(rng).mapping(document, 0, False).lstrip("\n") + rng.choice(["\n", "\n", "", "\n\n# end"])
-    text = rng.choice(["", "", "\ufeff", "---\n"]) + text.replace("\n", rng.choice(["\n", "\n", "\r\n"]))
-    path, before = save(text), workers(yaml.safe_load(text))
-    selector = rng.choice([None, rng.choice(list(before)).rpartition("/")[0]]) or None
-    target, al = f"{path}:{selector}" if selector else path, rng.choice([None, 1.75, 2.5])
-    try:
-        inject(target, al=al)
-    except Refusal as refusal:
-        # A zip item cannot take back what base sets, and base is the one being forced.
-        assert selector == "base" and "cannot remove" in refusal.cause and path.read_bytes() == text.encode()
+class Case:
+    """The recipe of one seed, saved to a file, and what to inject into it."""
+
+    def __init__(self, seed):
+        rng = random.Random(seed)
+        content = random_recipe(rng)
+        self.text = RandomSpeller(rng).document(content)
+        self.path = save(self.text)
+        self.workers = workers(yaml.safe_load(self.text))
+
+        some_variant = variant_of(rng.choice(list(self.workers)))
+        self.selector = rng.choice([None, some_variant]) or None
+        self.target = f"{self.path}:{self.selector}" if self.selector else self.path
+        self.al = rng.choice([None, 1.75, 2.5])
+        self.strip_target = rng.choice([self.path, self.target])
+
+    def inject_unless_impossible(self):
+        """Inject, and return True. Return False after the one refusal that is allowed."""
+        try:
+            inject(self.target, al=self.al)
+        except Refusal as refusal:
+            # A zip item cannot take back what base sets, and base is the one being forced.
+            assert self.selector == "base"
+            assert "cannot remove" in refusal.cause
+            assert self.path.read_bytes() == self.text.encode()
+            return False
+        return True
+
+    def intended_workers(self):
+        """Return what `support.workers` must read after the injection: new lengths, and all else as it was."""
+        intended = {}
+        for label, (_length, other_settings) in self.workers.items():
+            variant = variant_of(label)
+            _length, decode_settings = self.workers[f"{variant}/decode".lstrip("/")]
+            length = self.al or REFERENCE_LENGTHS[draft_length(decode_settings)]
+
+            is_selected = self.selector in (None, variant)
+            can_hold_length = length <= (draft_length(other_settings) or 0) + 1
+            if not is_selected or not can_hold_length:
+                length = None
+            intended[label] = (length, other_settings)
+        return intended
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_inject_sets_the_lengths_and_nothing_else_for_both_yaml_readers(seed):
+    case = Case(seed)
+
+    if not case.inject_unless_impossible():
         return
-    injected = path.read_bytes()
-    intent = {}
-    for name, (_, rest) in before.items():
-        variant = name.rpartition("/")[0]
-        length = al or {2: 2.27, 3: 2.49}[draft_length(before[f"{variant}/decode".lstrip("/")][1])]
-        intent[name] = length if selector in (None, variant) and length <= (draft_length(rest) or 0) + 1 else None, rest
-    assert workers(yaml.safe_load(injected)) == intent
-    assert workers(ruamel.yaml.YAML(typ="safe", pure=True).load(injected)) == workers(yaml.safe_load(injected))
-    inject(target, al=al)
-    assert path.read_bytes() == injected
-    strip(rng.choice([path, target]))
-    assert path.read_bytes().decode() == text
+
+    injected = case.path.read_bytes()
+    read_by_pyyaml = workers(yaml.safe_load(injected))
+    read_by_ruamel = workers(ruamel.yaml.YAML(typ="safe", pure=True).load(injected))
+    assert read_by_pyyaml == case.intended_workers()
+    assert read_by_ruamel == read_by_pyyaml
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_second_inject_changes_nothing(seed):
+    case = Case(seed)
+    if not case.inject_unless_impossible():
+        return
+    injected = case.path.read_bytes()
+
+    inject(case.target, al=case.al)
+
+    assert case.path.read_bytes() == injected
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_strip_gives_back_the_original_text(seed):
+    case = Case(seed)
+    if not case.inject_unless_impossible():
+        return
+
+    strip(case.strip_target)
+
+    assert case.path.read_bytes().decode() == case.text

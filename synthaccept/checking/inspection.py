@@ -61,7 +61,7 @@ class Inspection:
             self._inspect_document(document)
         elif master.is_master(tree.data):
             self._inspect_master(tree)
-        elif tree.several and any(master.is_master(content) for content in tree.data):
+        elif tree.is_stream and any(master.is_master(content) for content in tree.data):
             raise tree.not_one_document()
         elif loading.is_curve_file(tree.data):
             loading.read(tree)  # which refuses a faulty curve

@@ -18,6 +18,7 @@ from synthaccept.messages import Message, as_lines, warning
 from synthaccept.model import EVAL_ONLY, RUN_EVAL
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import get, list_at
+from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamltree import Tree
 from synthaccept.workspace.repository import Repository
 from synthaccept.workspace.settings import SETTINGS_FILE
@@ -184,7 +185,7 @@ def _rewrite_with_twin(tree: Tree, key: str, wanted: Any, messages: list[Message
     if get(tree.data, twin_key) != wanted[twin_key]:
         start = twin.with_key_copied(tree, key)
 
-    marks: yamledit.Marks = {}
+    marks: Marks = {}
     edited = yamledit.rewrite(start, wanted, marks)
     if tree.anchors and marks:
         _kind, first_path = next(iter(marks))

@@ -14,7 +14,7 @@ def recognise(tree: Tree, framework: str | None = None) -> Document | None:
     if is_recipe(tree.data):
         return Recipe(tree, framework)
 
-    contents = tree.data if tree.several else [tree.data]
+    contents = tree.data if tree.is_stream else [tree.data]
     if any(is_recipe(content) for content in contents):
         raise tree.not_one_document()
 

@@ -12,7 +12,7 @@ from synthaccept.formats import record
 from synthaccept.formats.record import Forced
 from synthaccept.model import Change, Remark, Variant
 from synthaccept.text.data import DataPath
-from synthaccept.text.yamledit import Marks
+from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamltree import Tree
 
 MAX_VARIANTS = 10_000

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from synthaccept.errors import Refusal
 from synthaccept.text import splice
 from synthaccept.text.splice import Splice
-from synthaccept.text.yamledit import Marks
+from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamlstyle import Layout
 from synthaccept.text.yamltree import Tree
 

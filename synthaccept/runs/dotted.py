@@ -8,7 +8,7 @@ from typing import Any
 from synthaccept.errors import Refusal
 from synthaccept.text import data
 from synthaccept.text.data import DataPath
-from synthaccept.text.yamlstyle import flow
+from synthaccept.text.yamlspelling import flow
 
 
 def with_values(content: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:

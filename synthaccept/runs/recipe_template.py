@@ -74,7 +74,7 @@ class RecipeTemplate:
         return by_hand
 
     def meaning(self) -> Any:
-        return data.lean(self.content)
+        return data.without_empties(self.content)
 
     def gpus(self) -> tuple[int, int] | None:
         return resources.gpus(self.content)

@@ -19,7 +19,7 @@ from synthaccept.runs import dotted
 from synthaccept.schemas import validation
 from synthaccept.sweep.sources import JobSource, SourceReader
 from synthaccept.text.data import get, list_at, mapping_at
-from synthaccept.text.yamlstyle import flow
+from synthaccept.text.yamlspelling import flow
 from synthaccept.text.yamltree import Tree
 from synthaccept.workspace.repository import Repository
 
@@ -178,8 +178,7 @@ def _value_as_typed(tree: Tree, *path: str) -> Any:
     """Return the value at a path, except that a time limit stays text."""
     entry = tree.find(path)
     if entry:
-        _key, node = entry
-        text = tree.text[node.start : node.end]
+        text = tree.text[entry.value.start : entry.value.end]
         if re.fullmatch(TIME_LIMIT, text):
             return text
     return get(tree.data, *path)

@@ -64,16 +64,16 @@ def copied(data: Any) -> Any:
     return data
 
 
-def lean(data: Any) -> Any:
+def without_empties(data: Any) -> Any:
     """Return the data without the entries that hold a null or an empty mapping, to compare what two files mean."""
     if not isinstance(data, dict):
         return data
 
     kept = {}
     for key, value in data.items():
-        lean_value = lean(value)
-        if lean_value not in (None, {}):
-            kept[key] = lean_value
+        remainder = without_empties(value)
+        if remainder not in (None, {}):
+            kept[key] = remainder
     return kept
 
 

@@ -32,14 +32,12 @@ from synthaccept.text import data, splice, yamlmarks
 from synthaccept.text.data import DataPath
 from synthaccept.text.splice import Edited, Splice, insertion
 from synthaccept.text.yamldiff import NodeDifference, SharedStep, TreeDiff, are_mappings, are_sequences
-from synthaccept.text.yamlmarks import ADDED, REPLACED, WRAPPED, Marks, is_added
+from synthaccept.text.yamlmarks import ADDED, REPLACED, WRAPPED, Marks
 from synthaccept.text.yamlnode import ALIAS, MAPPING, Node
 from synthaccept.text.yamlparser import MAX_DEPTH
 from synthaccept.text.yamlspelling import flow, holds_mappings
 from synthaccept.text.yamlstyle import Layout
 from synthaccept.text.yamltree import Tree
-
-__all__ = ["ADDED", "Marks", "is_added", "rewrite"]
 
 MAX_ROUNDS = 4 * MAX_DEPTH
 """Each level of nesting can take a few rounds. The limit ends an edit that never settles."""

@@ -13,8 +13,6 @@ from synthaccept.text.yamlnode import ALIAS, BLOCK_SCALARS, MAPPING, QUOTES, SCA
 from synthaccept.text.yamlscalar import visible_character_spans
 from synthaccept.text.yamlspelling import block, flow
 
-__all__ = ["Layout", "flow"]
-
 ANCHORS_AND_TAGS = r"(?:[&!]\S*\s+(?:#.*\s+)*)*"
 """Any number of `&anchor` and `!tag`, each with the white space and comments after it."""
 

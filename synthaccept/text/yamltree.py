@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 from synthaccept.errors import Place, Refusal
 from synthaccept.text.data import DataPath
 from synthaccept.text.lines import LineIndex
-from synthaccept.text.yamlnode import ALIAS, MAPPING, SCALAR, SEQUENCE, Node, NodeEntry
+from synthaccept.text.yamlnode import MAPPING, SCALAR, SEQUENCE, Node, NodeEntry
 from synthaccept.text.yamlparser import YamlParser
-
-__all__ = ["ALIAS", "MAPPING", "Node", "NodePair", "Tree"]
 
 BOM = "\ufeff"
 
@@ -29,7 +27,7 @@ class Tree:
         file: The name that messages give the file.
         bom: The file's byte order mark, or the empty string.
         text: The text after that mark. All offsets count from here, as libyaml's do.
-        several: Whether the file holds any number of documents other than one.
+        is_stream: Whether the file holds any number of documents other than one.
         root: The node of the one document, or else a sequence of all the documents.
         data: The value of the root.
         anchors: The last node that was given each anchor name.
@@ -48,8 +46,8 @@ class Tree:
         self.anchors = parser.anchors
         self.duplicates = parser.duplicates
 
-        self.several = len(documents) != 1
-        if self.several:
+        self.is_stream = len(documents) != 1
+        if self.is_stream:
             values = [document.value for document in documents]
             self.root = Node(SEQUENCE, start=0, end=0, style=False, value=values, children=documents)
         else:

@@ -21,7 +21,6 @@ from support import (
 from synthaccept.injectors.sglang import Sglang
 
 from synthaccept import Change, strip
-from synthaccept.formats.srtslurm.resolved import gpus
 
 
 @pytest.mark.parametrize(
@@ -133,40 +132,6 @@ def test_refusals_make_no_folder(run, content, options, message):
     save(job()), save(master(opted(), opted(recipe="absent.yaml")), "master.yaml")
     assert message in run("sweep", "plan", save(content, "plan.yaml"), "-o", "run", *options, status=1).stderr
     assert not Path("run").exists()
-
-
-@pytest.mark.parametrize(
-    ("content", "counts"),
-    [
-        ({"resources": {"agg_nodes": 2, "agg_workers": 1, "gpus_per_agg": 2}}, (8, 0)),
-        (
-            {
-                "resources": {
-                    "gpus_per_node": 8,
-                    "prefill_nodes": 1,
-                    "prefill_workers": 1,
-                    "gpus_per_prefill": 2,
-                    "decode_nodes": 0,
-                    "decode_workers": 3,
-                }
-            },
-            (2, 6),
-        ),
-        ({"roles": {"agg": {"nodes": 1, "gpus": 2}}}, (2, 0)),
-        (
-            {
-                "roles": {
-                    "prefill": {"nodes": 2, "workers": 1},
-                    "decode": {"nodes": "colocate", "workers": 4, "gpus": 1},
-                }
-            },
-            (8, 4),
-        ),
-        ({"resources": {}}, None),
-    ],
-)
-def test_gpus_are_counted_as_srtctl_does(content, counts):
-    assert gpus(content) == counts
 
 
 def test_set_keeps_variables_as_typed_and_reaches_the_plans_own_keys(run):

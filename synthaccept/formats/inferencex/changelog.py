@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 from synthaccept.errors import Place, Refusal
 from synthaccept.text.data import list_at
-from synthaccept.text.yamlstyle import Layout, flow
+from synthaccept.text.yamlspelling import flow
+from synthaccept.text.yamlstyle import Layout
 from synthaccept.text.yamltree import Tree
 
 FILE_NAME = "perf-changelog.yaml"

@@ -9,8 +9,10 @@ from synthaccept.errors import Refusal
 from synthaccept.formats.inferencex.master import TWIN_SUFFIX
 from synthaccept.text import splice
 from synthaccept.text.splice import Splice
-from synthaccept.text.yamlstyle import Layout, flow
-from synthaccept.text.yamltree import ALIAS, Node, Tree
+from synthaccept.text.yamlnode import ALIAS, Node
+from synthaccept.text.yamlspelling import flow
+from synthaccept.text.yamlstyle import Layout
+from synthaccept.text.yamltree import Tree
 
 ANCHOR = r"&[\w-]+ ?"
 
@@ -20,7 +22,8 @@ def with_key_copied(tree: Tree, key: str) -> Tree:
     layout = Layout(tree.text)
     twin_key = key + TWIN_SUFFIX
     entries = tree.entries(tree.root)
-    _, key_node, value_node = entries[key]
+    key_node = entries[key].key
+    value_node = entries[key].value
     entry_end = layout.line_end(value_node.end)
 
     # The copy loses its anchors, so that aliases further down still mean the original.
@@ -30,8 +33,8 @@ def with_key_copied(tree: Tree, key: str) -> Tree:
     copy = flow(twin_key) + splice.apply(tree.text[key_node.end : entry_end], removals)
 
     if twin_key in entries:
-        _, old_key_node, old_value_node = entries[twin_key]
-        edit = Splice(old_key_node.start, layout.line_end(old_value_node.end), copy)
+        old_twin = entries[twin_key]
+        edit = Splice(old_twin.key.start, layout.line_end(old_twin.value.end), copy)
     else:
         indent = " " * layout.column(key_node.start)
         edit = Splice(entry_end, entry_end, layout.newline * 2 + indent + copy)

@@ -12,7 +12,7 @@ from synthaccept.formats.kubernetes.environment import ConfigMaps
 from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Remark, Variant, Worker
 from synthaccept.text import yamledit
 from synthaccept.text.data import DataPath, get, list_at
-from synthaccept.text.yamledit import Marks
+from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamltree import Tree
 from synthaccept.values import is_true
 
@@ -99,7 +99,7 @@ class Manifest(Document):
 def _object_paths(tree: Tree) -> list[DataPath]:
     """Return the path of each object: first the file's documents, and then the items of any `List` among them."""
     document_paths: list[DataPath] = [()]
-    if tree.several:
+    if tree.is_stream:
         document_paths = [(index,) for index in range(len(tree.data))]
 
     item_paths = []

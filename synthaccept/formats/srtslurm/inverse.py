@@ -23,7 +23,7 @@ from synthaccept.formats.srtslurm.resolved import RecipeData
 from synthaccept.model import Change
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import DataPath, get, mapping_at
-from synthaccept.text.yamledit import ADDED, Marks, is_added
+from synthaccept.text.yamlmarks import ADDED, Marks, is_added
 from synthaccept.text.yamltree import Tree
 
 ZIPPED = "zipped"

@@ -8,7 +8,8 @@ from synthaccept.errors import Place
 from synthaccept.formats.srtslurm.overrides import BASE, BASE_LAYER, WHOLE_FILE, Layer
 from synthaccept.model import Shadowed
 from synthaccept.text.data import DataPath, get, mapping_at
-from synthaccept.text.yamltree import MAPPING, Node, Tree
+from synthaccept.text.yamlnode import MAPPING, Node
+from synthaccept.text.yamltree import Tree
 
 
 def locate(tree: Tree, layer: Layer, path: DataPath) -> Place:
@@ -60,7 +61,7 @@ def _pairs_at(tree: Tree, file_path: DataPath) -> list[tuple[Node, Node]]:
     if entry is None:
         return []
 
-    _key, node = entry
-    if node.target.kind != MAPPING:
+    node = entry.value.target
+    if node.kind != MAPPING:
         return []
-    return node.target.pairs
+    return node.pairs

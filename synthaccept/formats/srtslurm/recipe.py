@@ -15,7 +15,7 @@ from synthaccept.formats.srtslurm.resolved import RecipeData
 from synthaccept.model import Variant
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import DataPath, get, mapping_at
-from synthaccept.text.yamledit import Marks
+from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamltree import Tree
 
 EXPAND_THE_FILE = "expand the file with `synthaccept sweep plan`"
@@ -179,7 +179,7 @@ class Recipe(Document):
         """Refuse unless every layer of the edited file resolves to the recipe that is wanted of it."""
         for layer, wanted_content in wanted.items():
             content = overrides.resolve(edited.data, layer)
-            differences = data.differences(data.lean(content), data.lean(wanted_content))
+            differences = data.differences(data.without_empties(content), data.without_empties(wanted_content))
             if differences:
                 path = differences[0]
                 cause = f"the file cannot express this edit without changing {data.dotted(path)} of {layer.name}"

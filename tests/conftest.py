@@ -1,10 +1,9 @@
 import json
-import operator
 import os
 
 import pytest
 from click.testing import CliRunner
-from support import job, save
+from support import columns, job, save
 
 from synthaccept.cli import main
 
@@ -13,7 +12,7 @@ LAUNCH_VARIABLES = ("SYNTHETIC_", "EVAL_ONLY", "RUN_EVAL", "MODEL_PREFIX", "FRAM
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
-    """Every test runs at the top of an empty repository."""
+    """Every test runs at the top of an empty repository, without a launcher's variables."""
     (tmp_path / ".git").mkdir()
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
@@ -23,32 +22,48 @@ def scratch(tmp_path, monkeypatch):
 
 @pytest.fixture
 def run():
+    """Runs a command in this process, and asserts its exit status unless that is None. Keywords set variables."""
+
     def invoke(*words, status=0, **env):
-        result = CliRunner().invoke(
-            main, list(map(str, words)), env=env, catch_exceptions=False, prog_name="synthaccept"
-        )
-        assert status in (None, result.exit_code), result.output
+        arguments = [str(word) for word in words]
+        result = CliRunner().invoke(main, arguments, env=env, catch_exceptions=False, prog_name="synthaccept")
+        if status is not None:
+            assert result.exit_code == status, result.output
         return result
 
     return invoke
 
 
 @pytest.fixture
-def plan(run):
-    """Plans a recipe for each name into the folder `run`, and gives the jobs."""
+def run_json(run):
+    """Runs a command as `run` does, and returns the JSON that it prints."""
+
+    def invoke(*words, **keywords):
+        return json.loads(run(*words, **keywords).stdout)
+
+    return invoke
+
+
+@pytest.fixture
+def plan(run_json):
+    """Plans a sweep into the folder `run`, and returns its jobs. It has a recipe for each name, and the given keys."""
 
     def make(*names, **keys):
-        recipes = [str(save(job(name=name), f"{name}.yaml")) for name in names]
-        save({"format": 1} | ({"recipes": recipes} if names else {}) | keys, "plan.yaml")
-        return json.loads(run("sweep", "plan", "plan.yaml", "-o", "run", "--json").stdout)["jobs"]
+        content = {"format": 1}
+        if names:
+            content["recipes"] = [str(save(job(name=name), f"{name}.yaml")) for name in names]
+        save(content | keys, "plan.yaml")
+        return run_json("sweep", "plan", "plan.yaml", "-o", "run", "--json")["jobs"]
 
     return make
 
 
 @pytest.fixture
-def status(run):
-    def column(*keys):
-        jobs = json.loads(run("sweep", "status", "run", "--json").stdout)["jobs"]
-        return [operator.itemgetter(*keys or ["status"])(each) for each in jobs]
+def status(run_json):
+    """Returns some columns of `sweep status` for the folder `run`. By default, that is each job's status."""
 
-    return column
+    def read(*keys):
+        jobs = run_json("sweep", "status", "run", "--json")["jobs"]
+        return columns(jobs, *keys or ["status"])
+
+    return read

@@ -1,5 +1,6 @@
-"""The package as users get it: a wheel, a git URL and a pre-commit hook."""
+"""The package as users get it: a wheel, a git URL, a pre-commit hook, and with another package's engine."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,21 +8,36 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, job, lengths, master, opted, save, vllm
+from support import PROGRAM, ROOT, job, lengths, load, master, opted, save, toy_engine, vllm
 
 pytestmark = pytest.mark.install
+
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+TOY_PROJECT = """\
+[project]
+name = "toy"
+version = "1"
+
+[project.entry-points."synthaccept.injectors"]
+toy = "toy:Toy"
+"""
+
+
+def call(*words, **options):
+    """Run a program that must succeed, and return what it printed."""
+    return subprocess.check_output(words, text=True, **options)
 
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     """The working tree, committed to a repository of its own."""
     copy = tmp_path_factory.mktemp("source") / "synthaccept"
-    shutil.copytree(
-        ROOT, copy, ignore=shutil.ignore_patterns(".git", ".venv*", "*cache*", "*.egg-info", "build", "runs")
-    )
-    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
-        subprocess.run([*GIT, *words], cwd=copy, check=True)
+    left_out = shutil.ignore_patterns(".git", ".venv*", "*cache*", "*.egg-info", "build")
+    shutil.copytree(ROOT, copy, ignore=left_out)
+
+    call(*GIT, "init", "-q", cwd=copy)
+    call(*GIT, "add", ".", cwd=copy)
+    call(*GIT, "commit", "-qm", "Copy", cwd=copy)
     return copy
 
 
@@ -29,37 +45,64 @@ def repository(tmp_path_factory):
 def test_it_works_outside_the_checkout(repository, source):
     requirement = f"git+{repository.as_uri()}"
     if source == "wheel":
-        subprocess.run([sys.executable, "-m", "build", "--outdir", "dist", repository], check=True)
+        call(sys.executable, "-m", "build", "--outdir", "dist", repository)
         (requirement,) = Path("dist").glob("*.whl")
-    subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
-    subprocess.run(["env/bin/pip", "install", "-q", requirement], check=True)
-    subprocess.run(["env/bin/synthaccept", "inject", save(job())], check=True)
+    call(sys.executable, "-m", "venv", "env")
+    call("env/bin/pip", "install", "-q", requirement)
+    save(job())
+    save({"recipes": ["recipe.yaml"]}, "plan.yaml")
+
+    call("env/bin/synthaccept", "inject", "recipe.yaml")
+    call("env/bin/synthaccept", "check", "recipe.yaml")
+    call("env/bin/synthaccept", "sweep", "plan", "plan.yaml", "-o", "run")
+
     assert lengths() == {"decode": 2.27}
-    subprocess.run(
-        ["env/bin/synthaccept", "sweep", "plan", save({"recipes": ["recipe.yaml"]}, "plan.yaml"), "-o", "run"],
-        check=True,
-    )
     assert list(Path("env").rglob("page.html.jinja"))
 
 
-def test_pre_commit_blocks_a_wrong_length(repository):
-    env = os.environ | {"PRE_COMMIT_HOME": str(Path(".git/hooks-home").absolute())}
+def commit():
+    call(*GIT, "add", ".")
+    return subprocess.run([*GIT, "commit", "-m", "Change"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
-    def commit():
-        subprocess.run([*GIT, "add", "."], check=True)
-        done = subprocess.run([*GIT, "commit", "-m", "Change"], env=env, capture_output=True, text=True)
-        return done.returncode, "al-not-reference" in done.stdout + done.stderr
 
-    revision = subprocess.check_output([*GIT, "rev-parse", "HEAD"], cwd=repository, text=True).strip()
-    save(
-        {"repos": [{"repo": str(repository), "rev": revision, "hooks": [{"id": "synthaccept"}]}]},
-        ".pre-commit-config.yaml",
-    )
-    subprocess.run([*GIT, "init", "-q"], check=True)
-    subprocess.run([sys.executable, "-m", "pre_commit", "install"], env=env, check=True)
-    save(job()), save(master(opted(2.49)), "configs/master.yaml")
-    assert commit() == (1, True)
+def assert_blocked(attempt):
+    assert attempt.returncode == 1
+    assert "al-not-reference" in attempt.stdout
+
+
+def test_pre_commit_blocks_a_wrong_length(repository, monkeypatch):
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(Path(".git/hooks-home").absolute()))
+    revision = call(*GIT, "rev-parse", "HEAD", cwd=repository).strip()
+    hooks = {"repo": str(repository), "rev": revision, "hooks": [{"id": "synthaccept"}]}
+    save({"repos": [hooks]}, ".pre-commit-config.yaml")
+    call(*GIT, "init", "-q")
+    call(sys.executable, "-m", "pre_commit", "install")
+
+    save(job())
+    save(master(opted(2.49)), "configs/master.yaml")
+    assert_blocked(commit())
+
     save(master(opted(2.27)), "configs/master.yaml")
-    assert commit() == (0, False)
+    mended = commit()
+    assert mended.returncode == 0
+    assert "al-not-reference" not in mended.stdout
+
     save(job(args=vllm(3)))  # the master is now wrong, though it did not change
-    assert commit() == (1, True)
+    assert_blocked(commit())
+
+
+def test_an_injector_from_another_package():
+    save(toy_engine(), "toy/toy.py")
+    save(TOY_PROJECT, "toy/pyproject.toml")
+    call(sys.executable, "-m", "pip", "install", "-q", "--target", "site", "./toy")
+    env = os.environ | {"PYTHONPATH": "site"}
+    real = job("toy", {"drafts": 2})
+
+    call(PROGRAM, "inject", save(real), env=env)
+    assert load()["backend"]["decode_environment"] == {"TOY_AL": "2.27"}
+
+    call(PROGRAM, "strip", "recipe.yaml", env=env)
+    assert load() == real
+
+    printed = call(PROGRAM, "exec", "--print", "--", "toy", "serve", "dsv4", "--drafts=3", env=env)
+    assert json.loads(printed)["env"] == {"TOY_AL": "2.49"}

@@ -1,5 +1,6 @@
 """A rule is one file, which a scan finds."""
 
+import json
 import sys
 
 import pytest
@@ -44,6 +45,21 @@ def test_each_rule_has_a_file_of_its_own_name():
     files = {path.stem for path in ROOT.glob("synthaccept/checking/rules/[a-z]*.py")}
 
     assert files == {rule.name.replace("-", "_") for rule in all_rules()}
+
+
+def test_the_settings_schema_lists_every_rule():
+    schema = json.loads((ROOT / "synthaccept/schemas/settings.json").read_text())
+
+    listed = schema["properties"]["severity"]["propertyNames"]["enum"]
+
+    assert listed == [rule.name for rule in all_rules()], "list the rules in schemas/settings.json, by their numbers"
+
+
+@pytest.mark.parametrize("name", [rule.name for rule in all_rules()])
+def test_the_docs_list_every_rule(name):
+    page = (ROOT / "docs/check.md").read_text()
+
+    assert f"| `{name}` |" in page, "add a row to the table of rules in docs/check.md"
 
 
 def test_a_record_under_another_name_is_an_error_and_not_a_doubt(run):

@@ -1,3 +1,5 @@
+"""`hook`, and the launch scripts in runners/ that call it."""
+
 import os
 import subprocess
 import sys
@@ -7,7 +9,16 @@ import pytest
 from support import PROGRAM, ROOT, job, lengths, save, vllm
 
 ON = {"SYNTHETIC_ACCEPTANCE": "true"}
-SOURCE = f"source '{ROOT}/runners/synthetic_acceptance.sh'"
+SOURCE_THE_FUNCTION = f"source '{ROOT}/runners/synthetic_acceptance.sh'"
+STAND_IN_SRTCTL = """\
+#!/bin/sh
+echo "$RUNNER_NAME" > name
+cp "${3%:*}" submitted.yaml
+"""
+"""Keeps the job's name, and the recipe of `srtctl apply -f RECIPE[:SELECTOR]`."""
+
+CARELESS_CALLS = ["{}", "{} || true", "{} | cat", "x=$({})", "trap : TERM; {} | cat", "trap '' TERM; x=$({})"]
+"""Ways to call the shell function, which stands at the braces. None of them looks at its exit status."""
 
 
 @pytest.mark.parametrize(
@@ -24,6 +35,7 @@ SOURCE = f"source '{ROOT}/runners/synthetic_acceptance.sh'"
 )
 def test_the_environment_drives_the_hook(run, content, env, length):
     run("hook", save(content), **env)
+
     assert lengths() == {"decode": length}
 
 
@@ -39,50 +51,77 @@ def test_the_environment_drives_the_hook(run, content, env, length):
         (ON | {"FRAMEWORK": "trt"}, "but the worker runs vllm"),
     ],
 )
-def test_refusals(run, env, message):
-    before = save(job()).read_bytes()
-    assert message in run("hook", "recipe.yaml", status=1, **env).stderr
-    assert Path("recipe.yaml").read_bytes() == before
+def test_a_refusal_says_why_and_touches_no_file(run, env, message):
+    path = save(job())
+    before = path.read_bytes()
+
+    refused = run("hook", path, status=1, **env)
+
+    assert message in refused.stderr
+    assert path.read_bytes() == before
 
 
-def bash(script, **env):
-    save('#!/bin/sh\necho "$RUNNER_NAME" > name\ncp "${3%:*}" submitted.yaml\n', "bin/srtctl").chmod(0o755)
-    env = os.environ | {"PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}", "SYNTHACCEPT": PROGRAM} | env
-    return subprocess.run(["bash", "-c", script], env=env, timeout=60).returncode
+def bash(*lines, **variables):
+    """Run a script with the stand-in srtctl on its PATH, and return its exit status."""
+    srtctl = save(STAND_IN_SRTCTL, "bin/srtctl").absolute()
+    srtctl.chmod(0o755)
+    env = os.environ | {"PATH": f"{srtctl.parent}:{os.environ['PATH']}", "SYNTHACCEPT": PROGRAM} | variables
+    return subprocess.run(["bash", "-c", "\n".join(lines)], env=env, timeout=60).returncode
 
 
-@pytest.mark.parametrize(
-    "call", ["{}", "{} || true", "{} | cat", "x=$({})", "trap : TERM; {} | cat", "trap '' TERM; x=$({})"]
-)
-@pytest.mark.parametrize(("length", "launched"), [("2.5", True), ("3.5", False)])
-def test_a_careless_launcher_stops_at_a_failed_injection(call, length, launched):
-    save(job())
-    hook = call.format("inject_synthetic_acceptance recipe.yaml dynamo-vllm")
-    status = bash(
-        f"{SOURCE}\nSYNTHETIC_ACCEPTANCE=true SYNTHETIC_ACCEPTANCE_LENGTH={length}\n{hook}\nsrtctl apply -f recipe.yaml"
+def launch(call, length):
+    """Run a launcher that forces recipe.yaml to a length and submits it. Return its exit status."""
+    return bash(
+        SOURCE_THE_FUNCTION,
+        f"SYNTHETIC_ACCEPTANCE=true SYNTHETIC_ACCEPTANCE_LENGTH={length}",
+        call.format("inject_synthetic_acceptance recipe.yaml dynamo-vllm"),
+        "srtctl apply -f recipe.yaml",
     )
-    assert (status == 0, Path("submitted.yaml").exists()) == (launched, launched)
-    assert lengths() == {"decode": 2.5 if launched else None}
+
+
+@pytest.mark.parametrize("call", CARELESS_CALLS)
+def test_a_careless_launcher_submits_after_a_good_injection(call):
+    save(job())
+
+    assert launch(call, length=2.5) == 0
+    assert lengths("submitted.yaml") == {"decode": 2.5}
+
+
+@pytest.mark.parametrize("call", CARELESS_CALLS)
+def test_a_careless_launcher_stops_at_a_failed_injection(call):
+    save(job())
+
+    assert launch(call, length=3.5) != 0
+    assert not Path("submitted.yaml").exists()
+    assert lengths() == {"decode": None}
 
 
 def test_the_shell_function_starts_no_process_when_idle():
-    assert (
-        bash(f"set -eu; PATH=/none; {SOURCE}; inject_synthetic_acceptance x y", SYNTHACCEPT="/none", EVAL_ONLY="FALSE")
-        == 0
-    )
-    assert bash(f"{SOURCE}; inject_synthetic_acceptance x y; true", SYNTHACCEPT="/none", **ON) == 127
+    script = ["set -eu", "PATH=/none", SOURCE_THE_FUNCTION, "inject_synthetic_acceptance x y"]
+
+    assert bash(*script, SYNTHACCEPT="/none", EVAL_ONLY="FALSE") == 0
+
+
+def test_the_shell_function_ends_the_launcher_if_the_program_is_absent():
+    script = [SOURCE_THE_FUNCTION, "inject_synthetic_acceptance x y", "true"]
+
+    assert bash(*script, SYNTHACCEPT="/none", **ON) == 127
 
 
 def test_the_gb200_launcher_submits_a_copy():
     save({"base": job(), "override_a": {}}, "my recipe.yaml")
     Path("launch").symlink_to(ROOT / "runners/launch_gb200.sh")
+
     assert bash("./launch 'my recipe.yaml:override_a'", **ON) == 0
+
     assert lengths("submitted.yaml") == {"base/decode": None, "override_a/decode": 2.27}
-    assert set(lengths("my recipe.yaml").values()) == {None} and Path("name").read_text() == "my recipe-synthetic\n"
+    assert lengths("my recipe.yaml") == {"base/decode": None, "override_a/decode": None}
+    assert Path("name").read_text() == "my recipe-synthetic\n"
 
 
-def test_the_python_entry():
-    assert (
-        bash(f"'{sys.executable}' '{ROOT}/runners/inject_synthetic_acceptance.py' {save(job())} dynamo-vllm", **ON) == 0
-    )
+def test_the_python_entry_injects():
+    save(job())
+    entry = ROOT / "runners/inject_synthetic_acceptance.py"
+
+    assert bash(f"'{sys.executable}' '{entry}' recipe.yaml dynamo-vllm", **ON) == 0
     assert lengths() == {"decode": 2.27}

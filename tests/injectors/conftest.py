@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from support import ROOT, save
+from support import save, toy_engine
 
 from synthaccept.engine_api import registry
 
@@ -31,7 +31,4 @@ def install_plug_in(monkeypatch, tmp_path):
 @pytest.fixture
 def toy_plug_in(install_plug_in):
     """Installs the engine that docs/engines.md shows."""
-    page = (ROOT / "docs/engines.md").read_text()
-    _, _, from_code = page.partition("```python\n")
-    code, _, _ = from_code.partition("```")
-    install_plug_in(code)
+    install_plug_in(toy_engine())

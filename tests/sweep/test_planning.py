@@ -1,3 +1,5 @@
+"""`sweep plan` turns recipes, master configs and server commands into jobs that differ in acceptance alone."""
+
 import json
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from support import (
     ROOT,
     SGLANG_LENGTH,
     SHARED,
+    columns,
     job,
     lengths,
     load,
@@ -22,90 +25,158 @@ from synthaccept.injectors.sglang import Sglang
 
 from synthaccept import Change, strip
 
+GB200_PAIR = [
+    ROOT / "configs/plans/gb200-pair.yaml",
+    pytest.param(f"{SHARED}/data/inferencex/configs/nvidia-master.yaml:{KEY}", marks=needs_shared),
+]
 
-@pytest.mark.parametrize(
-    "target",
-    [
-        ROOT / "configs/plans/gb200-pair.yaml",
-        pytest.param(f"{SHARED}/data/inferencex/configs/nvidia-master.yaml:{KEY}", marks=needs_shared),
-    ],
-)
-def test_the_gb200_pair(run, target):
-    result = run("sweep", "plan", target, "-o", "run", "--json")
-    jobs = json.loads(result.stdout)["jobs"]
-    arms = [("nosynthetic", None), ("synthetic", 2.27)]
-    assert [(each["gpus"], each["arm"], each["acceptance_length"]) for each in jobs] == [
-        (n, *arm) for n in (8, 40, 16, 24) for arm in arms
+
+def server_plan(command):
+    return {"server": {"command": command, "gpus": 1}, "benchmark": {"isl": 1, "osl": 1, "concurrencies": [1]}}
+
+
+@pytest.fixture
+def sweep_plan(run):
+    """Runs `sweep plan --json` on a target into the folder `run`, with a `--set` for each assignment."""
+
+    def invoke(target, *assignments, status=0):
+        options = [f"--set={assignment}" for assignment in assignments]
+        return run("sweep", "plan", target, "-o", "run", "--json", *options, status=status)
+
+    return invoke
+
+
+def jobs_of(result):
+    return json.loads(result.stdout)["jobs"]
+
+
+@pytest.mark.parametrize("target", GB200_PAIR)
+def test_the_gb200_pair_has_two_arms_for_each_topology(sweep_plan, target):
+    result = sweep_plan(target)
+
+    jobs = jobs_of(result)
+    assert columns(jobs, "gpus") == [8, 8, 40, 40, 16, 16, 24, 24]
+    assert columns(jobs, "arm", "acceptance_length") == [("nosynthetic", None), ("synthetic", 2.27)] * 4
+    assert len({load(path)["name"] for path in columns(jobs, "recipe")}) == 8
+    assert result.stderr.count("no evidence") == 2
+
+
+@pytest.mark.parametrize("target", GB200_PAIR)
+def test_the_arms_of_the_gb200_pair_differ_in_the_switch_and_the_name(sweep_plan, target):
+    recipes = columns(jobs_of(sweep_plan(target)), "recipe")
+
+    for real, forced in zip(recipes[::2], recipes[1::2], strict=True):
+        assert set(lengths(forced).values()) == {2.27}
+        strip(forced)
+        assert load(forced) | {"name": ""} == load(real) | {"name": ""}
+
+
+def test_the_grid_shares_baselines_and_lists_what_is_impossible(sweep_plan):
+    planned = json.loads(sweep_plan(ROOT / "configs/plans/gb200-grid.yaml").stdout)
+
+    lengths_by_k = {}
+    for k, al in columns(planned["jobs"], "draft_length", "acceptance_length"):
+        lengths_by_k.setdefault(k, []).append(al)
+    assert list(lengths_by_k.items()) == [
+        (0, [None]),
+        (1, [None, 1.79, 1.5]),
+        (2, [None, 2.27, 1.5, 2.5]),
+        (3, [None, 2.49, 1.5, 2.5]),
     ]
-    assert len({load(each["recipe"])["name"] for each in jobs}) == 8 and result.stderr.count("no evidence") == 2
-    for real, forced in zip(jobs[::2], jobs[1::2], strict=True):
-        assert set(lengths(forced["recipe"]).values()) == {2.27}
-        strip(forced["recipe"])
-        assert load(forced["recipe"]) | {"name": ""} == load(real["recipe"]) | {"name": ""}
 
+    (reason,) = planned["skipped"]
+    assert "2.5 is above 2" in reason
 
-def test_the_grid_shares_baselines_and_lists_what_is_impossible(run):
-    planned = json.loads(run("sweep", "plan", ROOT / "configs/plans/gb200-grid.yaml", "-o", "run", "--json").stdout)
-    assert [(each["draft_length"], each["acceptance_length"]) for each in planned["jobs"]] == [
-        (0, None),
-        (1, None),
-        (1, 1.79),
-        (1, 1.5),
-        (2, None),
-        (2, 2.27),
-        (2, 1.5),
-        (2, 2.5),
-        (3, None),
-        (3, 2.49),
-        (3, 1.5),
-        (3, 2.5),
-    ]
-    assert ["2.5 is above 2" in reason for reason in planned["skipped"]] == [True]
-    assert planned["jobs"][0]["arm"] == "off" and "speculative" not in Path(planned["jobs"][0]["recipe"]).read_text()
+    without_drafts = planned["jobs"][0]
+    assert without_drafts["arm"] == "off"
+    assert "speculative" not in Path(without_drafts["recipe"]).read_text()
 
 
 def test_a_forced_source_is_stripped_for_its_baseline_and_never_edited(run, plan):
     real = job(args=vllm(rejection_sample_method="block"), prefill=vllm(1))
-    run("inject", save(real), "--al", "1.5")
-    before = Path("recipe.yaml").read_bytes()
+    source = save(real)
+    run("inject", source, "--al", "1.5")
+    before = source.read_bytes()
+
     baseline, forced = plan(recipes=["recipe.yaml"], draft_lengths=["2"])
+
     assert load(baseline["recipe"]) == real | {"name": baseline["name"]}
-    assert lengths(forced["recipe"]) == {"decode": 2.27, "prefill": None} and Path("recipe.yaml").read_bytes() == before
+    assert lengths(forced["recipe"]) == {"decode": 2.27, "prefill": None}
+    assert source.read_bytes() == before
 
 
 def test_variants_and_sweeps_become_complete_recipes(plan):
     base = job("sglang", sglang(), {SGLANG_LENGTH: "3"}, extra=None)
     save({"base": base, "override_a": {"benchmark": {"isl": 8}}, "zip_override_z": {"name": ["x", "y"]}}, "a.yaml")
-    save(
-        job(args={"speculative-config": '{"method":"mtp","num_speculative_tokens":{k}}'}, sweep={"k": [1, 3]}), "b.yaml"
-    )
-    jobs = plan(recipes=["a.yaml", "b.yaml"], repeats=2)[2::4]
-    assert [(each["topology"], each["acceptance_length"]) for each in jobs] == [
+    swept_args = {"speculative-config": '{"method":"mtp","num_speculative_tokens":{k}}'}
+    save(job(args=swept_args, sweep={"k": [1, 3]}), "b.yaml")
+
+    jobs = plan(recipes=["a.yaml", "b.yaml"], repeats=2)
+
+    first_forced = jobs[2::4]  # each topology has two real jobs, and then two forced ones
+    assert columns(first_forced, "topology", "acceptance_length") == [
         ("job_a", 2.27),
         ("x", 2.27),
         ("y", 2.27),
         ("job_k1", 1.79),
         ("job_k3", 2.49),
     ]
-    assert ["extra" in load(each["recipe"]) for each in jobs[:2]] == [
-        True,
-        False,
-    ]  # srtctl drops base's nulls from a zip item
+
+    # srtctl keeps the nulls of base in an override, but drops them from a zip item.
+    override, zip_item, *_ = columns(first_forced, "recipe")
+    assert "extra" in load(override)
+    assert "extra" not in load(zip_item)
 
 
-def test_set_and_metrics_reach_both_arms(run):
+def test_set_and_metrics_reach_both_arms(sweep_plan):
     save(job("sglang", sglang()))
     save({"recipes": ["recipe.yaml"], "metrics": True, "set": {"benchmark.osl": 9, "benchmark.isl": None}}, "plan.yaml")
-    sets = ["--set", "backend.decode_environment.N=1", "--set", 'backend.sglang_config.decode.x={"a": 1}']
-    for each in json.loads(run("sweep", "plan", "plan.yaml", "-o", "run", "--json", *sets).stdout)["jobs"]:
-        recipe = load(each["recipe"])
-        assert recipe["observability"] == {"scrape_metrics": True} and (each["isl"], each["osl"]) == (None, 9)
+
+    jobs = jobs_of(sweep_plan("plan.yaml", "backend.decode_environment.N=1", 'backend.sglang_config.decode.x={"a": 1}'))
+
+    assert columns(jobs, "isl", "osl") == [(None, 9)] * 2
+    for path in columns(jobs, "recipe"):
+        recipe = load(path)
+        assert recipe["observability"] == {"scrape_metrics": True}
         assert recipe["backend"]["sglang_config"]["decode"] == sglang() | {"x": '{"a": 1}', "enable-metrics": True}
         assert recipe["backend"]["decode_environment"]["N"] == "1"
 
 
+def test_set_keeps_variables_as_typed(sweep_plan):
+    typed = {"A": "010", "B": "on", "C": "1.10", "D": "2026-01-01"}
+    assignments = [f"environment.{name}={value}" for name, value in typed.items()]
+
+    real, _forced = jobs_of(sweep_plan(save(job()), *assignments))
+
+    assert load(real["recipe"]) == job(name=real["name"], environment=typed)
+
+
+def test_set_reaches_the_plans_own_keys(sweep_plan):
+    jobs = jobs_of(sweep_plan(save(job()), "repeats=2", "thinking=off"))
+
+    assert columns(jobs, "acceptance_length") == [None, None, 2.61, 2.61]
+
+
+def test_a_time_limit_stays_text(sweep_plan):
+    save(job())
+    save("recipes: [recipe.yaml]\nset: {a.limit: 1:30:00}\n", "plan.yaml")
+
+    _real, forced = jobs_of(sweep_plan("plan.yaml", "slurm.time_limit=4:00:00"))
+
+    recipe = load(forced["recipe"])
+    assert recipe["slurm"] == {"time_limit": "4:00:00"}
+    assert recipe["a"] == {"limit": "1:30:00"}
+
+
+def test_set_model_chooses_the_curve_and_leaves_the_recipes_model(sweep_plan):
+    _real, forced = jobs_of(sweep_plan(save(job(model="x")), "model=dsv4"))
+
+    assert forced["acceptance_length"] == 2.27
+    assert load(forced["recipe"])["model"]["path"] == "x"
+
+
 @pytest.mark.parametrize(
-    ("content", "options", "message"),
+    ("content", "assignments", "message"),
     [
         ({"recipes": ["recipe.yaml"], "acceptance_lengths": [9]}, [], "no job that can be forced"),
         ({"recipes": ["recipe.yaml"], "acceptance_lengths": ["nan"]}, [], "not a finite number"),
@@ -115,97 +186,92 @@ def test_set_and_metrics_reach_both_arms(run):
         ({"recipes": ["plan.yaml"]}, [], "not an srt-slurm recipe"),
         (job(args={"tp": 1}), [], "no generating worker speculates"),
         (job("trtllm", trtllm(), benchmark={"type": "mmlu"}), [], "answers are invalid"),
-        (job(), ["--set", "acceptance_length=2"], "write --set acceptance_lengths="),
-        (job(), ["--set", "backend.agg_environment.A=1"], "knows no agg_environment"),
-        (job(), ["--set", "name.x=1"], "name is not a mapping"),
-        (job("sglang", sglang()), ["--set", f"environment.{SGLANG_LENGTH}=2"], "sets a switch itself"),
+        (job(), ["benchmark.type=gsm8k"], "pass --set force=true"),
+        (job(), ["acceptance_length=2"], "write --set acceptance_lengths="),
+        (job(), ["backend.agg_environment.A=1"], "knows no agg_environment"),
+        (job(), ["name.x=1"], "name is not a mapping"),
+        (job("sglang", sglang()), [f"environment.{SGLANG_LENGTH}=2"], "sets a switch itself"),
         (master(opted()), [], "FILE:KEY"),
         ({"master": f"master.yaml:{KEY}"}, [], "cannot find the cell's recipe, absent.yaml"),
-        (
-            {"server": {"command": "vllm serve", "gpus": 1}, "benchmark": {"isl": 1, "osl": 1, "concurrencies": [1]}},
-            ["--set", "benchmark.isl=x"],
-            "benchmark.isl",
-        ),
+        (server_plan("vllm serve"), ["benchmark.isl=x"], "benchmark.isl"),
     ],
 )
-def test_refusals_make_no_folder(run, content, options, message):
-    save(job()), save(master(opted(), opted(recipe="absent.yaml")), "master.yaml")
-    assert message in run("sweep", "plan", save(content, "plan.yaml"), "-o", "run", *options, status=1).stderr
+def test_a_refusal_makes_no_folder(sweep_plan, content, assignments, message):
+    save(job())
+    save(master(opted(), opted(recipe="absent.yaml")), "master.yaml")
+
+    refused = sweep_plan(save(content, "plan.yaml"), *assignments, status=1)
+
+    assert message in refused.stderr
     assert not Path("run").exists()
-
-
-def test_set_keeps_variables_as_typed_and_reaches_the_plans_own_keys(run):
-    typed = {"A": "010", "B": "on", "C": "1.10", "D": "2026-01-01"}
-    options = ["--set=repeats=2", "--set=thinking=off", *(f"--set=environment.{name}={typed[name]}" for name in typed)]
-    jobs = json.loads(run("sweep", "plan", save(job()), "-o", "run", "--json", *options).stdout)["jobs"]
-    assert [each["acceptance_length"] for each in jobs] == [None, None, 2.61, 2.61]
-    assert load(jobs[0]["recipe"]) == job(name=jobs[0]["name"], environment=typed)
-    refused = run("sweep", "plan", "recipe.yaml", "-o", "run", "--set=benchmark.type=gsm8k", status=1)
-    assert "pass --set force=true" in refused.stderr
-
-
-def server(command):
-    return {"server": {"command": command, "gpus": 1}, "benchmark": {"isl": 1, "osl": 1, "concurrencies": [1]}}
 
 
 @pytest.mark.parametrize(
     "content",
     [
         job("sglang", sglang(), {"A": "1"}),
-        server("sglang serve dsv4 --speculative-algo EAGLE --speculative-num-steps 2"),
+        server_plan("sglang serve dsv4 --speculative-algo EAGLE --speculative-num-steps 2"),
     ],
 )
-def test_arms_that_differ_in_more_than_acceptance_are_refused(run, monkeypatch, content):
+def test_arms_that_differ_in_more_than_acceptance_are_refused(sweep_plan, monkeypatch, content):
     force = Sglang.force
-    monkeypatch.setattr(Sglang, "force", lambda *args: [*force(*args), Change(("env", "OTHER"), "1")])
-    assert "OTHER, and not in acceptance alone" in run("sweep", "plan", save(content), "-o", "run", status=1).stderr
+
+    def force_and_set_another_variable(*args):
+        return [*force(*args), Change(("env", "OTHER"), "1")]
+
+    monkeypatch.setattr(Sglang, "force", force_and_set_another_variable)
+
+    refused = sweep_plan(save(content), status=1)
+
+    assert "OTHER, and not in acceptance alone" in refused.stderr
 
 
 def test_a_flag_that_comes_back_in_another_place_is_no_difference(plan):
-    command = "tokenspeed serve dsv4 --enable-speculative-sampling --speculative-algorithm MTP"
-    assert [each["acceptance_length"] for each in plan(**server(command))] == [None, 2.49]
+    jobs = plan(**server_plan("tokenspeed serve dsv4 --enable-speculative-sampling --speculative-algorithm MTP"))
+
+    assert columns(jobs, "acceptance_length") == [None, 2.49]
 
 
-def test_a_time_limit_stays_text_and_model_is_the_plans(run):
-    save(job(model="x")), save("recipes: [recipe.yaml]\nset: {a.limit: 1:30:00}\n", "plan.yaml")
-    sets = "--set=slurm.time_limit=4:00:00", "--set=model=dsv4"
-    recipe = load(
-        json.loads(run("sweep", "plan", "plan.yaml", "-o", "run", "--json", *sets).stdout)["jobs"][1]["recipe"]
-    )
-    assert (recipe["slurm"], recipe["a"], recipe["model"]["path"]) == (
-        {"time_limit": "4:00:00"},
-        {"limit": "1:30:00"},
-        "x",
-    )
+def test_a_command_can_be_pasted_from_a_shell(plan):
+    pasted = "CUDA_VISIBLE_DEVICES=0,1 vllm serve dsv4 \\\n--spec-method mtp \\\n  --spec-tokens 2\n"
+
+    real, _forced = plan(**server_plan(pasted))
+
+    assert load(real["recipe"])["server"] == {
+        "command": ["vllm", "serve", "dsv4", "--spec-method", "mtp", "--spec-tokens", "2"],
+        "gpus": 1,
+        "env": {"CUDA_VISIBLE_DEVICES": "0,1"},
+    }
 
 
-def test_a_command_as_pasted_from_a_shell(plan):
-    (real, _) = plan(**server("CUDA_VISIBLE_DEVICES=0,1 vllm serve dsv4 \\\n--spec-method mtp \\\n  --spec-tokens 2\n"))
-    words = ["vllm", "serve", "dsv4", "--spec-method", "mtp", "--spec-tokens", "2"]
-    assert load(real["recipe"])["server"] == {"command": words, "gpus": 1, "env": {"CUDA_VISIBLE_DEVICES": "0,1"}}
+def test_what_a_master_cell_has_beyond_its_recipe_is_said(sweep_plan):
+    save(job(benchmark={"type": "custom"}))
+    save(master(opted(), ["DURATION=9", *opted(recipe="recipe.yaml:base")]), "master.yaml")
+
+    warnings = sweep_plan(f"master.yaml:{KEY}").stderr
+
+    assert "without its DURATION, concurrencies" in warnings
+    assert "an earlier cell has the same recipe" in warnings
 
 
-def test_what_a_master_cell_has_beyond_its_recipe_is_said(run):
-    (
-        save(job(benchmark={"type": "custom"})),
-        save(master(opted(), ["DURATION=9", *opted(recipe="recipe.yaml:base")]), "m.yaml"),
-    )
-    said = run("sweep", "plan", f"m.yaml:{KEY}", "-o", "run").stderr
-    assert "without its DURATION, concurrencies" in said and "an earlier cell has the same recipe" in said
+PUBLISHING = ["metrics=true", "backend.publish_events_and_metrics=true"]
 
 
 @pytest.mark.parametrize(
-    ("sets", "advice"),
+    ("assignments", "advice"),
     [
         ([], "--set metrics=true"),
         (["metrics=true"], "publish_events_and_metrics"),
-        (
-            ["metrics=true", "backend.publish_events_and_metrics=true", "frontend.type=trtllm_serve"],
-            "only the frontend",
-        ),
-        (["metrics=true", "backend.publish_events_and_metrics=true"], None),
+        ([*PUBLISHING, "frontend.type=trtllm_serve"], "only the frontend"),
     ],
 )
-def test_a_job_that_will_leave_no_evidence(run, sets, advice):
-    said = run("sweep", "plan", save(job("trtllm", trtllm())), "-o", "run", *(f"--set={each}" for each in sets)).stderr
-    assert advice in said if advice else "no evidence" not in said
+def test_a_job_that_will_leave_no_evidence_gets_advice(sweep_plan, assignments, advice):
+    path = save(job("trtllm", trtllm()))
+
+    assert advice in sweep_plan(path, *assignments).stderr
+
+
+def test_a_job_that_publishes_its_metrics_gets_no_advice(sweep_plan):
+    path = save(job("trtllm", trtllm()))
+
+    assert "no evidence" not in sweep_plan(path, *PUBLISHING).stderr

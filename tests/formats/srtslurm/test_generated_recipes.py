@@ -10,7 +10,8 @@ import random
 import pytest
 import ruamel.yaml
 import yaml
-from support import save, sglang, trtllm, workers
+from second_reader import workers
+from support import save, sglang, trtllm
 
 from synthaccept import Refusal, inject, strip
 
@@ -222,12 +223,11 @@ def variant_of(label):
     return variant
 
 
-def draft_length(other_settings):
-    args, vllm_speculation, _env = other_settings
+def draft_length(settings):
     return (
-        vllm_speculation.get("num_speculative_tokens")
-        or args.get("speculative-num-steps")
-        or args.get("speculative_config", {}).get("max_draft_len")
+        settings.speculative_config.get("num_speculative_tokens")
+        or settings.args.get("speculative-num-steps")
+        or settings.args.get("speculative_config", {}).get("max_draft_len")
     )
 
 
@@ -260,7 +260,7 @@ class Case:
         return True
 
     def intended_workers(self):
-        """Return what `support.workers` must read after the injection: new lengths, and all else as it was."""
+        """Return what `second_reader.workers` must read after the injection: new lengths, and all else as it was."""
         intended = {}
         for label, (_length, other_settings) in self.workers.items():
             variant = variant_of(label)

@@ -1,0 +1,45 @@
+"""Steers the stand-ins for srtctl and Slurm in tests/sweep. The top of each lists what it heeds."""
+
+import os
+import signal
+import subprocess
+
+from support import PROGRAM
+
+SWEEP_RUN = ["sweep", "run", "run", "--poll-seconds", "0.1"]
+SUBMISSION_STEPS = ["before sbatch", "after sbatch", "after mkdir", "after printing"]
+HELD = {"DIRECTIVE": "#SBATCH --hold"}
+"""With these variables, a real Slurm keeps the submitted jobs pending until they are released."""
+
+
+class FakeQueue:
+    """The folder through which a test steers the fake Slurm."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir()
+        self.forget_calls()
+
+    def turn_on(self, behaviour, text=""):
+        (self.folder / behaviour).write_text(text)
+
+    def turn_off(self, behaviour):
+        (self.folder / behaviour).unlink()
+
+    def calls(self):
+        """Return the names of the Slurm commands that were run, in their order."""
+        return (self.folder / "calls").read_text().split()
+
+    def forget_calls(self):
+        (self.folder / "calls").write_text("")
+
+
+def run_until_killed(step, with_srtctl):
+    """Start `sweep run`, and have it killed at a step of its first submission."""
+    env = os.environ | HELD | {"KILL_AT": step}
+    if with_srtctl:
+        env["KILL_SRTCTL"] = "1"
+
+    done = subprocess.run([PROGRAM, *SWEEP_RUN], env=env)
+
+    assert done.returncode == -signal.SIGKILL

@@ -71,11 +71,15 @@ _NAMES_BY_MODULE = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _import_public_name(name: str) -> Any:
     for module, names in _NAMES_BY_MODULE.items():
         if name in names:
             return getattr(importlib.import_module(f"synthaccept.{module}"), name)
     raise AttributeError(f"module 'synthaccept' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
+    __getattr__ = _import_public_name
 
 
 def __dir__() -> list[str]:

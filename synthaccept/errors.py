@@ -52,10 +52,9 @@ class Advice:
         """Return the advice as one line, in the form "hint; this, that, or the other"."""
         phrases = []
         for choice in self.choices:
-            if isinstance(choice, str):
-                phrases.append(choice)
-            elif choice in wording:
-                phrases.append(wording[choice])
+            phrase = choice if isinstance(choice, str) else wording.get(choice)
+            if phrase:
+                phrases.append(phrase)
 
         if len(phrases) > 1:
             phrases[-1] = f"or {phrases[-1]}"
@@ -63,7 +62,7 @@ class Advice:
 
 
 class Refusal(Exception):
-    """The job was not done, and no file was changed.
+    """A request that cannot be met. A command that edits files has then changed none.
 
     `cause` says why, `place` and `detail` say where, and `way_out` says what the user can do about it.
     """

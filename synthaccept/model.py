@@ -19,6 +19,8 @@ SettingKey = tuple[str, ...]
 It is `("env", NAME)` for a variable, `("args", NAME)` for an argument, or `("args", NAME, MEMBER)` for a member of an
 argument that holds a mapping or JSON text. `Worker.locate` also takes `ARGUMENTS` and `IMAGE`.
 """
+Key = SettingKey
+"""The name by which the plug-in engines of the first release import it."""
 ARGUMENTS: SettingKey = ("args",)
 IMAGE: SettingKey = ("image",)
 
@@ -120,7 +122,7 @@ class Variant(NamedTuple):
     """What the file calls the model, with the most trusted name first."""
     accuracy: Remark | None = None
     """What makes this an accuracy run, if it is one."""
-    partial: bool = False
+    is_base: bool = False
     """Other variants build on this one, and may be the only ones to set a draft length."""
     doubts: tuple[Remark, ...] = ()
     """What the format could not resolve."""

@@ -60,6 +60,12 @@ def test_a_remedy_that_a_command_lacks_is_left_out(wording, text):
     assert advice.worded(wording) == text
 
 
+def test_a_remedy_can_be_added_to_a_refusal_that_had_no_way_out():
+    advice = Refusal("no").advice.plus(Remedy.FORCE)
+
+    assert advice.worded({Remedy.FORCE: "pass --force"}) == "pass --force"
+
+
 def test_a_refusal_reaches_python_as_text_and_can_cross_processes():
     with pytest.raises(Refusal) as raised:
         synthaccept.inject(save(job(benchmark={"type": "gsm8k"})))

@@ -37,7 +37,7 @@ class CannotTell(NamedTuple):
         return {"file": self.place.file, "line": self.place.line, "column": self.place.column, "reason": self.reason}
 
 
-Results = Iterator[Hit | CannotTell]
+RuleOutput = Iterator[Hit | CannotTell]
 
 
 class Finding(NamedTuple):

@@ -1,4 +1,8 @@
-"""What a rule is. Each module in rules/ defines one as `RULE`, and is found by a scan of that folder."""
+"""What a rule is.
+
+Each module in rules/ defines one as `RULE`, has that rule's name, and is found by a scan of the folder. Code that rules
+share stands beside the folder, as wrong_length.py does.
+"""
 
 from __future__ import annotations
 
@@ -8,19 +12,19 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar
 
-from synthaccept.checking.findings import CannotTell, Hit, Results
+from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
 
 RULES_PACKAGE = "synthaccept.checking.rules"
 
 Subject = TypeVar("Subject")
-Check = Callable[[Subject], Results]
+Check = Callable[[Subject], RuleOutput]
 
 
 class Rule:
     """A kind of fault, and the functions that look for it. Each function takes one of the subjects of subjects.py."""
 
     def __init__(self, *, number: int, name: str, severity: Literal["error", "warning", "off"], summary: str) -> None:
-        """`number` is the rule's place in listings. A repository's settings can change `severity`."""
+        """`number` orders the listings, and a new rule takes the next one. Settings can change `severity`."""
         self.number = number
         self.name = name
         self.severity = severity

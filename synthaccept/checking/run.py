@@ -115,7 +115,9 @@ class _Checker:
     def _add_finding(self, rule: Rule, hit: Hit) -> None:
         """Keep a hit, unless the settings turn its rule off or a comment excuses it."""
         file, line, column = hit.place
-        default_severity = "warning" if hit.mild else rule.severity
+        default_severity = rule.severity
+        if hit.mild and rule.severity == "error":
+            default_severity = "warning"
         severity = self._repository.settings(file).severity.get(rule.name, default_severity)
         if severity == "off" or self._source(file).excuses(rule, line):
             return

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from synthaccept.curves import selection
 from synthaccept.curves.curve import Curve, ReferenceValue
 from synthaccept.engine_api.injector import Injector
-from synthaccept.engine_api.registry import Drafter, injector_of, speculation
+from synthaccept.engine_api.registry import SpeculatingWorker, injector_of, speculation
 from synthaccept.errors import Place, Refusal
 from synthaccept.forcing.length import real_drafting
 from synthaccept.formats.document import Document
@@ -126,7 +126,7 @@ def drafting_when_real(checked: CheckedWorker) -> Drafting:
     """Return how a speculating worker drafts without its switch, which is what chooses its curve."""
     assert checked.speculation is not None
     record = checked.document.records.get(checked.label)
-    return real_drafting(Drafter(checked.worker, checked.speculation), record)
+    return real_drafting(SpeculatingWorker(checked.worker, checked.speculation), record)
 
 
 def checked_workers(document: Document, variant: Variant) -> list[CheckedWorker]:

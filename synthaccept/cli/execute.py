@@ -27,8 +27,8 @@ from synthaccept.formats.command import Command
 def exec_command(argv: tuple[str, ...], only_print: bool, **given_options: Any) -> None:
     """Become a server, with the switch in its arguments and environment.
 
-    SYNTHETIC_ACCEPTANCE=false runs it real. The other variables of `synthaccept hook` stand in for the options that are
-    left out.
+    SYNTHETIC_ACCEPTANCE=false runs it real. SYNTHETIC_ACCEPTANCE_LENGTH, MODEL_PREFIX and THINKING_MODE stand in for
+    --al, --model and --thinking.
 
     \b
     Example:

@@ -12,7 +12,7 @@ from synthaccept.cli import common
 from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED
 from synthaccept.messages import Message, as_lines
 from synthaccept.runs.folder import RunFolder
-from synthaccept.runs.records import PLANNED, Job, JobState
+from synthaccept.runs.stored import PLANNED, Job, JobState
 from synthaccept.sweep import calibration, planfile, planning
 from synthaccept.sweep.runner import Runner, RunOptions
 

@@ -16,11 +16,16 @@ BUILT_IN_PACKAGE = "synthaccept.injectors"
 ENTRY_POINT_GROUP = "synthaccept.injectors"
 
 
-class Drafter(NamedTuple):
-    """A worker that speculates."""
+class SpeculatingWorker(NamedTuple):
+    """A worker, and how it speculates."""
 
     worker: Worker
     speculation: Speculation
+
+    @property
+    def draft_length(self) -> int | None:
+        """None if the worker does not state it."""
+        return self.speculation.draft_length
 
     @property
     def place(self) -> Place:
@@ -90,20 +95,20 @@ def speculation(worker: Worker) -> Speculation | None:
     return stated
 
 
-def drafters(variant: Variant) -> list[Drafter]:
+def speculating_workers(variant: Variant) -> list[SpeculatingWorker]:
     """Return the workers of a variant that speculate."""
-    speculating = []
+    all_speculating = []
     for worker in variant.workers:
         how = speculation(worker)
         if how:
-            speculating.append(Drafter(worker, how))
-    return speculating
+            all_speculating.append(SpeculatingWorker(worker, how))
+    return all_speculating
 
 
-def generating_drafters(variant: Variant) -> list[Drafter]:
+def verifying_workers(variant: Variant) -> list[SpeculatingWorker]:
     """Return the workers of a variant that speculate and verify drafts. They decide its acceptance length."""
     generating = tuple(worker for worker in variant.workers if worker.generates)
-    return drafters(variant._replace(workers=generating))
+    return speculating_workers(variant._replace(workers=generating))
 
 
 def _names(injector: Injector) -> tuple[str, ...]:
@@ -126,11 +131,8 @@ def _plug_ins() -> tuple[Injector, ...]:
     """Load the injectors that other packages register. One that fails is a refusal, as its switch would go unseen."""
     from importlib.metadata import entry_points
 
-    from synthaccept.engine_api import old_imports
-
     injectors = []
     for entry in entry_points(group=ENTRY_POINT_GROUP):
-        old_imports.provide()
         try:
             injectors.append(_as_injector(entry.load()))
         except Exception as error:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from synthaccept.errors import Refusal, Remedy, Wording, advising
+from synthaccept.engine_api.registry import speculation
+from synthaccept.errors import Place, Refusal, Remedy, Wording, advising
 from synthaccept.forcing.decision import Decision
 from synthaccept.forcing.edit import INJECT_WORDING
 from synthaccept.forcing.outcome import EditedWorker
@@ -17,6 +18,7 @@ from synthaccept.formats.inferencex.launch import LENGTH, MODEL_PREFIX, OPT_IN, 
 from synthaccept.messages import Message, note, warning
 from synthaccept.values import DEFAULT_THINKING
 
+ENVIRONMENT_PLACE = Place("the environment")
 DROPS_VARIABLES = r"""(?x)
       \b(docker|podman|enroot|sudo|ssh|mpirun)\b
     | (?<![\w-])env[ ]-\S*       # env -i, or env -u NAME
@@ -27,7 +29,7 @@ DROPS_VARIABLES = r"""(?x)
 
 
 class ExecOptions(NamedTuple):
-    """The options of `exec`. One that is left out falls back to the launcher's variable, as `hook` reads it."""
+    """The options of `exec`. `al`, `model` and `thinking` fall back to the launcher's variables."""
 
     real: bool = False
     al: str | None = None
@@ -56,27 +58,43 @@ def prepare(argv: Sequence[str], env: Mapping[str, str], options: ExecOptions) -
             reference=options.reference,
             force=options.force,
         )
-        # FRAMEWORK is a common name for a variable, so it is heeded only where the command shows no engine itself.
-        command = Command(argv, env, options.framework or launch.framework)
+        # FRAMEWORK is not heeded. `--framework` vouches that a script hands its arguments to the server. A variable
+        # that a whole job inherits does not, and a switch inside that script would then go unseen.
+        command = Command(argv, env, options.framework)
 
         if options.real or launch.eval_only:
             return _real(command, messages=[])
         # Calling `exec` is itself the opt-in, so only an explicit false turns forcing off.
         if launch.opted_out:
-            return _real(command, messages=[note(f"{OPT_IN} is false, so the server runs real")])
+            return _real(command, messages=[_opted_out(options)])
 
         launch.refuse_shared_evaluation()
-        return _forced(command, _with_launch_settings(request, options, launch, command))
+        try:
+            request = _with_launch_settings(request, options, launch, command)
+        except Refusal as refusal:
+            raise refusal.at(ENVIRONMENT_PLACE) from refusal
+        return _forced(command, request)
+
+
+def _opted_out(options: ExecOptions) -> Message:
+    text = f"{OPT_IN} is false, so the server runs real"
+    if options.al is not None:
+        return warning(f"{text}, and --al is not used")
+    return note(text)
 
 
 def _with_launch_settings(request: Request, options: ExecOptions, launch: LaunchSettings, command: Command) -> Request:
     """Return the request with the launcher's variables in place of the options that were left out."""
     request = request._replace(
         length=request.length or launch.length,
-        model=request.model or launch.model,
         thinking=options.thinking or launch.thinking or request.thinking,
     )
-    if command.worker.generates:  # a prefill server may draft fewer tokens than its job
+    if launch.model and not options.model:
+        request = request._replace(model=launch.model, model_is_inherited=True)
+
+    # A prefill server may draft fewer tokens than its job, so its own k contradicts nothing.
+    how = speculation(command.worker)
+    if command.worker.generates or (how and how.draft_length is None):
         request = request._replace(draft_length=launch.draft_length)
     return request
 

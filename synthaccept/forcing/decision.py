@@ -15,13 +15,13 @@ from typing import Any, Generic
 
 from synthaccept.curves.curve import ReferenceValue
 from synthaccept.engine_api import registry
-from synthaccept.engine_api.registry import Drafter, injector_of, speculation, switch_of
+from synthaccept.engine_api.registry import SpeculatingWorker, injector_of, speculation, switch_of
 from synthaccept.errors import Advice, Refusal, Remedy
 from synthaccept.forcing.length import GIVEN, RANGE_UNCHECKED, Choice, choose_length
 from synthaccept.forcing.outcome import EditedWorker
 from synthaccept.forcing.request import Request
 from synthaccept.formats.document import AnyEditable
-from synthaccept.formats.record import Forced
+from synthaccept.formats.record import InjectionRecord
 from synthaccept.messages import Message, note, warning
 from synthaccept.model import ARGUMENTS, IMAGE, Change, Speculation, Variant, Worker
 from synthaccept.values import counted, plain
@@ -48,32 +48,34 @@ class Decision(Generic[AnyEditable]):
         `may_be_prefill_alone` is for a server that is started apart from the rest of its job.
         """
         _check_framework(variant, request.framework)
-        drafters = _drafters(variant)
+        all_speculating = _speculating_workers(variant)
         self.messages += [warning(doubt.text, doubt.place) for doubt in variant.doubts]
-        if not drafters:
+        if not all_speculating:
             return False
 
-        generating = [drafter for drafter in drafters if drafter.worker.generates]
-        if not generating and not may_be_prefill_alone:
-            self.refuse_unless_forced(_verifies_no_drafts(variant, drafters[0]), request)
+        verifying = registry.verifying_workers(variant)
+        if not verifying and not may_be_prefill_alone:
+            self.refuse_unless_forced(_verifies_no_drafts(variant, all_speculating[0]), request)
         if variant.accuracy:
             cause = f"{variant.accuracy.text}, and a forced server's answers are invalid"
             refusal = Refusal(cause, variant.accuracy.place, "run accuracy at real acceptance")
             self.refuse_unless_forced(refusal, request)
 
-        # A generating worker gets a length for its own k. The others follow the first of them.
-        if not generating and may_be_prefill_alone and request.length:
-            choices = {}
-            leading_choice = Choice(request.length, GIVEN)  # it was chosen for a decode server that is elsewhere
-        else:
-            choices = self._choose_lengths(variant, generating or drafters, request)
-            leading_choice = next(iter(choices.values()))
+        if not verifying and may_be_prefill_alone and request.length:
+            # The length was chosen for a decode server that is elsewhere, so these workers only follow it.
+            for speculating in all_speculating:
+                self._force_follower(variant, speculating, Choice(request.length, GIVEN), request)
+            return True
 
-        for drafter in drafters:
-            if drafter.worker.name in choices:
-                self._force_worker(variant, drafter, choices[drafter.worker.name], request)
+        # Each leader gets a length for its own k, and any other worker follows the first of them.
+        leaders = verifying or all_speculating
+        choices = self._choose_lengths(variant, leaders, request)
+        leading_choice = choices[leaders[0].worker.name]
+        for speculating in all_speculating:
+            if speculating.worker.name in choices:
+                self._force_worker(variant, speculating, choices[speculating.worker.name], request)
             else:
-                self._force_follower(variant, drafter, leading_choice, request)
+                self._force_follower(variant, speculating, leading_choice, request)
         return True
 
     def strip(self, variant: Variant) -> None:
@@ -83,10 +85,13 @@ class Decision(Generic[AnyEditable]):
             if switch_of(worker):
                 how = speculation(worker)
                 k = how.draft_length if how else None
-                self._report(variant, worker, k, None, "stripped")
+                self._list_as_edited(variant, worker, k, length=None, source="stripped")
 
     def mend(self, label: str, changes: list[Change], reference: ReferenceValue | None) -> None:
-        """Decide on changes that force a worker to a reference value or, without one, leave its switch as it is."""
+        """Decide on a fix from `check --fix`.
+
+        With a reference value, the worker must end up forced to it. Without one, its switch must not change.
+        """
         self._changes[label] = changes
         if reference is None:
             return
@@ -94,7 +99,7 @@ class Decision(Generic[AnyEditable]):
         self._intended_lengths[label] = reference.length
         record = self._records.get(label)
         if record:
-            self._records[label] = Forced(float(reference.length), str(reference), record.overwritten)
+            self._records[label] = InjectionRecord(float(reference.length), str(reference), record.overwritten)
 
     def refuse_unless_forced(self, refusal: Refusal, request: Request) -> None:
         """Raise a refusal, or only warn of it if the user has asked to go on regardless."""
@@ -129,51 +134,55 @@ class Decision(Generic[AnyEditable]):
             return self._intended_lengths[label] is None
         return switch.length == self._intended_lengths[label] and switch.fault is None
 
-    def _choose_lengths(self, variant: Variant, drafters: list[Drafter], request: Request) -> dict[str, Choice]:
+    def _choose_lengths(
+        self, variant: Variant, leaders: list[SpeculatingWorker], request: Request
+    ) -> dict[str, Choice]:
         """Return the length for each of these workers, by its name."""
         choices = {}
-        for drafter in drafters:
-            record = self._records.get(variant.label(drafter.worker))
-            choice = choose_length(variant, drafter, request, record)
+        for speculating in leaders:
+            record = self._records.get(variant.label(speculating.worker))
+            choice = choose_length(variant, speculating, request, record)
             self.messages += choice.warnings
-            choices[drafter.worker.name] = choice
+            choices[speculating.worker.name] = choice
         return choices
 
-    def _force_follower(self, variant: Variant, drafter: Drafter, choice: Choice, request: Request) -> None:
+    def _force_follower(
+        self, variant: Variant, speculating: SpeculatingWorker, choice: Choice, request: Request
+    ) -> None:
         """Force a worker that verifies no drafts to another's length, or leave it real if its k cannot hold that."""
-        worker = drafter.worker
-        k = drafter.speculation.draft_length
+        worker = speculating.worker
+        k = speculating.draft_length
         if k is not None and choice.length > k + 1:
             self._strip_worker(variant, worker)
             reason = f"{counted(k, 'draft token')} cannot hold {plain(choice.length)}"
-            self.messages.append(note(f"{variant.label(worker)} stays real, since {reason}", drafter.place))
+            self.messages.append(note(f"{variant.label(worker)} stays real, since {reason}", speculating.place))
             return
 
         if k is None and injector_of(worker).checks_range:
-            self.messages.append(warning(RANGE_UNCHECKED, drafter.place))
-        self._force_worker(variant, drafter, choice, request)
+            self.messages.append(warning(RANGE_UNCHECKED, speculating.place))
+        self._force_worker(variant, speculating, choice, request)
 
-    def _force_worker(self, variant: Variant, drafter: Drafter, choice: Choice, request: Request) -> None:
-        worker = drafter.worker
+    def _force_worker(self, variant: Variant, speculating: SpeculatingWorker, choice: Choice, request: Request) -> None:
+        worker = speculating.worker
         label = variant.label(worker)
         try:
             self._changes[label] = injector_of(worker).force(worker, choice.length)
         except Refusal as refusal:
-            raise refusal.at(drafter.place, f"{label} worker") from refusal
-        self._heed_limits(drafter, choice.length, request)
+            raise refusal.at(speculating.place, f"{label} worker") from refusal
+        self._heed_limits(speculating, choice.length, request)
 
         overwritten = _real_settings(worker, self._records.get(label))
-        self._records[label] = Forced(float(choice.length), choice.source, overwritten)
+        self._records[label] = InjectionRecord(float(choice.length), choice.source, overwritten)
         self._intended_lengths[label] = choice.length
 
-        k = drafter.speculation.draft_length
+        k = speculating.draft_length
         if k is None and worker.generates:
             k = request.draft_length
-        self._report(variant, worker, k, float(choice.length), choice.source)
+        self._list_as_edited(variant, worker, k, length=float(choice.length), source=choice.source)
 
-    def _heed_limits(self, drafter: Drafter, length: Decimal, request: Request) -> None:
+    def _heed_limits(self, speculating: SpeculatingWorker, length: Decimal, request: Request) -> None:
         """Refuse, or warn of, whatever may keep the engine from running at the length."""
-        worker = drafter.worker
+        worker = speculating.worker
         for limit in injector_of(worker).limits(worker, length):
             place = worker.locate(limit.key)
             if limit.effect != "refuse":
@@ -183,7 +192,7 @@ class Decision(Generic[AnyEditable]):
             else:
                 self.refuse_unless_forced(Refusal(limit.message, place, "change that setting"), request)
 
-        problem = mangled_mapping(drafter)
+        problem = mangled_mapping(speculating)
         if problem:
             self.messages.append(problem)
 
@@ -195,8 +204,9 @@ class Decision(Generic[AnyEditable]):
         if record and record.overwritten:
             overwritten = record.overwritten
 
-        # An override that has nothing of its own to restore falls back to the values for off that `base` gets back.
-        if variant.partial:
+        # Stripping `base` may put back a variable's old value, such as a 0 that means off. An override that has no
+        # record of its own gets that value too. `base` is always stripped first.
+        if variant.is_base:
             variables = {name: overwritten[name] for name in injector.variables if name in overwritten}
             self._restored_in_base[worker.name] = variables
         elif not overwritten:
@@ -209,18 +219,20 @@ class Decision(Generic[AnyEditable]):
         self._changes[label] = changes
         self._intended_lengths[label] = None
 
-    def _report(self, variant: Variant, worker: Worker, k: int | None, length: float | None, source: str) -> None:
+    def _list_as_edited(
+        self, variant: Variant, worker: Worker, k: int | None, length: float | None, source: str
+    ) -> None:
         file = worker.locate(ARGUMENTS).file
         self.workers.append(EditedWorker(file, variant.name, worker.role, worker.engine, k, length, source))
 
 
-def mangled_mapping(drafter: Drafter) -> Message | None:
+def mangled_mapping(speculating: SpeculatingWorker) -> Message | None:
     """Return a warning if the engine needs its speculation as JSON, but will be given a mapping as Python text."""
-    worker = drafter.worker
+    worker = speculating.worker
     if not (worker.mangles_mappings and injector_of(worker).takes_json):
         return None
 
-    name = drafter.speculation.key[1]
+    name = speculating.speculation.key[1]
     if not isinstance(worker.args.get(name), dict):
         return None
     text = f"{name} is a mapping, which schema-1 srtctl passes on as Python text and not as JSON; put it in quotes"
@@ -239,22 +251,22 @@ def _check_framework(variant: Variant, framework: str | None) -> None:
         raise Refusal(cause, workers[0].locate(ARGUMENTS), Advice(Remedy.MEND_FRAMEWORK))
 
 
-def _drafters(variant: Variant) -> list[Drafter]:
+def _speculating_workers(variant: Variant) -> list[SpeculatingWorker]:
     """Return the speculating workers. If one cannot be read, what the format left unresolved is the likely cause."""
     try:
-        return registry.drafters(variant)
+        return registry.speculating_workers(variant)
     except Refusal as refusal:
         doubts = "; ".join(doubt.text for doubt in variant.doubts)
         raise Refusal(refusal.cause, refusal.place, doubts or refusal.advice) from refusal
 
 
-def _verifies_no_drafts(variant: Variant, drafter: Drafter) -> Refusal:
-    label = variant.label(drafter.worker)
+def _verifies_no_drafts(variant: Variant, speculating: SpeculatingWorker) -> Refusal:
+    label = variant.label(speculating.worker)
     cause = f"only {label} speculates, and it verifies no drafts, so the run would not be forced"
-    return Refusal(cause, drafter.place, "make the generating worker speculate")
+    return Refusal(cause, speculating.place, "make the generating worker speculate")
 
 
-def _real_settings(worker: Worker, record: Forced | None) -> dict[str, Any] | None:
+def _real_settings(worker: Worker, record: InjectionRecord | None) -> dict[str, Any] | None:
     """Return the settings that `strip` must one day put back. None if they are lost, as the switch was typed in."""
     switch = switch_of(worker)
     if switch and record:

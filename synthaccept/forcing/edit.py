@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 
 from synthaccept import files
-from synthaccept.engine_api.registry import generating_drafters
+from synthaccept.engine_api.registry import verifying_workers
 from synthaccept.errors import Place, Refusal, Remedy, Wording, advising
 from synthaccept.files import Target
 from synthaccept.forcing.decision import Decision
@@ -135,9 +135,9 @@ def _decide_to_force(document: Document, selector: str | None, request: Request)
 
 
 def _is_base_without_k(variant: Variant) -> bool:
-    if not variant.partial:
+    if not variant.is_base:
         return False
-    return any(drafter.speculation.draft_length is None for drafter in generating_drafters(variant))
+    return any(speculating.draft_length is None for speculating in verifying_workers(variant))
 
 
 def _nothing_to_force(file: str, variants: list[Variant]) -> Refusal:

@@ -7,12 +7,12 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from synthaccept import files, values
-from synthaccept.errors import Refusal, Remedy, Wording, advising
+from synthaccept.errors import Advice, Refusal, Remedy, Wording, advising
 from synthaccept.forcing.decision import Decision
 from synthaccept.forcing.outcome import EditedWorker, Outcome
 from synthaccept.forcing.request import Request
 from synthaccept.formats.inferencex import changelog, master, twin
-from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
+from synthaccept.formats.inferencex.launch import FRAMEWORK, LENGTH, MODEL_PREFIX, OPT_IN
 from synthaccept.formats.inferencex.master import RECIPE, SETTINGS_LIST, TWIN_SUFFIX, Cell
 from synthaccept.messages import Message, as_lines, warning
 from synthaccept.model import EVAL_ONLY, RUN_EVAL
@@ -40,7 +40,6 @@ class _CellLength(NamedTuple):
     messages: list[Message]
 
 
-@advising(PAIR_WORDING)
 def pair(
     master_config: files.Target, key: str, *, al: values.Number | None = None, pr_link: str = "XXX", write: bool = True
 ) -> Outcome:
@@ -56,7 +55,8 @@ def pair(
     workers = []
     messages = []
     for cell in cells:
-        chosen = _choose_length(repository, cell, given_length)
+        with advising(_wording(cell)):
+            chosen = _choose_length(repository, cell, given_length)
         _opt_in(wanted, cell, chosen.length)
         lengths.add(chosen.length)
         workers += chosen.workers
@@ -80,6 +80,16 @@ def pair(
     return outcome
 
 
+def _wording(cell: Cell) -> Wording:
+    """Return the words of `pair`. Where a cell's setting overrides its key's field, that setting is to be mended."""
+    wording = dict(PAIR_WORDING)
+    if cell.setting(MODEL_PREFIX):
+        wording[Remedy.NAME_MODEL] = f"mend the cell's {MODEL_PREFIX}"
+    if cell.setting(FRAMEWORK):
+        wording[Remedy.MEND_FRAMEWORK] = f"mend the cell's {FRAMEWORK}"
+    return wording
+
+
 def _speculative_cells(tree: Tree, key: str) -> list[Cell]:
     """Return the cells to opt in, or refuse a key that cannot be paired."""
     master.require_key(tree, key)
@@ -101,7 +111,7 @@ def _speculative_cells(tree: Tree, key: str) -> list[Cell]:
 
 
 def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | None) -> _CellLength:
-    """Return the length for a cell, by deciding on its recipe as the hook will at launch. The recipe is not edited."""
+    """Return the length for a cell, by forcing its recipe in memory, as the hook will at launch."""
     settings = repository.settings(cell.tree.file)
     launched = repository.cell_recipe(cell)
     _refuse_contrary_settings(cell)
@@ -110,8 +120,8 @@ def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | N
     place = cell.place(RECIPE)
     if launched is None:
         if given_length is None:
-            way_out = f"give the value with --al, or list the recipe's folder in {SETTINGS_FILE}"
-            raise Refusal("cannot find the cell's recipe, so its draft length is unknown", place, way_out)
+            advice = Advice(Remedy.GIVE_LENGTH, f"list the recipe's folder in {SETTINGS_FILE}")
+            raise Refusal("cannot find the cell's recipe, so its draft length is unknown", place, advice)
         unchecked = warning("cannot find the cell's recipe, so the value is unchecked", place)
         return _CellLength(given_length, [], [unchecked])
 
@@ -119,6 +129,9 @@ def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | N
     if switches:
         cause = "the recipe is itself forced, so it cannot be a baseline"
         raise Refusal(cause, switches[0], "run `synthaccept strip` on it")
+
+    if launched.recipe.faults:
+        raise launched.recipe.faults[0]
 
     decision = Decision(launched.recipe)
     for variant in launched.variants:
@@ -130,6 +143,8 @@ def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | N
         raise Refusal("no worker speculates in the cell's recipe", place, way_out)
     if len(lengths) > 1:
         raise Refusal("the cell's variants need different lengths", place, way_out)
+
+    decision.apply()  # which refuses an edit that the recipe cannot express
     return _CellLength(Decimal(str(lengths.pop())), decision.workers, decision.messages)
 
 

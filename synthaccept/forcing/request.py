@@ -20,6 +20,8 @@ class Request(NamedTuple):
     """The acceptance length. None asks for the reference value."""
     model: str | None = None
     """The model to look up, in place of the names that the file gives it."""
+    model_is_inherited: bool = False
+    """`model` comes from a variable, which may have been set for another server than this one."""
     thinking: str = values.DEFAULT_THINKING
     framework: str | None = None
     """The engine that the user expects."""

@@ -1,4 +1,4 @@
-"""The interface of a format. A new YAML format is a subclass of `Document`, and one more test in detection.py."""
+"""The interface of a format. A new YAML format is a subclass of `Document`, and one more branch in detection.py."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from synthaccept.engine_api.registry import switch_of
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import record
-from synthaccept.formats.record import Forced
+from synthaccept.formats.record import InjectionRecord
 from synthaccept.model import Change, Remark, Variant
 from synthaccept.text.data import DataPath
 from synthaccept.text.yamlmarks import Marks
@@ -21,7 +21,7 @@ MOST_NAMES_SHOWN = 20
 
 Changes = Mapping[str, list[Change]]
 """The changes to each worker, by its `Variant.label`."""
-Records = Mapping[str, Forced]
+Records = Mapping[str, InjectionRecord]
 """What an injection did to each forced worker, by its `Variant.label`."""
 
 AnyEditable = TypeVar("AnyEditable", bound="Editable")
@@ -84,9 +84,9 @@ class Document:
 
         records = {}
         for label, place in switch_places.items():
-            forced = self._written_records.get(label) or by_place.get(place)
-            if forced:
-                records[label] = forced
+            injection = self._written_records.get(label) or by_place.get(place)
+            if injection:
+                records[label] = injection
             else:
                 self._refuse_if_renamed(label, switch_places)
         return records
@@ -98,7 +98,12 @@ class Document:
         return type(self)(Tree(text, tree.file), self.framework)
 
     def _apply(self, changes: Changes, marks: Marks) -> Tree:
-        """Return the tree with the changes spliced in. Pass `marks` to `yamledit.rewrite`, which updates them."""
+        """Return the tree with the changes spliced in.
+
+        Take `data.copied(self.tree.data)`, and make each change there with `data.put` or `data.drop`. `new_values` in
+        model.py gives an argument's whole new value where a change is to a member of it. Then return
+        `yamledit.rewrite(self.tree, that_copy, marks)`, which finds the splices and updates the marks.
+        """
         raise NotImplementedError
 
     def _matches(self, variant: Variant, selector: str) -> bool:
@@ -124,8 +129,8 @@ class Document:
 
     def _refuse_if_renamed(self, label: str, switch_places: Mapping[str, Place]) -> None:
         """Refuse a forced worker that has no record, if a record that holds real settings has no worker."""
-        for old_label, forced in self._written_records.items():
-            if forced.overwritten and old_label not in switch_places:
+        for old_label, injection in self._written_records.items():
+            if injection.overwritten and old_label not in switch_places:
                 cause = f"{label} is forced, but the comment records its real settings under another name: {old_label}"
                 raise Refusal(cause, switch_places[label], "put the new name in the `# synthaccept: forced` line")
 

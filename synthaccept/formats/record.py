@@ -34,7 +34,7 @@ CONTENT_LINE = rf"{LINE_START}[ \t]*[^#\s]"
 """Matches the start of a line that is neither blank nor a comment."""
 
 
-class Forced(NamedTuple):
+class InjectionRecord(NamedTuple):
     """The record of one forced worker."""
 
     length: float
@@ -44,9 +44,9 @@ class Forced(NamedTuple):
     """The real settings that the switch replaced. They are unknown, and so None, if it was first forced by hand."""
 
 
-def read(tree: Tree) -> tuple[dict[str, Forced], Marks]:
+def read(tree: Tree) -> tuple[dict[str, InjectionRecord], Marks]:
     """Return what a file's comment holds: the record of each worker by its label, and the marks."""
-    records: dict[str, Forced] = {}
+    records: dict[str, InjectionRecord] = {}
     marks: Marks = {}
     for line in _comment_lines(tree.text):
         try:
@@ -61,7 +61,7 @@ def read(tree: Tree) -> tuple[dict[str, Forced], Marks]:
     return records, marks
 
 
-def write(text: str, records: dict[str, Forced], marks: Marks) -> str:
+def write(text: str, records: dict[str, InjectionRecord], marks: Marks) -> str:
     """Return the text with a new comment in place of any earlier one. It follows the file's own opening comments."""
     lines = _record_lines(records)
     if records:  # a file with no forced worker has nothing left to undo
@@ -96,14 +96,14 @@ def _comment_lines(text: str) -> list[re.Match[str]]:
     return lines
 
 
-def _as_record(fields: Any) -> Forced:
+def _as_record(fields: Any) -> InjectionRecord:
     overwritten = fields.get("was", {})
     if overwritten is not None:
         overwritten = dict(overwritten)
-    return Forced(float(fields["al"]), str(fields["source"]), overwritten)
+    return InjectionRecord(float(fields["al"]), str(fields["source"]), overwritten)
 
 
-def _record_lines(records: dict[str, Forced]) -> list[str]:
+def _record_lines(records: dict[str, InjectionRecord]) -> list[str]:
     """Return the `forced` lines. Workers whose records are the same share a line."""
     labels_by_json: dict[str, list[str]] = {}
     for label, record in records.items():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from synthaccept.curves.curve import checkpoint_name
 from synthaccept.report.point import GpuSplit, Point, grouped
-from synthaccept.runs.records import BASELINE, OFF, SYNTHETIC, Job
+from synthaccept.runs.stored import BASELINE, OFF, SYNTHETIC, Job
 
 FORCED_WORDS = "(?:synthetic|forced)"
 

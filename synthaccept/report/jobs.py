@@ -18,7 +18,7 @@ from synthaccept.report.arms import Arm
 from synthaccept.report.point import JOB_FAILED, GpuSplit, Point
 from synthaccept.results import job_folder
 from synthaccept.runs.folder import RunFolder
-from synthaccept.runs.records import BASELINE, DONE, SYNTHETIC, Job, JobState
+from synthaccept.runs.stored import BASELINE, DONE, SYNTHETIC, Job, JobState
 from synthaccept.runs.templates import Template, concurrencies, digest, stripped_template, with_draft_length
 from synthaccept.text.data import get
 from synthaccept.values import whole

@@ -15,7 +15,7 @@ import msgspec
 from synthaccept import files
 from synthaccept.errors import Place, Refusal
 from synthaccept.messages import Message, warning
-from synthaccept.runs.records import ACTIVE, FORMAT, Job, JobState, RunIndex
+from synthaccept.runs.stored import ACTIVE, FORMAT, Job, JobState, RunIndex
 
 Stored = TypeVar("Stored")
 

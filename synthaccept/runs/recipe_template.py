@@ -30,7 +30,7 @@ _Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_str(str
 
 
 class RecipeTemplate:
-    file = "recipe.yaml"
+    file_name = "recipe.yaml"
 
     def __init__(self, content: RecipeData, locate: Callable[[DataPath], Place], records: Records) -> None:
         """`locate` points into the user's recipe, from which this one was made."""
@@ -46,11 +46,11 @@ class RecipeTemplate:
 
     def edited(self, changes: Changes, records: Records) -> RecipeTemplate:
         content = edits.applied(self.content, edits.by_path(self.content, changes))
-        return RecipeTemplate(content, self._locate, records)
+        return type(self)(content, self._locate, records)
 
     def with_values(self, values: Mapping[str, Any]) -> RecipeTemplate:
         """Return this template with values set by their dotted paths."""
-        return RecipeTemplate(dotted.with_values(self.content, values), self._locate, self.records)
+        return type(self)(dotted.with_values(self.content, values), self._locate, self.records)
 
     def scraped(self) -> RecipeTemplate:
         return self.with_values({"observability.scrape_metrics": True})  # `enabled` would turn on debug logs too

@@ -16,7 +16,7 @@ from synthaccept.text.shelltext import ASSIGNMENT
 
 
 class ServerTemplate:
-    file = "command.json"
+    file_name = "command.json"
 
     def __init__(self, name: str, content: dict[str, Any], records: Records) -> None:
         self._command = _command_of(content["server"])
@@ -31,7 +31,7 @@ class ServerTemplate:
 
     def edited(self, changes: Changes, records: Records) -> ServerTemplate:
         command = self._command.edited(changes, records)
-        return ServerTemplate(self.name, _with_command(self.content, command), records)
+        return type(self)(self.name, _with_command(self.content, command), records)
 
     def scraped(self) -> ServerTemplate:
         return self  # the local launcher always records metrics

@@ -6,7 +6,7 @@ import functools
 import json
 from typing import Any, Protocol
 
-from synthaccept.engine_api.registry import Drafter, drafters, generating_drafters, injector_of
+from synthaccept.engine_api.registry import SpeculatingWorker, injector_of, speculating_workers, verifying_workers
 from synthaccept.errors import Refusal
 from synthaccept.forcing.decision import Decision
 from synthaccept.formats.document import AnyEditable, Editable
@@ -22,7 +22,7 @@ class Template(Editable, Protocol):
     """All that one job will run, as data. It has one variant."""
 
     name: str
-    file: str
+    file_name: str
     """The name of the file that it is saved as, in the job's folder."""
     content: dict[str, Any]
     variant: Variant
@@ -62,9 +62,9 @@ def stripped(template: AnyEditable) -> AnyEditable:
     return decision.apply()
 
 
-def leader(template: Template) -> Drafter | None:
+def leader(template: Template) -> SpeculatingWorker | None:
     """Return the first worker that speculates and generates. Its k and its length are the job's."""
-    return next(iter(generating_drafters(template.variant)), None)
+    return next(iter(verifying_workers(template.variant)), None)
 
 
 def with_draft_length(template: Template, k: int) -> Template:
@@ -73,9 +73,9 @@ def with_draft_length(template: Template, k: int) -> Template:
     assert old_leader is not None
 
     changes = {}
-    for worker, speculation in drafters(template.variant):
+    for worker, speculation in speculating_workers(template.variant):
         # Some recipes keep prefill's draft short on purpose, so it follows only if it had the leader's.
-        follows = speculation.draft_length == old_leader.speculation.draft_length
+        follows = speculation.draft_length == old_leader.draft_length
         if k == 0 or worker.generates or follows:
             changes[worker.name] = injector_of(worker).draft(worker, k)
     edited = template.edited(changes, template.records)
@@ -87,10 +87,10 @@ def with_draft_length(template: Template, k: int) -> Template:
 
 def draft_length_of(template: Template) -> int | None:
     """Return the job's draft length: 0 if speculation is off, and None if it is not stated."""
-    drafter = leader(template)
-    if drafter is None:
+    speculating = leader(template)
+    if speculating is None:
         return 0
-    return drafter.speculation.draft_length
+    return speculating.draft_length
 
 
 def concurrencies(template: Template) -> list[int]:

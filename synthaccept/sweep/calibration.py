@@ -12,7 +12,7 @@ from synthaccept import files
 from synthaccept.errors import Place, Refusal
 from synthaccept.messages import Message, warning
 from synthaccept.runs.folder import RunFolder
-from synthaccept.runs.records import BASELINE, Job, JobState
+from synthaccept.runs.stored import BASELINE, Job, JobState
 from synthaccept.text.data import mapping_at
 from synthaccept.text.yamltree import Tree
 

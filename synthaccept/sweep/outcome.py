@@ -12,7 +12,7 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.evidence.verdicts import MISMATCH, VERIFIED, Verdict
 from synthaccept.evidence.verification import verify
 from synthaccept.results import benchmark, job_folder
-from synthaccept.runs.records import FAILED, OFF, Job, JobState, SavedVerdict
+from synthaccept.runs.stored import FAILED, OFF, Job, JobState, SavedVerdict
 
 
 def judged(job: Job, state: JobState, output: Path) -> JobState:

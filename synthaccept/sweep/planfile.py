@@ -112,7 +112,7 @@ def _plan_content(repository: Repository, path: str, selector: str | None) -> di
 
 
 def _with_overrides(content: dict[str, Any], overrides: Mapping[str, Any], path: str) -> dict[str, Any]:
-    """Return the plan with those overrides that name its own keys. A misspelling of such a key is refused."""
+    """Return the plan with each `--set` that names a key of a plan, and not of a recipe. A near miss is refused."""
     for name in overrides:
         if name not in SETTABLE_KEYS and "." not in name:
             close = difflib.get_close_matches(name, SETTABLE_KEYS, n=1, cutoff=0.85)

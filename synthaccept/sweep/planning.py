@@ -16,8 +16,8 @@ from synthaccept.messages import Message, OffReference, warning
 from synthaccept.model import ARGUMENTS, Worker
 from synthaccept.runs import templates
 from synthaccept.runs.folder import PlannedJob, RunFolder, checksum
-from synthaccept.runs.records import BASELINE, OFF, SYNTHETIC, ArmKind, Job
 from synthaccept.runs.server_template import ServerTemplate
+from synthaccept.runs.stored import BASELINE, OFF, SYNTHETIC, ArmKind, Job
 from synthaccept.runs.templates import Template
 from synthaccept.sweep import planfile
 from synthaccept.sweep.planfile import Plan
@@ -91,7 +91,7 @@ class _Planner:
             real = template if k is None else templates.with_draft_length(template, k)
             self._add_jobs(source, topology, real)
 
-            for length in self._lengths_to_force(source, k, leader.speculation.draft_length):
+            for length in self._lengths_to_force(source, k, leader.draft_length):
                 try:
                     forced = self._forced(source, real, length)
                 except Impossible as refusal:
@@ -174,7 +174,7 @@ def _planned_job(
     leader = templates.leader(template)
     if leader:
         arm = BASELINE
-        k = leader.speculation.draft_length
+        k = leader.draft_length
         drafting = leader.speculation.drafting.traits()
         record = template.records.get(leader.worker.name)
         if record:
@@ -203,7 +203,7 @@ def _planned_job(
         isl=whole(data.get(template.content, "benchmark", "isl")),
         osl=whole(data.get(template.content, "benchmark", "osl")),
         concurrencies=templates.concurrencies(template),
-        file=template.file,
+        file=template.file_name,
         checksum=checksum(text),
     )
     return PlannedJob(job, text)

@@ -15,7 +15,7 @@ from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
 from synthaccept.messages import Message, warning
 from synthaccept.model import EVAL_ONLY, RUN_EVAL
 from synthaccept.runs.folder import Busy, RunFolder, checksum
-from synthaccept.runs.records import (
+from synthaccept.runs.stored import (
     ACTIVE,
     CANCELLED,
     DONE,
@@ -87,7 +87,7 @@ class Runner:
             if options.retry_failed:
                 old_failures = 0
                 for job in self.failures():
-                    self._record(job, Progress(PLANNED))
+                    self._save_progress(job, Progress(PLANNED))
 
             self._start_and_follow(options, env, old_failures)
 
@@ -114,7 +114,7 @@ class Runner:
         self.jobs = self.folder.jobs()
         self._followed = self.jobs + self.folder.retired_jobs()
         self._states = {job.name: self.folder.state(job) for job in self._followed}
-        self._launchers = {launcher.job_file: launcher(self.folder) for launcher in LAUNCHERS}
+        self._launchers = {launcher.file_name: launcher(self.folder) for launcher in LAUNCHERS}
 
     def _start_and_follow(self, options: RunOptions, env: Mapping[str, str], old_failures: int) -> None:
         pause = min(options.poll_seconds, FIRST_PAUSE_SECONDS)
@@ -175,7 +175,7 @@ class Runner:
         self.folder.attempt_folder(job, state).mkdir(exist_ok=True)
         self._save(job, state)
         try:
-            self._record(job, launcher.submit(self._attempt(job), env))
+            self._save_progress(job, launcher.submit(self._attempt(job), env))
         except Unanswered as error:
             self._note_silence(error)
 
@@ -183,7 +183,7 @@ class Runner:
         """Settle the attempts that a killed or unanswered submission left open, and then ask about all the others."""
         for job in self._unsettled():
             try:
-                self._record(job, self._launcher(job).recover(self._attempt(job)))
+                self._save_progress(job, self._launcher(job).recover(self._attempt(job)))
             except Unanswered as error:
                 self._note_silence(error)
 
@@ -199,7 +199,7 @@ class Runner:
             self._silent_since = None
         for job in self._submitted():
             if job.name in news and news[job.name].status != self.state(job).status:
-                self._record(job, news[job.name])
+                self._save_progress(job, news[job.name])
 
     def _cancel(self, reason: str) -> None:
         submitted = self._submitted()
@@ -217,12 +217,13 @@ class Runner:
         if self.folder.stop_file.exists():  # after a mere failure, the jobs that never started stay planned
             cancelled += self._having((PLANNED,), self.jobs)
         for job in cancelled:
-            self._record(job, Progress(CANCELLED, reason))
+            self._save_progress(job, Progress(CANCELLED, reason))
 
-    def _record(self, job: Job, progress: Progress) -> None:
+    def _save_progress(self, job: Job, progress: Progress) -> None:
         """Save a job's progress. One that ran to its end is judged first, and may turn out to have failed."""
         old = self.state(job)
-        state = JobState(progress.status, old.attempt, progress.slurm_id or old.slurm_id, progress.reason)
+        state = JobState(progress.status, old.attempt, progress.scheduler_id or old.slurm_id, progress.reason)
+        assert state.slurm_id or state.status not in ACTIVE, "without an id, the job would be submitted again and again"
         if progress.status == DONE:
             state = outcome.judged(job, state, self.folder.output(job, state))
         self._save(job, state)

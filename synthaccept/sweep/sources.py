@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from synthaccept import files
-from synthaccept.engine_api.registry import generating_drafters
+from synthaccept.engine_api.registry import verifying_workers
 from synthaccept.errors import Place, Refusal
 from synthaccept.forcing.length import draft_length_at_launch
 from synthaccept.forcing.request import Request
@@ -14,6 +14,7 @@ from synthaccept.formats.inferencex import launch, master
 from synthaccept.formats.inferencex.master import Cell
 from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.messages import Message, warning
+from synthaccept.model import Variant
 from synthaccept.runs.recipe_template import RecipeTemplate
 from synthaccept.runs.server_template import ServerTemplate
 from synthaccept.runs.templates import Template, stripped, stripped_template
@@ -27,6 +28,7 @@ SETTINGS_A_SWEEP_READS = (
     launch.LENGTH,
     launch.THINKING_MODE,
     launch.MODEL_PREFIX,
+    launch.FRAMEWORK,
     launch.DRAFT_LENGTH,
 )
 """A cell's other settings reach a job through its environment under InferenceX's launchers, but not in a sweep."""
@@ -99,14 +101,21 @@ class SourceReader:
 
         templates = []
         for variant in launched.variants:
-            for drafter in generating_drafters(variant):
-                draft_length_at_launch(variant, drafter, request.draft_length)  # which refuses a contradiction
+            self._check_draft_length(cell, variant)
             templates.append(stripped_template(launched.recipe, variant))
 
         for template in templates:
             source = JobSource(template.with_values(self._recipe_values), request, cell.models, cell.place())
             self.sources.append(source)
         self._warn_of_lost_settings(cell, templates)
+
+    def _check_draft_length(self, cell: Cell, variant: Variant) -> None:
+        """Refuse a cell whose k contradicts its recipe. Warn if only the cell has a k, as no engine sees it."""
+        for speculating in verifying_workers(variant):
+            k = draft_length_at_launch(variant, speculating, cell.launch.draft_length)
+            if k is not None and speculating.draft_length is None:
+                text = f"the recipe states no draft length, so {launch.DRAFT_LENGTH}={k} is taken on trust"
+                self.messages.append(warning(text, cell.place(launch.DRAFT_LENGTH)))
 
     def _recipe_of(self, cell: Cell) -> CellRecipe:
         launched = self._repository.cell_recipe(cell)

@@ -82,7 +82,9 @@ def undo_idle_scaffolding(tree: Tree, marks: Marks) -> list[list[Splice]]:
         if edit[0] not in chosen_splices:
             continue
         edits.append(edit)
-        if kind != ADDED:  # the entry that is inherited in its place may have been added too
+        # Removing an added entry uncovers the one that `<<` merges in at the same path. An earlier edit may have
+        # added that one too, so the mark stays. `forget_missing_paths` deletes it once the path is gone.
+        if kind != ADDED:
             del marks[kind, path]
     return edits
 

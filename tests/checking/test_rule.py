@@ -47,6 +47,12 @@ def test_each_rule_has_a_file_of_its_own_name():
     assert files == {rule.name.replace("-", "_") for rule in all_rules()}
 
 
+def test_no_two_rules_share_a_number():
+    numbers = [rule.number for rule in all_rules()]
+
+    assert len(set(numbers)) == len(numbers), f"give the new rule the number {max(numbers) + 1}"
+
+
 def test_the_settings_schema_lists_every_rule():
     schema = json.loads((ROOT / "synthaccept/schemas/settings.json").read_text())
 

@@ -148,12 +148,69 @@ def test_execs_options_beat_the_variables(run, options, variables, length):
     assert json.loads(config)["synthetic_acceptance_length"] == length
 
 
-def test_the_framework_variable_names_the_engine_behind_a_script(run):
-    script = ["./start", "-sc", vllm()["speculative-config"]]
+@pytest.mark.parametrize("script", [["./serve.sh"], ["bash", "-c", "vllm serve m --config forced.yaml"]])
+@pytest.mark.parametrize("variables", [{}, {"EVAL_ONLY": "true"}, {"SYNTHETIC_ACCEPTANCE": "false"}])
+def test_the_framework_variable_does_not_vouch_for_a_script_that_may_hold_a_switch(run, script, variables):
+    refused = run("exec", "--print", "--", *script, status=1, FRAMEWORK="vllm", **variables)
 
-    printed = run("exec", "--print", "--", *script, FRAMEWORK="dynamo-vllm", MODEL_PREFIX="dsv4")
+    assert "no engine's server is recognised" in refused.stderr
 
-    assert json.loads(printed.stdout)["argv"][-1] == vllm(al=2.27)["speculative-config"]
+
+def test_exec_warns_if_an_inherited_prefix_may_be_another_models(run):
+    flash = ["vllm", "serve", "deepseek-ai/DeepSeek-V4-Flash", "-sc", vllm()["speculative-config"]]
+
+    inherited = run("exec", "--print", "--", *flash, MODEL_PREFIX="dsv4")
+    on_purpose = run("exec", "--model=dsv4", "--print", "--", *flash, MODEL_PREFIX="dsv4")
+
+    assert "although the model is called deepseek-ai/DeepSeek-V4-Flash" in inherited.stderr
+    assert "warning" not in on_purpose.stderr
+
+
+def test_exec_says_that_an_unreadable_value_is_from_the_environment(run):
+    refused = run("exec", "--print", "--", *server(2), status=1, THINKING_MODE="enabled")
+
+    assert "the environment" in refused.stderr
+
+
+def test_exec_warns_that_an_opt_out_beats_a_given_length(run):
+    printed = run("exec", "--al=2.5", "--print", "--", *server(2), SYNTHETIC_ACCEPTANCE="false")
+
+    assert "warning: SYNTHETIC_ACCEPTANCE is false, so the server runs real, and --al is not used" in printed.stderr
+
+
+@pytest.mark.parametrize(("key_prefix", "variables"), [("dsr1", {}), ("dsv4", {"MODEL_PREFIX": "dsr1"})])
+def test_check_looks_up_the_one_name_that_the_hook_will(run, key_prefix, variables):
+    save(job())
+    cell = settings({"SYNTHETIC_ACCEPTANCE": "true"} | variables)
+    path = save(master(cell, **{"model-prefix": key_prefix}), "master.yaml")
+
+    checked = run("check", path, status=1)
+
+    assert "the look-up at launch will be refused: no curve lists the model dsr1" in checked.stdout
+    assert by_hook(run, 2, {"MODEL_PREFIX": "dsr1"}) == REFUSED
+
+
+@pytest.mark.parametrize(("name", "value"), [("FRAMEWORK", "sglang"), ("MODEL_PREFIX", "qwen3.5")])
+def test_pair_blames_the_cells_setting_and_not_the_keys_field(run, name, value):
+    save(job())
+
+    refused = run("pair", save_master({name: value}), "key", status=1)
+
+    assert f"mend the cell's {name}" in refused.stderr
+
+
+def test_a_plan_warns_if_only_the_cell_states_k(run):
+    save(job(args=vllm(None)))
+
+    planned = run("sweep", "plan", f"{save_master({'NUM_SPEC_TOKENS': '3'})}:key", "-o", "run")
+
+    assert "the recipe states no draft length, so NUM_SPEC_TOKENS=3 is taken on trust" in planned.stderr
+
+
+def test_a_prefill_server_that_states_no_k_takes_its_jobs(run):
+    printed = run("exec", "--print", "--", *server(None), "--is-prefill-worker", NUM_SPEC_TOKENS="3")
+
+    assert "prefill at 2.49" in printed.stderr
 
 
 def test_a_prefill_server_may_draft_less_than_its_job(run):

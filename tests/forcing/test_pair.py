@@ -180,6 +180,27 @@ def test_a_refusal_says_why_and_touches_no_file(run, content, recipe_content, ke
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("recipe_content", "message"),
+    [
+        (
+            job(args={"speculative-config": "{config}"}, sweep={"config": [vllm()["speculative-config"]]}),
+            "write the JSON out in place",
+        ),
+        (
+            job(backend=job()["backend"] | {"sglang_config": {"decode": {"tp": 8}}}),
+            "srtctl reads vllm_config, not sglang_config",
+        ),
+    ],
+)
+def test_a_recipe_that_the_hook_would_refuse_is_not_paired(run, recipe_content, message):
+    save(recipe_content)
+    path = save(master(NOT_OPTED), "master.yaml")
+
+    assert message in run("hook", "recipe.yaml", status=1, SYNTHETIC_ACCEPTANCE="true").stderr
+    assert message in run("pair", path, KEY, status=1).stderr
+
+
 @needs_shared
 def test_the_real_pair_is_rebuilt(run):
     real = SHARED / "data/inferencex"

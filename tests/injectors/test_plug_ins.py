@@ -56,6 +56,14 @@ def test_a_plug_in_with_limits_and_evidence(run, install_plug_in, imports):
     assert verdict.verdict == "verified"
 
 
+def test_a_plug_in_of_the_first_release_can_be_imported_by_itself():
+    """Its own tests do that, before synthaccept has looked for any plug-in."""
+    code = SHARED_IMPORTS + IMPORTS["the first release's modules"] + PLUG_IN
+    code += "import synthaccept.injector\nprint(issubclass(Toy, synthaccept.injector.Injector))\n"
+
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True\n"
+
+
 def test_a_plug_in_is_known_by_its_image(run, install_plug_in):
     install_plug_in(SHARED_IMPORTS + IMPORTS["public names"] + PLUG_IN)
     container = {"image": "toys/server:1", "args": ["dsv4"]}

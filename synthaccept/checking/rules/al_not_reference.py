@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import CannotTell, Hit, Results
+from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import ForcedWorker
 from synthaccept.checking.wrong_length import range_problem, wrong_length
@@ -20,13 +20,13 @@ RULE = Rule(
 
 
 @RULE.on(ForcedWorker)
-def written_length(forced: ForcedWorker) -> Results:
+def written_length(forced: ForcedWorker) -> RuleOutput:
     if forced.length is None or range_problem(forced.length, forced.draft_length):
         return
     try:
         references = forced.reference_values()
     except Refusal as refusal:
-        if not forced.checked.variant.partial:  # a `base` may leave the draft length to its overrides
+        if not forced.checked.variant.is_base:  # a `base` may leave the draft length to its overrides
             yield CannotTell(forced.place, refusal.cause)
         return
 
@@ -35,10 +35,12 @@ def written_length(forced: ForcedWorker) -> Results:
 
 
 @RULE.on(ForcedWorker)
-def look_up_at_launch(forced: ForcedWorker) -> Results:
+def look_up_at_launch(forced: ForcedWorker) -> RuleOutput:
     if forced.length is not None:
         return
     try:
         selection.choose(forced.reference_values())
+        if forced.cell and forced.cell.launch.model:  # the hook looks up this name alone
+            selection.for_models(forced.curves, [forced.cell.launch.model])
     except Refusal as refusal:
         yield Hit(forced.place, f"the look-up at launch will be refused: {refusal.cause}; set {LENGTH}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, CheckedWorker, ForcedWorker
 from synthaccept.checking.wrong_length import range_problem, wrong_length
@@ -19,7 +19,7 @@ RULE = Rule(
 
 
 @RULE.on(ForcedWorker)
-def generating_worker(forced: ForcedWorker) -> Results:
+def generating_worker(forced: ForcedWorker) -> RuleOutput:
     problem = range_problem(forced.length, forced.draft_length)
     if not problem:
         return
@@ -32,7 +32,7 @@ def generating_worker(forced: ForcedWorker) -> Results:
 
 
 @RULE.on(CheckedWorker)
-def prefill_worker(checked: CheckedWorker) -> Results:
+def prefill_worker(checked: CheckedWorker) -> RuleOutput:
     """A prefill worker's length does not matter, unless its engine checks the range as it starts."""
     is_running_prefill = not checked.worker.generates and not checked.worker.idle
     if is_running_prefill and checked.injector.checks_range and checked.switch:
@@ -42,7 +42,7 @@ def prefill_worker(checked: CheckedWorker) -> Results:
 
 
 @RULE.on(CheckedCell)
-def cells_length(checked: CheckedCell) -> Results:
+def cells_length(checked: CheckedCell) -> RuleOutput:
     text = checked.cell.launch.text(LENGTH)
     if text is None:
         return

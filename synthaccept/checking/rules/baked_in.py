@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedWorker
 
@@ -15,6 +15,6 @@ RULE = Rule(
 
 
 @RULE.on(CheckedWorker)
-def has_a_switch(checked: CheckedWorker) -> Results:
+def has_a_switch(checked: CheckedWorker) -> RuleOutput:
     if checked.switch:
         yield Hit(checked.place, "a switch is written into the file; strip it, and inject at launch")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import CannotTell, Hit, Results
+from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, CheckedKey
 from synthaccept.formats.inferencex import master
@@ -21,7 +21,7 @@ LONGEST_VALUE_SHOWN = 80
 
 
 @RULE.on(CheckedKey)
-def differs_from_its_key(twin: CheckedKey) -> Results:
+def differs_from_its_key(twin: CheckedKey) -> RuleOutput:
     if not twin.key.endswith(TWIN_SUFFIX):
         return
     forced_key = twin.key.removesuffix(TWIN_SUFFIX)
@@ -40,7 +40,7 @@ def differs_from_its_key(twin: CheckedKey) -> Results:
 
 
 @RULE.on(CheckedCell)
-def is_itself_forced(checked: CheckedCell) -> Results:
+def is_itself_forced(checked: CheckedCell) -> RuleOutput:
     cell = checked.cell
     if not cell.key.endswith(TWIN_SUFFIX):
         return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, ForcedWorker
 from synthaccept.formats.inferencex.master import EVAL_RECIPE
@@ -19,14 +19,14 @@ INVALID = "a forced server's answers are invalid"
 
 
 @RULE.on(ForcedWorker)
-def accuracy_benchmark(forced: ForcedWorker) -> Results:
+def accuracy_benchmark(forced: ForcedWorker) -> RuleOutput:
     accuracy = forced.checked.variant.accuracy
     if accuracy:
         yield Hit(forced.place, f"{accuracy.text} ({accuracy.place}), and {INVALID}; run it real")
 
 
 @RULE.on(CheckedCell)
-def forced_evaluation_recipe(checked: CheckedCell) -> Results:
+def forced_evaluation_recipe(checked: CheckedCell) -> RuleOutput:
     if checked.evaluation:
         named_at = checked.cell.place(EVAL_RECIPE)
         for place in checked.evaluation.switch_places():
@@ -34,7 +34,7 @@ def forced_evaluation_recipe(checked: CheckedCell) -> Results:
 
 
 @RULE.on(CheckedCell)
-def evaluation_on_the_same_server(checked: CheckedCell) -> Results:
+def evaluation_on_the_same_server(checked: CheckedCell) -> RuleOutput:
     cell = checked.cell
     if not cell.is_on(RUN_EVAL):
         return

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, CheckedVariant, CheckedWorker
 from synthaccept.engine_api import registry
@@ -24,15 +24,15 @@ LOOKS_LIKE_THE_OPT_IN = r"(?i)synth\w*accept"
 
 
 @RULE.on(CheckedWorker)
-def faulty_switch(checked: CheckedWorker) -> Results:
+def faulty_switch(checked: CheckedWorker) -> RuleOutput:
     # The overrides of a `base` may complete its switch, and most engines ignore the switch on prefill.
-    matters = (checked.worker.generates or checked.injector.checks_range) and not checked.variant.partial
+    matters = (checked.worker.generates or checked.injector.checks_range) and not checked.variant.is_base
     if matters and checked.switch and checked.switch.fault:
         yield Hit(checked.place, checked.switch.fault)
 
 
 @RULE.on(CheckedWorker)
-def bare_value(checked: CheckedWorker) -> Results:
+def bare_value(checked: CheckedWorker) -> RuleOutput:
     worker = checked.worker
     for name in sorted(registry.variables().intersection(worker.env)):
         if not isinstance(worker.env[name], str):
@@ -41,7 +41,7 @@ def bare_value(checked: CheckedWorker) -> Results:
 
 
 @RULE.on(CheckedWorker)
-def near_miss(checked: CheckedWorker) -> Results:
+def near_miss(checked: CheckedWorker) -> RuleOutput:
     """Find what was meant as a switch, in a worker that has none."""
     if checked.switch or not checked.verifies_drafts:
         return
@@ -68,7 +68,7 @@ def _meant_variable(name: str, switch_variables: tuple[str, ...]) -> str | None:
 
 
 @RULE.on(CheckedVariant)
-def misplaced_switch(variant: CheckedVariant) -> Results:
+def misplaced_switch(variant: CheckedVariant) -> RuleOutput:
     """Find a worker that runs real, although it has another engine's switch or its prefill worker has one."""
     real_workers = [checked for checked in variant.workers if checked.verifies_drafts and not checked.switch]
     if not real_workers:
@@ -88,7 +88,7 @@ def misplaced_switch(variant: CheckedVariant) -> Results:
 
 
 @RULE.on(CheckedCell)
-def half_opt_in(checked: CheckedCell) -> Results:
+def half_opt_in(checked: CheckedCell) -> RuleOutput:
     cell = checked.cell
     try:
         opted_in = cell.launch.opted_in
@@ -103,7 +103,7 @@ def half_opt_in(checked: CheckedCell) -> Results:
 
 
 @RULE.on(CheckedCell)
-def misspelt_opt_in(checked: CheckedCell) -> Results:
+def misspelt_opt_in(checked: CheckedCell) -> RuleOutput:
     for setting in checked.cell.settings:
         if setting.name not in (OPT_IN, LENGTH) and re.match(LOOKS_LIKE_THE_OPT_IN, setting.name):
             message = f"{setting.name!r} is not read; write {OPT_IN}=true and {LENGTH}=VALUE, with no spaces"

@@ -5,7 +5,7 @@ Besides the checks here, inspection.py reports under this rule each refusal that
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import CannotTell, Hit, Results
+from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, ForcedWorker
 from synthaccept.engine_api import registry
@@ -24,7 +24,7 @@ RULE = Rule(
 
 
 @RULE.on(CheckedCell)
-def unread_settings(checked: CheckedCell) -> Results:
+def unread_settings(checked: CheckedCell) -> RuleOutput:
     cell = checked.cell
     for fault in cell.faults():
         yield Hit.from_refusal(fault, cell.place())
@@ -39,7 +39,7 @@ def unread_settings(checked: CheckedCell) -> Results:
 
 
 @RULE.on(CheckedCell)
-def unreadable_evaluation_flag(checked: CheckedCell) -> Results:
+def unreadable_evaluation_flag(checked: CheckedCell) -> RuleOutput:
     """The hook refuses these at launch."""
     cell = checked.cell
     if not cell.opted_in:
@@ -52,7 +52,7 @@ def unreadable_evaluation_flag(checked: CheckedCell) -> Results:
 
 
 @RULE.on(ForcedWorker)
-def cell_contradicts_its_recipe(forced: ForcedWorker) -> Results:
+def cell_contradicts_its_recipe(forced: ForcedWorker) -> RuleOutput:
     """The hook refuses these at launch."""
     cell = forced.cell
     if cell is None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.fixes import WorkerFix
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedWorker
-from synthaccept.engine_api.registry import Drafter
+from synthaccept.engine_api.registry import SpeculatingWorker
 from synthaccept.forcing.decision import mangled_mapping
 from synthaccept.model import Change
 
@@ -21,10 +21,10 @@ RULE = Rule(
 
 
 @RULE.on(CheckedWorker)
-def mangled_speculation(checked: CheckedWorker) -> Results:
+def mangled_speculation(checked: CheckedWorker) -> RuleOutput:
     if checked.speculation is None:
         return
-    problem = mangled_mapping(Drafter(checked.worker, checked.speculation))
+    problem = mangled_mapping(SpeculatingWorker(checked.worker, checked.speculation))
     if problem is None:
         return
 

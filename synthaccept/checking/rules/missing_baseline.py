@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedKey
 from synthaccept.formats.inferencex.master import TWIN_SUFFIX
@@ -16,6 +16,6 @@ RULE = Rule(
 
 
 @RULE.on(CheckedKey)
-def has_no_twin(checked: CheckedKey) -> Results:
+def has_no_twin(checked: CheckedKey) -> RuleOutput:
     if checked.is_forced and checked.key + TWIN_SUFFIX not in checked.tree.data:
         yield Hit(checked.place, f"this key is forced, but has no {TWIN_SUFFIX} twin; make one with `synthaccept pair`")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from synthaccept import files
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedKey
 from synthaccept.formats.inferencex import changelog
@@ -20,7 +20,7 @@ RULE = Rule(
 
 
 @RULE.on(CheckedKey)
-def is_not_in_the_changelog(checked: CheckedKey) -> Results:
+def is_not_in_the_changelog(checked: CheckedKey) -> RuleOutput:
     if not checked.is_forced:
         return
     path = files.nearest(os.path.dirname(checked.tree.file), changelog.FILE_NAME)

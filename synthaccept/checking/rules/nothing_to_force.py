@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, CheckedVariant
-from synthaccept.engine_api.registry import generating_drafters
+from synthaccept.engine_api.registry import verifying_workers
 from synthaccept.formats.inferencex.launch import OPT_IN
 
 RULE = Rule(
@@ -17,10 +17,10 @@ RULE = Rule(
 
 
 @RULE.on(CheckedVariant)
-def idle_switch(checked_variant: CheckedVariant) -> Results:
+def idle_switch(checked_variant: CheckedVariant) -> RuleOutput:
     variant, workers = checked_variant
     # An override, or something that could not be resolved, may be what turns speculation on.
-    if variant.partial or variant.doubts or any(checked.verifies_drafts for checked in workers):
+    if variant.is_base or variant.doubts or any(checked.verifies_drafts for checked in workers):
         return
 
     name = variant.name or "this recipe"
@@ -30,7 +30,7 @@ def idle_switch(checked_variant: CheckedVariant) -> Results:
 
 
 @RULE.on(CheckedCell)
-def idle_opt_in(checked: CheckedCell) -> Results:
+def idle_opt_in(checked: CheckedCell) -> RuleOutput:
     cell = checked.cell
     if not cell.opted_in:
         return
@@ -38,5 +38,5 @@ def idle_opt_in(checked: CheckedCell) -> Results:
     if checked.launched is None:
         if not cell.speculative:
             yield Hit(cell.place(OPT_IN), "the cell has no spec-decoding; set that, or remove the opt-in")
-    elif not any(generating_drafters(variant) for variant in checked.launched.variants):
+    elif not any(verifying_workers(variant) for variant in checked.launched.variants):
         yield Hit(cell.place(OPT_IN), f"no worker speculates in {checked.launched.recipe.tree.file}; remove the opt-in")

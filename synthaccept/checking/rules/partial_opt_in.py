@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedKey
 
@@ -15,7 +15,7 @@ RULE = Rule(
 
 
 @RULE.on(CheckedKey)
-def cell_left_real(checked: CheckedKey) -> Results:
+def cell_left_real(checked: CheckedKey) -> RuleOutput:
     if not checked.is_forced:
         return
     for cell in checked.cells:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedWorker
 from synthaccept.model import Worker
@@ -20,7 +20,7 @@ PLACEHOLDER = r"<[A-Z][A-Z0-9_]*>"
 
 
 @RULE.on(CheckedWorker)
-def speculating_worker(checked: CheckedWorker) -> Results:
+def speculating_worker(checked: CheckedWorker) -> RuleOutput:
     if checked.speculation:
         yield from unfilled_values(checked.worker)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, CheckedWorker
 from synthaccept.errors import Refusal
@@ -21,7 +21,7 @@ RULE = Rule(
 
 
 @RULE.on(CheckedWorker)
-def overridden_switch(checked: CheckedWorker) -> Results:
+def overridden_switch(checked: CheckedWorker) -> RuleOutput:
     if not checked.worker.generates:
         return
 
@@ -76,7 +76,7 @@ def _value(worker: Worker, key: SettingKey) -> Any:
 
 
 @RULE.on(CheckedWorker)
-def repeated_json_member(checked: CheckedWorker) -> Results:
+def repeated_json_member(checked: CheckedWorker) -> RuleOutput:
     if not checked.switch or not checked.worker.generates:
         return
 
@@ -97,7 +97,7 @@ def _written_values(json_text: str, name: str) -> set[str]:
 
 
 @RULE.on(CheckedCell)
-def repeated_setting(checked: CheckedCell) -> Results:
+def repeated_setting(checked: CheckedCell) -> RuleOutput:
     cell = checked.cell
     for setting in cell.settings:
         if setting.name not in (OPT_IN, LENGTH) or not setting.value:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import ForcedWorker
 
@@ -21,7 +21,7 @@ CONTRARY_VALUES = {"on": ("0", "false", "disabled", "off"), "off": ("1", "true",
 
 
 @RULE.on(ForcedWorker)
-def contrary_setting(forced: ForcedWorker) -> Results:
+def contrary_setting(forced: ForcedWorker) -> RuleOutput:
     worker = forced.checked.worker
     for section, settings in (("env", worker.env), ("args", worker.args)):
         for name, value in settings.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import Hit, Results
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import ForcedWorker
 
@@ -15,7 +15,7 @@ RULE = Rule(
 
 
 @RULE.on(ForcedWorker)
-def engine_limits(forced: ForcedWorker) -> Results:
+def engine_limits(forced: ForcedWorker) -> RuleOutput:
     for limit in forced.limits():
         if limit.effect != "unknown":  # such a limit is no fault, and is counted under "cannot tell"
             place = forced.checked.worker.locate(limit.key)

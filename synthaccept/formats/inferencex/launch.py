@@ -24,7 +24,7 @@ DRAFT_LENGTH = "NUM_SPEC_TOKENS"
 class LaunchSettings:
     """What a launcher's variables ask for. An empty variable counts as unset.
 
-    Each property refuses a value that it cannot read. So a variable that a command has no use for cannot stop it.
+    A variable is read only when it is asked for, so an unreadable one stops only the commands that use it.
     """
 
     def __init__(self, variables: Mapping[str, str]) -> None:

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from synthaccept import files
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
-from synthaccept.formats.inferencex.launch import FRAMEWORK, LENGTH, OPT_IN, LaunchSettings
+from synthaccept.formats.inferencex.launch import FRAMEWORK, LENGTH, MODEL_PREFIX, OPT_IN, LaunchSettings
 from synthaccept.text import data
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
@@ -61,8 +61,11 @@ class Cell:
         self.content: dict[str, Any] = get(tree.data, *path)
         self.settings = _settings(tree.data, path)
 
-        # The launcher exports the key's framework, and then the settings in their order, so the last of a name wins.
-        variables = {FRAMEWORK: str(get(tree.data, key, "framework") or "")}
+        # The launcher exports the key's fields, and then the settings in their order, so the last of a name wins.
+        variables = {
+            FRAMEWORK: str(get(tree.data, key, "framework") or ""),
+            MODEL_PREFIX: str(get(tree.data, key, "model-prefix") or ""),
+        }
         for setting in self.settings:
             variables[setting.name] = setting.value
         self.launch = LaunchSettings(variables)
@@ -83,7 +86,7 @@ class Cell:
         return self.tree.locate(self.path)
 
     def is_on(self, name: str) -> bool:
-        """Return whether a setting is true. Unlike `launch`, this takes a value that cannot be read as false."""
+        """Return whether a setting is true. An unreadable value counts as false, whereas `launch` refuses it."""
         return is_true(self.launch.text(name))
 
     @property
@@ -103,7 +106,7 @@ class Cell:
         """All that the entry and the cell call the model. These and the recipe's names must agree on the curve."""
         entry = self.tree.data[self.key]
         names = [entry.get("model"), entry.get("model-prefix"), self.launch.model]
-        return tuple(name for name in names if isinstance(name, str))
+        return tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
 
     @property
     def engine_switches(self) -> list[CellSetting]:

@@ -26,6 +26,8 @@ from synthaccept.text.data import DataPath, get, mapping_at
 from synthaccept.text.yamlmarks import ADDED, Marks, is_added
 from synthaccept.text.yamltree import Tree
 
+EXPAND_THE_FILE = "expand the file with `synthaccept sweep plan`"
+
 ZIPPED = "zipped"
 """Marks a value that all the items of a zip shared, until an edit made it an axis. The mark holds its old shape."""
 WAS_SCALAR = "scalar"
@@ -122,7 +124,7 @@ class _OverrideWriter:
 
         if change.otherwise is None:
             cause = f"the file cannot express this edit: {item.name} cannot remove {path[-1]}, which base sets"
-            way_out = "use a wider selector, or expand the file with `synthaccept sweep plan`"
+            way_out = f"use a wider selector, or {EXPAND_THE_FILE}"
             raise Refusal(cause, self._tree.locate((BASE, *path)), way_out)
         data.put(self._wanted[item], path, change.otherwise)
 

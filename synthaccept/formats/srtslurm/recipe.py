@@ -10,6 +10,7 @@ from synthaccept.errors import Advice, Place, Refusal, Remedy
 from synthaccept.formats.document import Changes, Document, check_count
 from synthaccept.formats.srtslurm import edits, inverse, overrides, places, resolved
 from synthaccept.formats.srtslurm.edits import PathChanges
+from synthaccept.formats.srtslurm.inverse import EXPAND_THE_FILE
 from synthaccept.formats.srtslurm.overrides import BASE, BASE_LAYER, WHOLE_FILE, Layer, Parameters
 from synthaccept.formats.srtslurm.resolved import RecipeData
 from synthaccept.model import Variant
@@ -17,8 +18,6 @@ from synthaccept.text import data, yamledit
 from synthaccept.text.data import DataPath, get, mapping_at
 from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamltree import Tree
-
-EXPAND_THE_FILE = "expand the file with `synthaccept sweep plan`"
 
 
 def is_recipe(content: Any) -> bool:
@@ -68,7 +67,7 @@ class Recipe(Document):
         selected = self.select(selector)
         if selector:
             return selected
-        return [variant for variant in selected if not variant.partial]
+        return [variant for variant in selected if not variant.is_base]
 
     def complete(self, variant: Variant) -> RecipeData:
         """Return a variant as a recipe of its own, under the name that srtctl would give it."""
@@ -102,11 +101,11 @@ class Recipe(Document):
         duplicates = functools.partial(places.duplicates, self.tree, layer)
         variant = resolved.variant(name, content, locate, duplicates)
 
-        self.variants.append(variant._replace(partial=self._is_partial(layer)))
+        self.variants.append(variant._replace(is_base=self._is_built_on(layer)))
         self._layer_of[name] = layer
         self._parameters_of[name] = parameters
 
-    def _is_partial(self, layer: Layer) -> bool:
+    def _is_built_on(self, layer: Layer) -> bool:
         """Return whether a layer is a `base` on which other layers build."""
         return layer == BASE_LAYER and len(self._contents) > 1
 
@@ -117,7 +116,7 @@ class Recipe(Document):
         check_count(count, self.tree, ("sweep",))
 
     def _misplaced_blocks(self, layer: Layer) -> dict[Place, Refusal]:
-        if self._is_partial(layer):  # srtctl submits only the layers that build on it
+        if self._is_built_on(layer):  # srtctl submits only the layers that build on it
             return {}
 
         faults = {}

@@ -229,9 +229,11 @@ class _RoleReader:
             return container
 
         # A container without a tag is an alias from srtslurm.yaml. The recipe may declare the image behind it.
-        for image in (get(self._content, "identity", "container", "image"), container):
-            if isinstance(image, str):
-                return image
+        declared = get(self._content, "identity", "container", "image")
+        if isinstance(declared, str):
+            return declared
+        if isinstance(container, str):
+            return container
         return None
 
     def _locate_setting(self, key: SettingKey) -> Place:

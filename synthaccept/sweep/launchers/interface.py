@@ -1,8 +1,14 @@
 """What the runner asks of a launcher.
 
-A new launcher is a module beside this one, with a class that implements `Launcher` and is listed in `LAUNCHERS` in
-sweep/runner.py. It runs the jobs whose file has its `job_file` as a name. The planner saves that file from a
-`Template` (see runs/templates.py).
+To add a launcher:
+
+1. Write a subclass of `Launcher` in a module beside this one, and list it in `LAUNCHERS` in sweep/runner.py.
+2. Give it a `Template` (runs/templates.py) with the same `file_name`. That name is how a job finds its launcher. A job
+   is known by its template's `content`, so that must differ from any other launcher's.
+3. Add a key for it to schemas/plan.json, and make the template from that key in `_read_sources` in sweep/planfile.py.
+
+A job that is DONE must have left a `result*.json` for each concurrency (see results/benchmark.py), and the server's log
+or metrics for `verify`. They go in `Attempt.folder`, or in a subfolder named by the scheduler's id if there is one.
 """
 
 from __future__ import annotations
@@ -12,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synthaccept.runs.folder import RunFolder
-from synthaccept.runs.records import Job, JobState
+from synthaccept.runs.stored import Job, JobState
 
 SWEEP_CANCELLED = "the sweep was cancelled"
 
@@ -31,8 +37,8 @@ class Progress(NamedTuple):
 
     status: str
     reason: str | None = None
-    slurm_id: str | None = None
-    """The id by which the scheduler knows it, once it has been submitted."""
+    scheduler_id: str | None = None
+    """`submit` and `recover` must give it for an attempt that has not ended. Only such attempts are polled."""
 
 
 class Unanswered(Exception):
@@ -42,7 +48,7 @@ class Unanswered(Exception):
 class Launcher:
     """Starts, follows and cancels jobs. It only reports their progress; the runner saves it."""
 
-    job_file: str
+    file_name: str
     """The name of the file that its jobs are planned as."""
     starting_status: str
     """The status that is saved before `submit` is called, so that a killed run leaves a trace."""

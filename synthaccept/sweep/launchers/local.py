@@ -15,8 +15,8 @@ from synthaccept.errors import Refusal
 from synthaccept.evidence.web import fetch
 from synthaccept.formats.command import Command
 from synthaccept.model import Change
-from synthaccept.runs.records import CANCELLED, DONE, FAILED, PLANNED, RUNNING
 from synthaccept.runs.server_template import ServerTemplate
+from synthaccept.runs.stored import CANCELLED, DONE, FAILED, PLANNED, RUNNING
 from synthaccept.sweep.launchers import processes
 from synthaccept.sweep.launchers.interface import SWEEP_CANCELLED, Attempt, Launcher, Progress
 from synthaccept.sweep.launchers.processes import HOST
@@ -30,7 +30,7 @@ PROMPTS_PER_USER = 10
 class LocalLauncher(Launcher):
     """It has no queue: a job runs to its end within `submit`, so there is never one to poll or to cancel."""
 
-    job_file = ServerTemplate.file
+    file_name = ServerTemplate.file_name
     starting_status = RUNNING
 
     def submit(self, attempt: Attempt, env: Mapping[str, str]) -> Progress:

@@ -23,7 +23,7 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.results import job_folder
 from synthaccept.runs.folder import RunFolder
 from synthaccept.runs.recipe_template import RecipeTemplate
-from synthaccept.runs.records import CANCELLED, DONE, FAILED, PLANNED, QUEUED, RUNNING, SUBMITTING
+from synthaccept.runs.stored import CANCELLED, DONE, FAILED, PLANNED, QUEUED, RUNNING, SUBMITTING
 from synthaccept.sweep.launchers import slurm
 from synthaccept.sweep.launchers.interface import Attempt, Launcher, Progress, Unanswered
 from synthaccept.sweep.launchers.slurm import SlurmJob
@@ -41,7 +41,7 @@ ENDINGS = {"TIMEOUT": "timed out", "OUT_OF_MEMORY": "ran out of memory", "CANCEL
 
 
 class SrtctlLauncher(Launcher):
-    job_file = RecipeTemplate.file
+    file_name = RecipeTemplate.file_name
     starting_status = SUBMITTING
 
     def __init__(self, folder: RunFolder) -> None:
@@ -75,7 +75,7 @@ class SrtctlLauncher(Launcher):
         (output / "logs").mkdir(parents=True, exist_ok=True)
         if not (output / "config.yaml").exists():
             shutil.copyfile(self.folder.job_file(attempt.job), output / "config.yaml")
-        return Progress(QUEUED, slurm_id=slurm_id)
+        return Progress(QUEUED, scheduler_id=slurm_id)
 
     def poll(self, attempts: Sequence[Attempt]) -> dict[str, Progress]:
         by_id = {str(attempt.state.slurm_id): attempt for attempt in attempts}

@@ -8,6 +8,7 @@ import compileall
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,9 +26,10 @@ from support import PROGRAM, job, save  # noqa: E402
 RECIPE = ROOT / "configs/recipes/disagg-gb200-low-latency-mtp2.yaml"
 LINEAR = 12
 """How many times as long ten times the input may take, with room for noise."""
-LOAD_YAML = """import pathlib, sys, yaml
+LOAD_YAML = """import contextlib, pathlib, sys, yaml
 for path in pathlib.Path(sys.argv[1]).rglob("*.yaml"):
-    list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
+    with contextlib.suppress(yaml.YAMLError):
+        list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
 """
 """A program that does no more than load every YAML file in a tree."""
 OVERRIDE = '{backend: {vllm_config: {decode: {speculative-config: \'{"method":"mtp","num_speculative_tokens":3}\'}}}}'
@@ -94,13 +96,10 @@ def all_targets(tree):
     yield from report_targets()
 
 
-def measure(*command, runs=3, before=None, exit_statuses=(0,)):
-    """Run a command several times, and return what it took. `before` is called before each run, and is not timed."""
+def measure(*command, runs=3, exit_statuses=(0,)):
+    """Run a command several times, and return what it took."""
     times = []
     for _ in range(runs):
-        if before:
-            before()
-
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, wait_status, usage = os.wait4(process.pid, 0)  # unlike Popen.wait, it gives the memory
@@ -111,22 +110,36 @@ def measure(*command, runs=3, before=None, exit_statuses=(0,)):
     return Measurement(seconds=min(times), megabytes=usage.ru_maxrss / 1000)
 
 
+def against_floor(name, time_once, floor_command, rounds, max_ratio):
+    """Return a target of median times. The two take turns, so that a slow spell of the machine falls on both."""
+    times = []
+    floor_times = []
+    for _ in range(rounds):
+        times.append(time_once())
+        floor_times.append(measure(*floor_command, runs=1).seconds)
+    return SpeedTarget(name, statistics.median(times), statistics.median(floor_times), max_ratio)
+
+
 # inject
 
 
 def inject_targets():
-    floor = measure(sys.executable, "-c", "import yaml, click", runs=30).seconds
-    seconds = time_inject(RECIPE.read_text(), "one.yaml", runs=30)
-    yield SpeedTarget("inject / importing yaml and click", seconds, floor, max_ratio=1.5)
+    yield against_floor(
+        "inject / importing yaml and click",
+        time_once=lambda: time_inject(RECIPE.read_text(), "one.yaml"),
+        floor_command=[sys.executable, "-c", "import yaml, click"],
+        rounds=60,
+        max_ratio=1.5,
+    )
 
-    large = time_inject(recipe_with_variants(5000), "many.yaml", runs=1)
-    small = time_inject(recipe_with_variants(500), "many.yaml", runs=1)
+    large = time_inject(recipe_with_variants(5000), "many.yaml")
+    small = time_inject(recipe_with_variants(500), "many.yaml")
     yield SpeedTarget("inject, 5,000 variants / 500", large, small, max_ratio=LINEAR)
 
 
-def time_inject(text, name, runs):
-    """Return the time of an `inject`. The file is written afresh for each run, so that each has an edit to make."""
-    return measure(PROGRAM, "inject", name, runs=runs, before=lambda: save(text, name)).seconds
+def time_inject(text, name):
+    """Return the time of one `inject`. The file is written afresh, so that there is an edit to make."""
+    return measure(PROGRAM, "inject", save(text, name), runs=1).seconds
 
 
 def recipe_with_variants(count):
@@ -144,9 +157,13 @@ def check_targets(tree):
     large_tree = copies_of_configs(500)
     tree = tree or small_tree
 
-    seconds = time_check(tree)
-    floor = measure(sys.executable, "-c", LOAD_YAML, tree).seconds
-    yield SpeedTarget("check / loading the YAML", seconds, floor, max_ratio=2)
+    yield against_floor(
+        "check / loading the YAML",
+        time_once=lambda: time_check(tree, runs=1),
+        floor_command=[sys.executable, "-c", LOAD_YAML, tree],
+        rounds=9,
+        max_ratio=2,
+    )
 
     large = time_check(large_tree, runs=1)
     small = time_check(small_tree)

@@ -48,6 +48,7 @@ class Atom(Injector):
     frameworks = ("atom-disagg",)
     commands = ("-m atom.entrypoints.openai_server", "-m atom.entrypoints.openai.api_server")
     switch_arguments = (ACCEPTANCE_LENGTH, ACCEPTANCE_RATE)
+    absent_traits = ("sampler", "verifier")
     checks_range = True
 
     def speculation(self, worker: Worker) -> Speculation | None:

@@ -25,6 +25,7 @@ class Tilert(Injector):
     title = "TileRT"
     commands = ("-m tilert.pd_vllm.decode_server",)
     variables = (ACC_LEN, ACC_METHOD)
+    absent_traits = ("sampler", "verifier")
 
     def speculation(self, worker: Worker) -> Speculation | None:
         if not is_true(worker.arg(WITH_MTP)):

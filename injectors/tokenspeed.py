@@ -1,6 +1,7 @@
 """TokenSpeed, whose switch is one flag together with the greedy sampler.
 
-The switch is known only from recipes. The flags for speculation are in TokenSpeed's docs.
+The switch is known from recipes, and from the description of pull request 1601, which also takes the length as a member
+of the JSON flag. Speculation was read in 0.1.1, which has no switch.
 """
 
 from __future__ import annotations
@@ -10,46 +11,51 @@ from decimal import Decimal
 from typing import Any
 
 from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
-from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
+from synthaccept.engine_api.releases import image_release
+from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import whole
+
+OFFICIAL_IMAGES = "lightseekorg/tokenspeed"
 
 # The switch: flags.
 ACCEPTANCE_LENGTH = "synthetic-acceptance-length"
+LENGTH_MEMBER = "synthetic_acceptance_length"
 SAMPLING_BACKEND = "sampling-backend"
 SPECULATIVE_SAMPLING = "enable-speculative-sampling"
 
-# Speculation: either one JSON flag, or an algorithm and the flags that go with it.
+# Speculation: flags, and one JSON flag that fills in for them.
 CONFIG_FLAG = "speculative-config"
 ALGORITHM = "speculative-algorithm"
 STEPS = "speculative-num-steps"
 DRAFT_TOKENS = "speculative-num-draft-tokens"
 TOP_K = "speculative-eagle-topk"
+SPECULATIVE_TOKENS = "num_speculative_tokens"
 DEFAULT_STEPS = 3
+BLOCK_METHODS = ("dflash", "dspark")
+"""The methods that draft a whole block at once. Their draft length is the draft tokens less one."""
 
 
 class Tokenspeed(Injector):
     name = "tokenspeed"
     title = "TokenSpeed"
-    commands = ("tokenspeed serve",)
+    commands = ("tokenspeed serve", "ts serve", "-m dynamo.tokenspeed", "-m smg_grpc_servicer.tokenspeed")
     switch_arguments = (ACCEPTANCE_LENGTH,)
+    absent_traits = ("sampler", "verifier")
 
     def speculation(self, worker: Worker) -> Speculation | None:
-        json_flags = worker.spellings(CONFIG_FLAG)
-        if json_flags:
-            return _speculation_from_json(worker, json_flags[-1])
-
-        algorithm = worker.arg(ALGORITHM)
-        if not algorithm:
+        config = _json_config(worker)
+        method = worker.arg(ALGORITHM) or config.get("method")
+        if not method:
             return None
 
-        drafting = Drafting(method=str(algorithm).lower(), head=worker.arg("speculative-draft-model-path"))
-        if worker.arg(STEPS):
-            return Speculation(worker.key(STEPS), _steps(worker), drafting)
-        return Speculation(worker.key(ALGORITHM), _steps(worker), drafting)
+        head = worker.arg("speculative-draft-model-path") or config.get("model")
+        drafting = Drafting(method=str(method).lower(), head=head)
+        key, draft_length = _draft_length(worker, drafting)
+        return Speculation(key, draft_length, drafting)
 
     def switch(self, worker: Worker) -> Switch | None:
         if not worker.spellings(ACCEPTANCE_LENGTH):
-            return None
+            return _switch_in_json(worker)
 
         keys = [worker.key(ACCEPTANCE_LENGTH), worker.key(SAMPLING_BACKEND)]
         switch = switch_with_length(keys, worker.arg(ACCEPTANCE_LENGTH))
@@ -59,6 +65,9 @@ class Tokenspeed(Injector):
         return switch
 
     def force(self, worker: Worker, length: Decimal) -> list[Change]:
+        if _switch_in_json(worker):
+            return [Change(_member_key(worker), float(length)), *worker.without(ACCEPTANCE_LENGTH)]
+
         changes = [
             Change(worker.key(ACCEPTANCE_LENGTH), float(length)),
             Change(worker.key(SAMPLING_BACKEND), "greedy"),
@@ -73,8 +82,11 @@ class Tokenspeed(Injector):
 
     def strip(self, worker: Worker, overwritten: Mapping[str, Any]) -> list[Change]:
         """Remove the length, and restore the recorded sampling flags. Without a record, remove the greedy sampler."""
+        changes = []
+        if _switch_in_json(worker):
+            changes.append(Change(_member_key(worker), None))
         if not worker.spellings(ACCEPTANCE_LENGTH):
-            return []
+            return changes
 
         real_values: dict[str, Any] = {}
         if worker.arg(SAMPLING_BACKEND) == "greedy":
@@ -82,17 +94,18 @@ class Tokenspeed(Injector):
                 real_values[flag] = None
         real_values.update(overwritten)
 
-        changes = worker.without(ACCEPTANCE_LENGTH)
+        changes += worker.without(ACCEPTANCE_LENGTH)
         for flag, value in real_values.items():
             changes.append(Change(("args", flag), value))
         return changes
 
     def limits(self, worker: Worker, length: Decimal) -> list[Limit]:
-        if worker.arg(CONFIG_FLAG):
-            message = f"{ACCEPTANCE_LENGTH} is only known to work with {ALGORITHM}, not with {CONFIG_FLAG}"
-            return [Limit("refuse", message, worker.key(CONFIG_FLAG), inferred=True)]
+        release = image_release(worker.image, OFFICIAL_IMAGES)
+        if release and release.is_before("0.1.2"):
+            return [Limit("refuse", f"TokenSpeed {release} has no {ACCEPTANCE_LENGTH}")]
 
-        if not _is_chain(worker):
+        speculation = self.speculation(worker)
+        if speculation and not _is_chain(worker, speculation.draft_length):
             chain = f"{TOP_K} 1, and {DRAFT_TOKENS} one above the steps"
             message = f"{ACCEPTANCE_LENGTH} is only known to work on a chain: {chain}"
             return [Limit("refuse", message, worker.key(DRAFT_TOKENS), inferred=True)]
@@ -116,26 +129,59 @@ INJECTOR = Tokenspeed()
 # Reading the speculation.
 
 
-def _speculation_from_json(worker: Worker, json_flag: str) -> Speculation:
-    """Return the speculation that a JSON flag describes. Its members have the same names as vLLM's."""
-    config = mapping_argument(worker, json_flag)
-    drafting = Drafting(method=config.get("method"), head=config.get("model"))
-    return Speculation(("args", json_flag), whole(config.get("num_speculative_tokens")), drafting)
+def _json_config(worker: Worker) -> dict[str, Any]:
+    """Return the members of the JSON flag, which have the same names as vLLM's."""
+    json_flags = worker.spellings(CONFIG_FLAG)
+    if not json_flags:
+        return {}
+    return mapping_argument(worker, json_flags[-1])
 
 
-def _steps(worker: Worker) -> int | None:
-    """Return the number of draft steps, which is the draft length, or None if its flag holds no whole number."""
-    if not worker.spellings(STEPS):
-        return DEFAULT_STEPS
-    return whole(worker.arg(STEPS))
+def _draft_length(worker: Worker, drafting: Drafting) -> tuple[SettingKey, int | None]:
+    """Return the setting that gives the draft length, and that length or None if it is no whole number."""
+    if drafting.method in BLOCK_METHODS and worker.spellings(DRAFT_TOKENS):
+        return worker.key(DRAFT_TOKENS), _less_one(worker.arg(DRAFT_TOKENS))
+
+    tokens = _json_config(worker).get(SPECULATIVE_TOKENS)
+    if tokens is not None:
+        # The member counts the whole block, unless the target's own checkpoint drafts it.
+        has_own_head = drafting.head is None or drafting.head in worker.models
+        if drafting.method == "dflash" or (drafting.method == "dspark" and not has_own_head):
+            return worker.key(CONFIG_FLAG), _less_one(tokens)
+        return worker.key(CONFIG_FLAG), whole(tokens)
+
+    if worker.spellings(STEPS):
+        return worker.key(STEPS), whole(worker.arg(STEPS))
+    return worker.key(ALGORITHM, CONFIG_FLAG), DEFAULT_STEPS
 
 
-def _is_chain(worker: Worker) -> bool:
-    """Return whether the draft is a chain: top-k is 1, and the draft tokens are one more than the steps.
+def _less_one(value: object) -> int | None:
+    size = whole(value)
+    if size is None:
+        return None
+    return size - 1
+
+
+def _is_chain(worker: Worker, draft_length: int | None) -> bool:
+    """Return whether the draft is a chain: top-k is 1, and the draft tokens are one more than the draft length.
 
     A flag that is not set is taken to have the value that a chain needs.
     """
-    chain_tokens = (_steps(worker) or 0) + 1
+    chain_tokens = (draft_length or 0) + 1
     top_k = whole(worker.arg(TOP_K) or 1)
     draft_tokens = whole(worker.arg(DRAFT_TOKENS) or chain_tokens)
     return top_k == 1 and draft_tokens == chain_tokens
+
+
+# Reading the switch.
+
+
+def _member_key(worker: Worker) -> SettingKey:
+    return (*worker.key(CONFIG_FLAG), LENGTH_MEMBER)
+
+
+def _switch_in_json(worker: Worker) -> Switch | None:
+    length = _json_config(worker).get(LENGTH_MEMBER)
+    if length is None:
+        return None
+    return switch_with_length([_member_key(worker)], length)

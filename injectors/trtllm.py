@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from types import MappingProxyType
 from typing import Any
 
 from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, by_index, total
@@ -20,6 +21,10 @@ OFFICIAL_IMAGES = "nvidia/tensorrt-llm/release"
 
 # The switch: an environment variable.
 FORCED_TOKENS = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"
+ENV_OVERRIDES = "env_overrides"
+"""The key of the options file that sets variables inside the process, over its environment."""
+OVERRIDE_RECORD = f"{ENV_OVERRIDES}.{FORCED_TOKENS}"
+"""The name under which an injection records the value that it overwrote there."""
 FIRST_RELEASE = "1.2.0rc5"
 """The first release that honours the switch. It takes integers only."""
 FIRST_WITH_FRACTIONS = "1.3.0rc15"
@@ -54,7 +59,23 @@ class Trtllm(Injector):
     frameworks = ("trt", "dynamo-trt", "dynamo-trtllm", "tensorrt-llm")
     commands = ("trtllm-serve serve", "trtllm-serve", "-m tensorrt_llm.commands.serve", "-m dynamo.trtllm")
     config_flags = ("config", "extra-llm-api-options", "extra-engine-args")
+    config_holds_flags = False
+    config_variables = ENV_OVERRIDES
+    dynamo_variables = MappingProxyType(
+        {
+            "DYN_TRTLLM_OVERRIDE_ENGINE_ARGS": "override-engine-args",
+            "DYN_TRTLLM_EXTRA_ENGINE_ARGS": "extra-engine-args",
+            "DYN_TRTLLM_DISAGGREGATION_MODE": "disaggregation-mode",
+        }
+    )
     variables = (FORCED_TOKENS,)
+    absent_traits = ("sampler",)
+
+    def recognises_config(self, worker: Worker) -> bool:
+        if FORCED_TOKENS in _env_overrides(worker) or worker.spellings("kv-cache-config", "cuda-graph-config"):
+            return True
+        config = worker.arg(CONFIG_FLAG)
+        return isinstance(config, dict) and "decoding_type" in config
 
     def speculation(self, worker: Worker) -> Speculation | None:
         config_key, config = _config_in_force(worker)
@@ -70,11 +91,12 @@ class Trtllm(Injector):
         return Speculation((*config_key, member), draft_length, drafting)
 
     def switch(self, worker: Worker) -> Switch | None:
-        if FORCED_TOKENS not in worker.env:
+        values = _switch_values(worker)
+        if not values:
             return None
 
-        value = worker.env[FORCED_TOKENS]
-        switch = switch_with_length([("env", FORCED_TOKENS)], value, offset=1)
+        key, value = values.popitem()
+        switch = switch_with_length([key], value, offset=1)
 
         # The integer parser of the older releases rejects even a whole value that has a point, such as `2.0`.
         is_whole_with_point = switch.length and "." in str(value) and not _has_fraction(switch.length)
@@ -89,7 +111,21 @@ class Trtllm(Injector):
     def force(self, worker: Worker, length: Decimal) -> list[Change]:
         if length == 1:  # the variable would be 0, which means off
             raise Impossible("TensorRT-LLM cannot be forced to an acceptance length of 1", way_out="use one above 1")
-        return [Change(("env", FORCED_TOKENS), plain(length - 1))]
+
+        keys = list(_switch_values(worker)) or [("env", FORCED_TOKENS)]
+        return [Change(key, plain(length - 1)) for key in keys]
+
+    def overwritten(self, worker: Worker) -> dict[str, Any]:
+        values = super().overwritten(worker)
+        if FORCED_TOKENS in _env_overrides(worker) and not self.switch(worker):
+            values[OVERRIDE_RECORD] = _env_overrides(worker)[FORCED_TOKENS]
+        return values
+
+    def strip(self, worker: Worker, overwritten: Mapping[str, Any]) -> list[Change]:
+        changes = super().strip(worker, overwritten)
+        if FORCED_TOKENS in _env_overrides(worker) and self.switch(worker):
+            changes.append(Change(("args", ENV_OVERRIDES, FORCED_TOKENS), overwritten.get(OVERRIDE_RECORD)))
+        return changes
 
     def limits(self, worker: Worker, length: Decimal) -> list[Limit]:
         config_key, config = _config_in_force(worker)
@@ -108,11 +144,11 @@ class Trtllm(Injector):
         return limits
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
-        """Set the draft length in each member that may give it. Refuse a worker that has dotted flags."""
-        if _dotted_flags(worker):
+        """Set the draft length in each member that may give it. Refuse a worker whose config Dynamo overrides."""
+        config_key, config = _config_in_force(worker)
+        if _dotted_flags(worker) or config_key != worker.key(CONFIG_FLAG):
             return super().draft(worker, draft_length)
 
-        config_key, config = _config_in_force(worker)
         if not draft_length:
             return [Change(config_key, None)]
 
@@ -160,6 +196,26 @@ class Trtllm(Injector):
 
 
 INJECTOR = Trtllm()
+
+
+# Finding the switch.
+
+
+def _env_overrides(worker: Worker) -> Mapping[str, Any]:
+    overrides = worker.args.get(ENV_OVERRIDES)
+    if isinstance(overrides, dict):
+        return overrides
+    return {}
+
+
+def _switch_values(worker: Worker) -> dict[SettingKey, Any]:
+    """Return each setting that gives the variable a value. The last one is in force."""
+    values: dict[SettingKey, Any] = {}
+    if FORCED_TOKENS in worker.env:
+        values["env", FORCED_TOKENS] = worker.env[FORCED_TOKENS]
+    if FORCED_TOKENS in _env_overrides(worker):
+        values["args", ENV_OVERRIDES, FORCED_TOKENS] = _env_overrides(worker)[FORCED_TOKENS]
+    return values
 
 
 # Finding the speculative config.
@@ -239,7 +295,7 @@ def _mtp_draft_length(config: Mapping[str, Any], release: Release | None) -> tup
 
 
 def _has_fraction(length: Decimal) -> bool:
-    return length % 1 != 0
+    return length != length.to_integral_value()
 
 
 def _release_limits(release: Release | None, length: Decimal) -> list[Limit]:

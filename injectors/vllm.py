@@ -25,7 +25,7 @@ from synthaccept.engine_api.injector import Injector, mapping_argument, switch_w
 from synthaccept.engine_api.releases import image_release
 from synthaccept.errors import Refusal
 from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
-from synthaccept.values import is_true, number, whole
+from synthaccept.values import counted, is_true, number, whole
 
 OFFICIAL_IMAGES = r"vllm/vllm-openai(?:-[a-z]+)?"
 """Matches `vllm/vllm-openai`, and its builds for other hardware such as `vllm/vllm-openai-rocm`."""
@@ -44,6 +44,9 @@ SHORTHANDS = {"spec-tokens": SPECULATIVE_TOKENS, "spec-method": "method", "spec-
 """The member of the speculative config that each shorthand flag sets."""
 ADAPTIVE_VERIFICATION = "enable_adaptive_verification"
 TOKENS_PER_BATCH_SIZE = "num_speculative_tokens_per_batch_size"
+DEFAULT_SAMPLER = "greedy"
+SPECULATORS_MARK = "speculator"
+"""A checkpoint in the speculators format speculates with no flag. By custom, its name holds this word."""
 
 # Metrics and logs.
 DRAFTS_COUNTER = "vllm:spec_decode_num_drafts_total"
@@ -78,13 +81,29 @@ class Vllm(Injector):
     )
     server_images = OFFICIAL_IMAGES
     config_flags = ("config",)
-    switch_arguments = ("synthetic-acceptance-length", "synthetic-acceptance-rate")
+    ignores_joined_config = True
+    dynamo_variables = MappingProxyType({"DYN_VLLM_DISAGGREGATION_MODE": "disaggregation-mode"})
+    switch_arguments = ("synthetic-acceptance-length", "synthetic-acceptance-rates", "synthetic-acceptance-rate")
+    switch_values = MappingProxyType({"rejection-sample-method": "synthetic"})
     checks_range = True
     takes_json = True
+
+    def recognises_config(self, worker: Worker) -> bool:
+        if worker.spellings(*SHORTHANDS, "gpu-memory-utilization", "max-model-len"):
+            return True
+        for flags in _flag_groups(worker):
+            is_dotted = "." in flags[0]
+            if is_dotted or str(worker.args[flags[0]]).lstrip().startswith("{"):
+                return True
+        return False
 
     def speculation(self, worker: Worker) -> Speculation | None:
         config = _config_in_force(worker)
         other_members = set(config.members) - set(_switch_members(config))
+        if not other_members and _has_speculators_checkpoint(worker):
+            return Speculation(
+                worker.key(*CONFIG_FLAGS), None, Drafting(None, None, DEFAULT_SAMPLER, _verifier(config))
+            )
         if not other_members:
             return None
 
@@ -97,6 +116,12 @@ class Vllm(Injector):
         draft_length = whole(config.get(SPECULATIVE_TOKENS))
         return Speculation(config.key_or_first(SPECULATIVE_TOKENS), draft_length, drafting)
 
+    def unseen_speculation(self, worker: Worker) -> str | None:
+        return "the worker speculates only if its checkpoint is in the speculators format"
+
+    def states_verifier(self, worker: Worker) -> bool:
+        return REJECTION_METHOD in _config_in_force(worker).members
+
     def switch(self, worker: Worker) -> Switch | None:
         config = _config_in_force(worker)
         members = _switch_members(config)
@@ -108,13 +133,13 @@ class Vllm(Injector):
             return Switch(keys, None, f"{REJECTION_METHOD} is synthetic, but there is no {ACCEPTANCE_LENGTH}")
 
         value_member = members[0]
-        value = config.get(value_member)
-        if value_member == ACCEPTANCE_RATES:
-            value = _length_from_rates(value)
         if OLD_ACCEPTANCE_RATE in members:
             return Switch(keys, None, f"{OLD_ACCEPTANCE_RATE} exists only in vLLM 0.19, and gives no exact length")
 
-        switch = switch_with_length(keys, value)
+        if value_member == ACCEPTANCE_RATES:
+            switch = _switch_from_rates(keys, config)
+        else:
+            switch = switch_with_length(keys, config.get(value_member))
         if REJECTION_METHOD not in members:
             return switch._replace(fault=f"{value_member} needs {REJECTION_METHOD} to be synthetic")
         if ACCEPTANCE_LENGTH in members and ACCEPTANCE_RATES in members:
@@ -142,9 +167,10 @@ class Vllm(Injector):
             restorations = _set_members(worker, overwritten)
         removals = _remove_switch(worker, except_for=restorations)
 
-        # A worker that speculates through shorthands may have a JSON flag only because `force` added one.
+        # A worker that speculates without a JSON flag may have one only because `force` added it.
         json_flags = worker.spellings(*CONFIG_FLAGS)
-        if json_flags and worker.spellings(*SHORTHANDS) and _empties_flag(worker, json_flags[-1], removals):
+        needs_no_json = worker.spellings(*SHORTHANDS) or _has_speculators_checkpoint(worker)
+        if json_flags and needs_no_json and not restorations and _empties_flag(worker, json_flags[-1], removals):
             return [Change(("args", json_flags[-1]), None)]
         return restorations + removals
 
@@ -314,6 +340,10 @@ def _read_flag_group(worker: Worker, flags: list[str]) -> _VllmConfig:
 # Reading the speculation.
 
 
+def _has_speculators_checkpoint(worker: Worker) -> bool:
+    return any(SPECULATORS_MARK in model.lower() for model in worker.models)
+
+
 def _draft_method(config: _VllmConfig) -> str:
     """Return the drafting method in lower case, or an empty string if the config neither names nor implies one."""
     if config.get("method"):
@@ -332,11 +362,11 @@ def _curve_method(config: _VllmConfig) -> str | None:
 
 
 def _sampler(config: _VllmConfig) -> Any:
-    """Return the way in which drafts are sampled, or None if the config does not say."""
+    """Return the way in which drafts are sampled."""
     sampler = config.get("draft_sample_method")
     if sampler == "gumbel":  # its name in 0.21.0
         return "probabilistic"
-    return sampler
+    return sampler or DEFAULT_SAMPLER
 
 
 def _verifier(config: _VllmConfig) -> Any:
@@ -373,21 +403,37 @@ def _switch_members(config: _VllmConfig) -> list[str]:
     return members
 
 
-def _length_from_rates(value: object) -> object:
-    """Return the acceptance length that a list of rates by position gives: 1 plus their sum.
+def _switch_from_rates(keys: tuple[SettingKey, ...], config: _VllmConfig) -> Switch:
+    """Return the switch of a worker that is forced by a rate for each position. Its length is 1 plus their sum."""
+    rates = _listed_numbers(config.get(ACCEPTANCE_RATES))
+    if rates is None:
+        return Switch(keys, None, f"{ACCEPTANCE_RATES} is {config.get(ACCEPTANCE_RATES)!r}, and not a list of numbers")
 
-    The list may be JSON text. Anything but a list of numbers is handed back, for the caller to judge.
-    """
+    switch = Switch(keys, sum(rates, Decimal(1)))
+    k = whole(config.get(SPECULATIVE_TOKENS))
+    if k is not None and len(rates) != k:
+        problem = f"{ACCEPTANCE_RATES} has {counted(len(rates), 'rate')} for {counted(k, 'draft token')}"
+        return switch._replace(fault=f"{problem}, so vLLM will not start")
+    if rates != sorted(rates, reverse=True) or not all(0 <= rate <= 1 for rate in rates):
+        return switch._replace(fault=f"{ACCEPTANCE_RATES} must lie from 0 to 1 and never rise, or vLLM will not start")
+    return switch
+
+
+def _listed_numbers(value: object) -> list[Decimal] | None:
+    """Return the numbers of a list, which may be JSON text. Return None for anything else."""
     if isinstance(value, str):
         with contextlib.suppress(ValueError):
             value = json.loads(value)
     if not isinstance(value, list):
-        return value
+        return None
 
-    rates = [number(rate) for rate in value]
-    if None in rates:
-        return value
-    return 1 + sum(rate for rate in rates if rate)
+    numbers = []
+    for item in value:
+        parsed = number(item)
+        if parsed is None:
+            return None
+        numbers.append(parsed)
+    return numbers
 
 
 # Making changes.

@@ -1,6 +1,6 @@
 format: 1
 model: deepseek-v4-pro-0813
-aliases: [dsv4, dsv4dspark, dsv4dsparkprob]
+aliases: [dsv4, dsv4dspark, dsv4dsparkprob, deepseek-v4-pro-dspark]
 method: dspark
 sampler: probabilistic
 verifier: standard

@@ -25,6 +25,7 @@ class Remedy(enum.Enum):
     """A way out that needs an option. Each command has its own name for that option, or does not have it."""
 
     NAME_MODEL = enum.auto()
+    NAME_CURVE = enum.auto()
     GIVE_CURVE = enum.auto()
     GIVE_LENGTH = enum.auto()
     GIVE_ONE_LENGTH = enum.auto()

@@ -78,6 +78,8 @@ class Worker(NamedTuple):
     """A mapping among the arguments reaches the engine as Python text, and not as JSON."""
     shadowed: Callable[[], Iterable[Shadowed]] = tuple
     """Return the values that the file has for this worker, but overrides."""
+    models: tuple[str, ...] = ()
+    """What the file calls its model. Some of an engine's defaults depend on the model."""
 
     @property
     def generates(self) -> bool:
@@ -101,6 +103,12 @@ class Worker(NamedTuple):
         if not spellings:
             return ("args", names[0])
         return ("args", spellings[-1])
+
+    def value(self, key: SettingKey) -> Any:
+        """Return the whole value of the argument or variable that a key is, or is a member of."""
+        section, name, *_members = key
+        settings = self.env if section == "env" else self.args
+        return settings.get(name)
 
     def without(self, *names: str) -> list[Change]:
         """Return the changes that remove every spelling of these arguments."""

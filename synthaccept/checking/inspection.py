@@ -7,16 +7,19 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
-from synthaccept.checking import subjects
+from synthaccept import files
+from synthaccept.checking import search, subjects
 from synthaccept.checking.findings import CannotTell, Hit
 from synthaccept.checking.rule import Rule, apply_rules
-from synthaccept.checking.rules import invalid_config, invalid_yaml, placeholder
+from synthaccept.checking.rules import invalid_config, invalid_yaml, placeholder, unread_switch
 from synthaccept.checking.subjects import CheckedCell, CheckedKey, CheckedVariant, ForcedWorker
 from synthaccept.curves import loading
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
+from synthaccept.formats import accounting, mentions, textfiles
+from synthaccept.formats.accounting import Accounting
 from synthaccept.formats.document import Document
-from synthaccept.formats.inferencex import master
+from synthaccept.formats.inferencex import changelog, master
 from synthaccept.formats.inferencex.master import EVAL_RECIPE, RECIPE, Cell
 from synthaccept.model import ARGUMENTS, Variant, Worker
 from synthaccept.schemas import validation
@@ -30,10 +33,12 @@ PLAN_AXES = ("acceptance_lengths", "draft_lengths")
 class Inspection:
     """One pass over some files. It gathers every hit, before the settings and ignore comments have their say."""
 
-    def __init__(self, repository: Repository, paths: list[str]) -> None:
+    def __init__(self, repository: Repository, paths: list[str], named: set[str]) -> None:
+        """`named` holds the paths that the user gave, as opposed to those that were found in a folder."""
         self.hits: list[tuple[Rule, Hit]] = []
         self.cannot_tell: list[CannotTell] = []
         self._repository = repository
+        self._named = named
         self._inspected_recipes: set[str] = set()
 
         for tree in self._parse(paths):
@@ -46,20 +51,58 @@ class Inspection:
                 self._inspect_cells_of_inspected_recipes(tree)
 
     def _parse(self, paths: list[str]) -> list[Tree]:
+        """Return the files that are YAML. Any other file is only searched for switches."""
         trees = []
         for path in paths:
             self._repository.settings(path)  # a fault in these stops the run, since every finding depends on them
+            is_stray_json = textfiles.is_json(path) and path not in self._named
+            if textfiles.is_searched_as_text(path) or (is_stray_json and not self._may_hold_a_switch(path)):
+                self._search_text(path)
+                continue
+
             try:
                 trees.append(self._repository.tree(path))
             except Refusal as refusal:
-                self.hits.append((invalid_yaml.RULE, Hit.from_refusal(refusal, Place(path))))
+                if not is_stray_json:  # other tools' JSON may have comments
+                    self.hits.append((invalid_yaml.RULE, Hit.from_refusal(refusal, Place(path))))
+                with contextlib.suppress(Refusal):
+                    self._add_unread(accounting.of_text(files.read(path), path))
         return trees
 
+    def _may_hold_a_switch(self, path: str) -> bool:
+        try:
+            return mentions.may_be_in(files.read(path), registry.every())
+        except Refusal:  # searching it will say why
+            return False
+
+    def _search_text(self, path: str) -> None:
+        try:
+            self._add_unread(accounting.of_text(files.read(path), path))
+        except Refusal as refusal:
+            self.cannot_tell.append(CannotTell(refusal.place or Place(path), refusal.cause))
+
+    def _add_unread(self, unclaimed: Accounting) -> None:
+        for switch in unclaimed.unread:
+            self.hits.append((unread_switch.RULE, Hit(switch.place, f"{switch.text}, so it is not checked")))
+            self.cannot_tell.append(CannotTell(switch.place, switch.text))
+
     def _inspect_file(self, tree: Tree) -> None:
-        document = self._repository.document(tree.file)
+        try:
+            document = self._repository.document(tree.file)
+        except Refusal:
+            self._add_unread(accounting.of_tree(tree, tuple, registry.every()))
+            raise
         if document:
             self._inspect_document(document)
-        elif master.is_master(tree.data):
+            return
+
+        is_prose_or_result = changelog.is_changelog(tree.data) or (
+            textfiles.is_json(tree.file) and search.is_result(tree.file)
+        )
+        if not is_prose_or_result:
+            self._add_unread(accounting.of_tree(tree, tuple, registry.every()))
+
+        if master.is_master(tree.data):
             self._inspect_master(tree)
         elif tree.is_stream and any(master.is_master(content) for content in tree.data):
             raise tree.not_one_document()
@@ -73,8 +116,8 @@ class Inspection:
         self._inspected_recipes.add(self._repository.real_path(document.tree.file))
         for fault in document.faults:
             self._add_invalid(fault, document.tree)
-        for switch in document.unread_switches:
-            self.cannot_tell.append(CannotTell(switch.place, switch.text))
+        self._add_unread(document.account())
+        self.cannot_tell += [CannotTell(doubt.place, doubt.text) for doubt in document.doubts]
 
         for variant in document.variants:
             with self._refusal_as_hit(document.tree):

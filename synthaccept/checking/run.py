@@ -3,58 +3,35 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from synthaccept import files
-from synthaccept.checking import ignores
+from synthaccept.checking import search
 from synthaccept.checking.findings import Finding, Hit
 from synthaccept.checking.fixes import Fix, mended_text
 from synthaccept.checking.inspection import Inspection
 from synthaccept.checking.output import Findings
 from synthaccept.checking.rule import Rule
+from synthaccept.curves.loading import References
 from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
 from synthaccept.files import Target
+from synthaccept.text import ignores
 from synthaccept.workspace.repository import Repository
 
 
-def check(paths: Target | Iterable[Target], *, reference: Target | None = None, fix: bool = False) -> Findings:
+def check(paths: Target | Iterable[Target], *, reference: References | None = None, fix: bool = False) -> Findings:
     """Check files and folders. With `fix`, mend what has one right answer, and return the findings that remain."""
     registry.every()  # a plug-in that fails to load stops the run, and is not taken for a fault in a file
-    config_files = list(_config_files(files.listed(paths)))
+    named = files.listed(paths)
+    config_files = list(search.files_to_check(named))
 
-    checker = _Checker(config_files, reference)
+    checker = _Checker(config_files, named, reference)
     fixed = checker.write_fixes() if fix else []
     if fixed:
-        checker = _Checker(config_files, reference)
+        checker = _Checker(config_files, named, reference)
     return checker.result(fixed)
-
-
-def _config_files(paths: Iterable[str]) -> Iterator[str]:
-    for path in paths:
-        if os.path.isdir(path):
-            yield from _yaml_files_below(path)
-        else:
-            yield path
-
-
-def _yaml_files_below(top: str) -> Iterator[str]:
-    """Yield the YAML files in a folder, and then each folder that cannot be listed, so that it gets a finding."""
-    errors: list[OSError] = []
-    for folder, subfolders, names in os.walk(top, onerror=errors.append):
-        subfolders[:] = sorted(name for name in subfolders if _is_searched(name))
-        for name in sorted(names):
-            if name.lower().endswith((".yaml", ".yml")):
-                yield os.path.normpath(os.path.join(folder, name))
-
-    for error in errors:
-        yield error.filename
-
-
-def _is_searched(folder_name: str) -> bool:
-    return folder_name == ".github" or not folder_name.startswith((".", "node_modules"))
 
 
 class _SourceFile:
@@ -78,14 +55,14 @@ class _SourceFile:
 class _Checker:
     """One reading of the files, with the findings and the fixes that it gives."""
 
-    def __init__(self, paths: list[str], reference: Target | None) -> None:
+    def __init__(self, paths: list[str], named: list[str], reference: References | None) -> None:
         self._repository = Repository(reference)
         self._sources: dict[str, _SourceFile] = {}
         self._fixes_by_finding: dict[Finding, list[Fix]] = {}
 
         by_real_path = {self._repository.real_path(path): path for path in paths}  # a file may be named twice
         self._file_count = len(by_real_path)
-        inspection = Inspection(self._repository, list(by_real_path.values()))
+        inspection = Inspection(self._repository, list(by_real_path.values()), set(named))
         self._cannot_tell = list(dict.fromkeys(inspection.cannot_tell))
         for rule, hit in inspection.hits:
             self._add_finding(rule, hit)

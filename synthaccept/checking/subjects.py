@@ -7,20 +7,22 @@ forced, so that the rules about a length serve both.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from synthaccept.curves import selection
-from synthaccept.curves.curve import Curve, ReferenceValue
+from synthaccept.curves.curve import ReferenceValue
 from synthaccept.engine_api.injector import Injector
 from synthaccept.engine_api.registry import SpeculatingWorker, injector_of, speculation
 from synthaccept.errors import Place, Refusal
-from synthaccept.forcing.length import real_drafting
+from synthaccept.forcing.curve_search import CurveSearch
+from synthaccept.forcing.length import when_real
+from synthaccept.forcing.request import Request
 from synthaccept.formats.document import Document
 from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
 from synthaccept.formats.inferencex.master import TWIN_SUFFIX, Cell
-from synthaccept.model import ARGUMENTS, Drafting, Limit, Speculation, Switch, Variant, Worker
+from synthaccept.formats.record import InjectionRecord
+from synthaccept.model import ARGUMENTS, Limit, Speculation, Switch, Variant, Worker
 from synthaccept.text.yamltree import Tree
 from synthaccept.values import number
 from synthaccept.workspace.repository import CellRecipe, Repository
@@ -56,6 +58,15 @@ class CheckedWorker(NamedTuple):
     @property
     def verifies_drafts(self) -> bool:
         return self.worker.generates and self.speculation is not None
+
+    @property
+    def record(self) -> InjectionRecord | None:
+        return self.document.records.get(self.label)
+
+    def when_real(self) -> SpeculatingWorker:
+        """Return a speculating worker as it drafts without its switch, which is what chooses its curve."""
+        assert self.speculation is not None
+        return when_real(SpeculatingWorker(self.worker, self.speculation), self.record)
 
 
 class CheckedVariant(NamedTuple):
@@ -103,15 +114,18 @@ class ForcedWorker(NamedTuple):
     """Where the length is written, or else the opt-in."""
     length: Decimal | None
     """None if it is looked up at launch."""
-    draft_length: int | None
-    drafting: Drafting
-    models: tuple[str, ...]
-    curves: Sequence[Curve]
-    thinking: str
+    search: CurveSearch
+
+    @property
+    def draft_length(self) -> int | None:
+        return self.search.draft_length
 
     def reference_values(self) -> list[ReferenceValue]:
         """Return the values that could be right for it, or refuse if there is none."""
-        return selection.fitting_values(self.curves, self.models, self.drafting, self.draft_length, self.thinking)
+        recorded = self.search.recorded_value(self.checked.record)
+        if recorded:
+            return [recorded]
+        return self.search.fitting_values()
 
     def limits(self) -> list[Limit]:
         """Return the reasons why its engine may not run at its length."""
@@ -120,13 +134,6 @@ class ForcedWorker(NamedTuple):
         except Refusal:
             length = STAND_IN_LENGTH
         return self.checked.injector.limits(self.checked.worker, length)
-
-
-def drafting_when_real(checked: CheckedWorker) -> Drafting:
-    """Return how a speculating worker drafts without its switch, which is what chooses its curve."""
-    assert checked.speculation is not None
-    record = checked.document.records.get(checked.label)
-    return real_drafting(SpeculatingWorker(checked.worker, checked.speculation), record)
 
 
 def checked_workers(document: Document, variant: Variant) -> list[CheckedWorker]:
@@ -139,6 +146,7 @@ def checked_workers(document: Document, variant: Variant) -> list[CheckedWorker]
 
 def forced_by_switch(workers: list[CheckedWorker], settings: RepositorySettings) -> Iterator[ForcedWorker]:
     """Yield those of a variant's workers that a switch in the file forces."""
+    request = Request(settings.curves, thinking=settings.thinking)
     for checked in workers:
         if checked.verifies_drafts and checked.switch and checked.switch.length is not None:
             yield ForcedWorker(
@@ -147,11 +155,7 @@ def forced_by_switch(workers: list[CheckedWorker], settings: RepositorySettings)
                 cell=None,
                 place=checked.place,
                 length=checked.switch.length,
-                draft_length=checked.draft_length,
-                drafting=drafting_when_real(checked),
-                models=checked.variant.models,
-                curves=settings.curves,
-                thinking=settings.thinking,
+                search=CurveSearch.of(checked.variant, checked.when_real(), request, checked.draft_length),
             )
 
 
@@ -176,17 +180,15 @@ def _forced_by_opt_in(cell: Cell, launched: CellRecipe, settings: RepositorySett
     for variant in launched.variants:
         workers += checked_workers(launched.recipe, variant.also_called(cell.models))
 
+    request = Request(settings.curves, thinking=cell.launch.thinking or settings.thinking)
     for checked in workers:
         if checked.verifies_drafts:
+            k = checked.draft_length or cell.launch.draft_length
             yield ForcedWorker(
                 checked=checked,
                 siblings=workers,
                 cell=cell,
                 place=cell.place(LENGTH, OPT_IN),
                 length=length,
-                draft_length=checked.draft_length or cell.launch.draft_length,
-                drafting=drafting_when_real(checked),
-                models=checked.variant.models,
-                curves=settings.curves,
-                thinking=cell.launch.thinking or settings.thinking,
+                search=CurveSearch.of(checked.variant, checked.when_real(), request, k),
             )

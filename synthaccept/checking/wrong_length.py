@@ -6,10 +6,11 @@ from decimal import Decimal
 
 from synthaccept.checking.findings import Hit
 from synthaccept.checking.fixes import CellFix, Fix, WorkerFix
-from synthaccept.checking.subjects import CheckedWorker, ForcedWorker, drafting_when_real
+from synthaccept.checking.subjects import CheckedWorker, ForcedWorker
 from synthaccept.curves.curve import ReferenceValue
 from synthaccept.formats.inferencex.launch import LENGTH
 from synthaccept.formats.inferencex.master import Cell
+from synthaccept.text.data import get
 from synthaccept.values import counted, number, plain
 
 
@@ -38,7 +39,8 @@ def wrong_length(forced: ForcedWorker, problem: str, references: list[ReferenceV
 
     # The other thinking mode's value may be what was meant, and then the settings are wrong and not the file.
     is_other_mode = origin is not None and origin._replace(thinking=right.thinking) == right
-    if len(references) > 1 or is_other_mode:
+    is_tie = len({value.length for value in references}) > 1
+    if is_tie or is_other_mode:
         return Hit(forced.place, message)
     if forced.cell:
         return Hit(forced.place, message, _cell_fixes(forced.cell, forced.siblings, right))
@@ -46,12 +48,12 @@ def wrong_length(forced: ForcedWorker, problem: str, references: list[ReferenceV
 
 
 def _written_number(forced: ForcedWorker) -> Decimal | None:
-    """Return the number in the variable of the worker's own switch, which an engine may read with an offset."""
+    """Return the number that the worker's own switch holds, which an engine may read with an offset."""
     switch = forced.checked.switch
     if forced.cell or switch is None:
         return None
-    _section, name, *_ = switch.keys[0]
-    return number(forced.checked.worker.env.get(name))
+    key = switch.keys[0]
+    return number(get(forced.checked.worker.value(key), *key[2:]))
 
 
 def _likely_origin(forced: ForcedWorker, right: ReferenceValue) -> ReferenceValue | None:
@@ -63,7 +65,7 @@ def _likely_origin(forced: ForcedWorker, right: ReferenceValue) -> ReferenceValu
         return slips.count(True), value.curve.model != right.curve.model, k_difference
 
     equal_values = []
-    for curve in forced.curves:
+    for curve in forced.search.request.curves:
         equal_values += [value for value in curve.values() if value.length == forced.length]
     return min(equal_values, key=distance, default=None)
 
@@ -73,7 +75,7 @@ def _cell_fixes(cell: Cell, workers: list[CheckedWorker], right: ReferenceValue)
     ways_of_drafting = set()
     for checked in workers:
         if checked.verifies_drafts:
-            ways_of_drafting.add((checked.draft_length, str(drafting_when_real(checked))))
+            ways_of_drafting.add((checked.draft_length, str(checked.when_real().speculation.drafting)))
 
     setting = cell.setting(LENGTH)
     if setting is None or len(ways_of_drafting) > 1:

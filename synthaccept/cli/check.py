@@ -17,7 +17,7 @@ from synthaccept.forcing.pair import pair
 @click.option("-v", "--verbose", is_flag=True, help="List every warning, and all that cannot be told.")
 @common.as_json
 def check_command(
-    paths: tuple[str, ...], style: str, fix: bool, reference: str | None, verbose: bool, as_json: bool
+    paths: tuple[str, ...], style: str, fix: bool, reference: tuple[str, ...], verbose: bool, as_json: bool
 ) -> None:
     """Find wrong acceptance settings in configs. Exits 1 on an error.
 
@@ -48,17 +48,20 @@ def check_command(
 @click.argument("master", type=click.Path())
 @click.argument("key")
 @common.al
+@common.curve
 @click.option("--pr-link", metavar="URL", default="XXX", help="For the changelog. Default: XXX, its placeholder.")
 @common.diff
 @common.as_json
-def pair_command(master: str, key: str, al: str | None, pr_link: str, diff: bool, as_json: bool) -> None:
+def pair_command(
+    master: str, key: str, al: str | None, curve: str | None, pr_link: str, diff: bool, as_json: bool
+) -> None:
     """Force a master config's key, and write its -nosynthetic twin.
 
     \b
     Example:
       synthaccept pair configs/nvidia-master.yaml dsv4-fp4-gb200-dynamo-vllm-mtp2 --diff
     """
-    outcome = pair(master, key, al=al, pr_link=pr_link, write=not diff)
+    outcome = pair(master, key, al=al, curve=curve, pr_link=pr_link, write=not diff)
     common.say(outcome.messages)
     if as_json:
         common.print_json(outcome.as_json(diff))

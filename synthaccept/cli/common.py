@@ -7,21 +7,24 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from synthaccept.values import DEFAULT_THINKING
-
 THINKING_MODES = click.Choice(["on", "off"], case_sensitive=False)
-THINKING_HELP = "The thinking mode of the reference value. Default: on."
 
 al = click.option("--al", metavar="X", help="The acceptance length. Default: the reference value.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+curve = click.option("--curve", metavar="NAME", help="The curve to use, as `lookup` names it. It settles a tie.")
 diff = click.option("--diff", is_flag=True, help="Print a diff, and write nothing.")
-force = click.option("--force", is_flag=True, help="Only warn of an accuracy run, adaptive drafting or an old image.")
+force = click.option("--force", is_flag=True, help="Only warn of what is doubtful, such as an old image.")
 framework = click.option("--framework", metavar="F", help="The engine, such as dynamo-vllm, sglang or trt.")
 model = click.option("--model", metavar="M", help="The model's name or prefix, such as dsv4, for the look-up.")
 reference = click.option(
-    "--reference", type=click.Path(), help="A curve, or a folder of them, in place of the bundled."
+    "--reference",
+    type=click.Path(),
+    multiple=True,
+    help="A curve, a folder of them, or `bundled`. Given several, the earlier one wins.",
 )
-thinking = click.option("--thinking", type=THINKING_MODES, default=DEFAULT_THINKING, help=THINKING_HELP)
+thinking = click.option(
+    "--thinking", type=THINKING_MODES, help="The thinking mode of the reference value. Default: on."
+)
 
 
 def say(lines: Iterable[object]) -> None:

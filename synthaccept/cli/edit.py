@@ -26,12 +26,13 @@ output_option = click.option(
 @common.model
 @common.thinking
 @common.reference
+@common.curve
 @common.force
 @common.diff
 @output_option
 @common.as_json
 def inject_command(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool, **options: Any) -> None:
-    """Force recipes or manifests to an acceptance length.
+    """Force recipes, manifests, Compose files or engine configs to an acceptance length.
 
     \b
     Examples:
@@ -61,9 +62,11 @@ def strip_command(targets: tuple[str, ...], diff: bool, output: str | None, as_j
 @click.command("hook")
 @click.argument("target", metavar="FILE[:SELECTOR]", type=click.Path())
 @click.argument("framework", required=False)
+@common.reference
+@common.curve
 @common.diff
 @common.as_json
-def hook_command(target: str, framework: str | None, diff: bool, as_json: bool) -> None:
+def hook_command(target: str, framework: str | None, diff: bool, as_json: bool, **options: Any) -> None:
     """Inject or strip, as a launcher's environment asks.
 
     SYNTHETIC_ACCEPTANCE=true injects, and EVAL_ONLY=true strips. SYNTHETIC_ACCEPTANCE_LENGTH, MODEL_PREFIX,
@@ -73,7 +76,7 @@ def hook_command(target: str, framework: str | None, diff: bool, as_json: bool) 
     Example:
       SYNTHETIC_ACCEPTANCE=true synthaccept hook recipe.yaml dynamo-vllm
     """
-    _write_and_show(hook(target, framework, os.environ), diff, None, as_json)
+    _write_and_show(hook(target, framework, os.environ, **options), diff, None, as_json)
 
 
 def _check_usage(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool) -> None:

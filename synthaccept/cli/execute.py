@@ -18,8 +18,9 @@ from synthaccept.formats.command import Command
 @common.framework
 @common.al
 @common.model
-@click.option("--thinking", type=common.THINKING_MODES, help=common.THINKING_HELP)  # left out, THINKING_MODE decides
+@common.thinking
 @common.reference
+@common.curve
 @common.force
 @click.option("--real", is_flag=True, help="Strip the switch instead, as EVAL_ONLY=true does.")
 @click.option("--print", "only_print", is_flag=True, help="Run nothing; print the arguments and changed variables.")

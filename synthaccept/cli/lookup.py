@@ -8,9 +8,10 @@ from synthaccept.cli import common
 from synthaccept.curves import loading, selection
 from synthaccept.curves.curve import Curve, ReferenceValue
 from synthaccept.curves.lookup import LOOKUP_WORDING
+from synthaccept.curves.selection import CurveQuery
 from synthaccept.errors import advising
 from synthaccept.model import Drafting
-from synthaccept.values import plain
+from synthaccept.values import DEFAULT_THINKING, plain
 
 
 @click.command("lookup")
@@ -22,13 +23,15 @@ from synthaccept.values import plain
 @click.option("--verifier", metavar="NAME", help="standard or block, where curves differ in it.")
 @common.thinking
 @common.reference
+@common.curve
 @common.as_json
 @advising(LOOKUP_WORDING)
 def lookup_command(
     model: str | None,
     draft_length: int | None,
-    thinking: str,
-    reference: str | None,
+    thinking: str | None,
+    reference: tuple[str, ...],
+    curve: str | None,
     as_json: bool,
     **traits: str | None,
 ) -> None:
@@ -40,17 +43,19 @@ def lookup_command(
       synthaccept lookup kimik3
     """
     drafting = Drafting(**{trait: value.lower() for trait, value in traits.items() if value is not None})
+    query = CurveQuery([model] if model else [], drafting, name=curve)
     curves = list(loading.load(reference))
-    if model:
-        curves = selection.for_models(curves, [model])
-    curves = selection.for_drafting(curves, drafting)
+    if model or curve:
+        curves = selection.fitting_curves(curves, query)
+    else:
+        curves = selection.for_drafting(curves, drafting)
 
     # Without a method, several curves are shown side by side. With one, the user expects a number or a refusal.
     if model and draft_length and (len(curves) == 1 or drafting.method):
-        fitting = selection.fitting_values(curves, [model], drafting, draft_length, thinking)
+        fitting = selection.fitting_values(curves, query, draft_length, thinking or DEFAULT_THINKING)
         _print_value(selection.choose(fitting), as_json)
     elif as_json:
-        common.print_json({"curves": [curve.as_json() for curve in curves]})
+        common.print_json({"curves": [each.as_json() for each in curves]})
     else:
         _print_curves(curves, draft_length)
 

@@ -12,12 +12,14 @@ from synthaccept.model import Drafting
 from synthaccept.values import counted
 
 PRECISION_SUFFIX = (
-    r"(?:[-_](?:(?:nv|mx)?fp(?:4|8|16)|bf16|int[48]|w\d+a(?:fp)?\d+|awq|gptq)(?:-(?:v\d+|dynamic|block))?)+$"
+    r"(?:[-_](?:(?:nv|mx)?fp(?:4|8|16)|bf16|int[48]|w\d+a(?:fp)?\d+|awq|gptq|quark)(?:-(?:v\d+|dynamic|block))?)+$"
 )
 """The end of a name such as `...-nvfp4-v2`, `..._fp8` or `...-w4afp8`."""
 CACHED_MODEL = r"models--[^/]+?--(?P<name>[^/]+)(?:/snapshots/[^/]+)?$"
 """A model's folder in Hugging Face's cache."""
-# Longer texts are cut to their end, which bounds the time that the two patterns can take.
+ORGANISATION_PREFIX = r"^[^_]+?(?:_|--)"
+"""What stands for `org/` in a folder that is named `org_Model` or `org--Model`."""
+# Longer texts are cut to their end, which bounds the time that the patterns can take.
 LONGEST_PATH = 400
 LONGEST_NAME = 200
 
@@ -33,11 +35,14 @@ class Curve(NamedTuple):
     aliases: tuple[str, ...]
     drafting: Drafting
     table: Table
+    fallback_for: tuple[str, ...] = ()
+    """Among curves that differ in these traits, it is the one for an engine that has no such setting."""
+    rank: int = 0
+    """The position of its file or folder among the references that the user gave."""
 
     def serves(self, model: str) -> bool:
         """Return whether the curve lists a model. Names match whole, and never by substring."""
-        wanted = bare_name(model)
-        return any(bare_name(name) == wanted for name in (self.model, *self.aliases))
+        return any(is_name_of(model, listed) for listed in (self.model, *self.aliases))
 
     def values(self) -> Iterator[ReferenceValue]:
         for thinking, row in self.table.items():
@@ -68,6 +73,13 @@ class ReferenceValue(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         return {"acceptance_length": float(self.length), "draft_length": self.draft_length, "source": str(self)}
+
+
+@functools.lru_cache(maxsize=4096)
+def is_name_of(written: str, listed: str) -> bool:
+    """Return whether a name in a user's file means the checkpoint that a curve lists."""
+    name = bare_name(written)
+    return bare_name(listed) in (name, re.sub(ORGANISATION_PREFIX, "", name))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -6,6 +6,7 @@ import functools
 import importlib
 import os
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -25,14 +26,43 @@ TABLE_MODE_KEYS = (*MODE_KEYS, "on", "off", "true", "false")
 """YAML 1.1 reads a bare `on` as true."""
 IDENTITIES = "identities.yaml"
 """In InferenceX's newer layout, this file says which model prefixes select each curve beside it."""
+SELECT_KEYS = {"sampler": "draft_sample", "verifier": "verify"}
+"""What that file calls these traits. A curve whose entry does not ask for one is selected where it is unknown."""
+
+BUNDLED = "bundled"
+References = files.Target | Sequence[files.Target]
+"""One or more of these: a curve file, a folder of them, or the word BUNDLED. The earlier one wins."""
 
 
-def load(reference: files.Target | None = None) -> tuple[Curve, ...]:
-    """Return the curves in a file or folder, or else the bundled ones."""
-    if reference is None:
+def load(references: References | None = None, folder: str = "") -> tuple[Curve, ...]:
+    """Return the curves of some references, or else the bundled ones. Their paths are relative to `folder`."""
+    if not references:
         return bundled()
+    if isinstance(references, str | os.PathLike):
+        references = [references]
 
-    path = os.fspath(reference)
+    curves: list[Curve] = []
+    for rank, reference in enumerate(references):
+        path = os.path.join(folder, reference)
+        is_users_own = len(references) == 1 and os.path.exists(path)  # a folder may happen to be called `bundled`
+        if reference == BUNDLED and not is_users_own:
+            curves += [curve._replace(rank=rank) for curve in bundled()]
+        else:
+            curves += [curve._replace(rank=rank) for curve in _load_path(path)]
+    return tuple(_with_later_aliases(curve, curves) for curve in curves)
+
+
+def _with_later_aliases(curve: Curve, curves: list[Curve]) -> Curve:
+    """Give a curve the names that later references have for its model, so that it wins under those names too."""
+    aliases = list(curve.aliases)
+    for other in curves:
+        if other.rank > curve.rank and bare_name(other.model) == bare_name(curve.model):
+            aliases += other.aliases
+    return curve._replace(aliases=tuple(dict.fromkeys(aliases)))
+
+
+def _load_path(path: str) -> list[Curve]:
+    """Return the curves in a file or folder."""
     if os.path.isdir(path):
         folder = path
         with files.refusing("read", path):
@@ -52,7 +82,7 @@ def load(reference: files.Target | None = None) -> tuple[Curve, ...]:
             curves += read(Tree(files.read(file), file), identities)
     if not curves:
         raise Refusal("there is no curve here", Place(path), "see docs/curves.md for the shapes that are read")
-    return tuple(curves)
+    return curves
 
 
 @functools.cache
@@ -107,7 +137,8 @@ def _own_curve(name: str, content: dict[str, Any]) -> Curve:
             table[thinking_mode(key)] = {int(k): Decimal(str(length)) for k, length in content[key].items()}
 
     drafting = Drafting(content["method"].lower(), content.get("head"), content.get("sampler"), content.get("verifier"))
-    return Curve(name, content["model"], tuple(content.get("aliases", ())), drafting, table)
+    aliases = tuple(content.get("aliases", ()))
+    return Curve(name, content["model"], aliases, drafting, table, tuple(content.get("fallback_for", ())))
 
 
 def _table_curves(tree: Tree, identities: Any) -> list[Curve]:
@@ -127,8 +158,17 @@ def _table_curves(tree: Tree, identities: Any) -> list[Curve]:
             name = file_name
             aliases += [str(prefix) for prefix in list_at(identities, file_name, "select", "model_prefixes")]
             aliases += stated.aliases
-        curves.append(Curve(name, bare_name(str(model)), tuple(aliases), stated.drafting, _read_table(tree, (model,))))
+
+        table = _read_table(tree, (model,))
+        fallback_for = _unasked_traits(mapping_at(identities, file_name, "select"))
+        curves.append(Curve(name, bare_name(str(model)), tuple(aliases), stated.drafting, table, fallback_for))
     return curves
+
+
+def _unasked_traits(select: dict[str, Any]) -> tuple[str, ...]:
+    if not select:
+        return ()
+    return tuple(trait for trait, key in SELECT_KEYS.items() if key not in select)
 
 
 def _read_table(tree: Tree, path: DataPath) -> Table:

@@ -36,8 +36,20 @@ class Injector:
     """A regular expression for the images whose entry point is its server."""
     config_flags: tuple[str, ...] = ()
     """The flags that name a YAML file of further arguments."""
+    ignores_joined_config = False
+    """It loads that file only from the two words `--config FILE`, and not from `--config=FILE`."""
+    config_holds_flags = True
+    """Each key of that file is also a flag, which overrides it."""
+    config_variables = ""
+    """The key of that file which sets environment variables, if there is one."""
+    dynamo_variables: Mapping[str, str] = {}
+    """The flag that each variable stands for, when Dynamo starts the engine."""
     is_default = False
     """A recipe that names no engine means this one."""
+
+    def recognises_config(self, worker: Worker) -> bool:
+        """Return whether a YAML file, whose keys are this worker's arguments, is the engine's own config file."""
+        return False
 
     # Reading and setting its switch.
 
@@ -45,6 +57,10 @@ class Injector:
     """Every environment variable of its switch."""
     switch_arguments: tuple[str, ...] = ()
     """The hyphenated names that mark its switch among arguments, for noticing one in text that is not understood."""
+    switch_values: Mapping[str, str] = {}
+    """Further such names, each with the one value that makes it a part of the switch."""
+    absent_traits: tuple[str, ...] = ()
+    """Those of "sampler" and "verifier" for which it has no setting at all."""
     checks_range = False
     """It will not start with a length that its own draft length cannot hold, even on prefill."""
     takes_json = False
@@ -53,6 +69,14 @@ class Injector:
     def speculation(self, worker: Worker) -> Speculation | None:
         """Return how the worker speculates, or None if it does not."""
         raise NotImplementedError
+
+    def unseen_speculation(self, worker: Worker) -> str | None:
+        """Return how a worker that has a switch, but no speculation, may speculate all the same."""
+        return None
+
+    def states_verifier(self, worker: Worker) -> bool:
+        """Return whether the worker's verifier is written out, and is not merely the engine's default."""
+        return True
 
     def switch(self, worker: Worker) -> Switch | None:
         """Return the switch in force, or None if no part of it is set."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from synthaccept.engine_api.injector import Injector
@@ -36,6 +37,17 @@ class SpeculatingWorker(NamedTuple):
 def every() -> tuple[Injector, ...]:
     """Return all injectors. Every search for a server or a switch uses these, so that plug-ins get each check."""
     return _built_in() + _plug_ins()
+
+
+def built_in_or_used(variants: Iterable[Variant]) -> tuple[Injector, ...]:
+    """Return the built-in injectors and those of some variants' workers. Unlike `every`, this seldom loads plug-ins."""
+    injectors = list(_built_in())
+    for variant in variants:
+        for worker in variant.workers:
+            injector = named(worker.engine)
+            if injector and injector not in injectors:
+                injectors.append(injector)
+    return tuple(injectors)
 
 
 @functools.cache

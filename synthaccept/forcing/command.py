@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import re
+import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from synthaccept.engine_api.registry import speculation
-from synthaccept.errors import Place, Refusal, Remedy, Wording, advising
-from synthaccept.forcing.decision import Decision
+from synthaccept.engine_api.registry import injector_of, speculation
+from synthaccept.errors import Advice, Place, Refusal, Remedy, Wording, advising
+from synthaccept.forcing.decision import Decision, warn_or_refuse
 from synthaccept.forcing.edit import INJECT_WORDING
 from synthaccept.forcing.outcome import EditedWorker
-from synthaccept.forcing.request import Request, make_request
-from synthaccept.formats import flags
+from synthaccept.forcing.request import Options, Request
 from synthaccept.formats.command import COMMAND_PLACE, Command
 from synthaccept.formats.inferencex.launch import LENGTH, MODEL_PREFIX, OPT_IN, LaunchSettings
 from synthaccept.messages import Message, note, warning
-from synthaccept.values import DEFAULT_THINKING
+from synthaccept.model import Remark
 
 ENVIRONMENT_PLACE = Place("the environment")
-DROPS_VARIABLES = r"""(?x)
-      \b(docker|podman|enroot|sudo|ssh|mpirun)\b
-    | (?<![\w-])env[ ]-\S*       # env -i, or env -u NAME
-    | --cleanenv                 # Apptainer's
-    | --export[= ](?!ALL)\S+     # srun's
-"""
-"""The wrappers that may not pass their environment on to the server."""
+MOVE_EXEC = "put `synthaccept exec` right before the server"
 
 
 class ExecOptions(NamedTuple):
@@ -36,7 +29,8 @@ class ExecOptions(NamedTuple):
     framework: str | None = None
     model: str | None = None
     thinking: str | None = None
-    reference: str | None = None
+    reference: Sequence[str] = ()
+    curve: str | None = None
     force: bool = False
 
 
@@ -50,14 +44,15 @@ def prepare(argv: Sequence[str], env: Mapping[str, str], options: ExecOptions) -
     """Return the command that starts the server forced, or real if the options or the launcher's variables say so."""
     launch = LaunchSettings(env)
     with advising(_wording(options, launch)):
-        request = make_request(
+        request = Options(
             al=options.al,
             framework=options.framework,
             model=options.model,
-            thinking=options.thinking or DEFAULT_THINKING,
+            thinking=options.thinking,
             reference=options.reference,
+            curve=options.curve,
             force=options.force,
-        )
+        ).request(os.curdir)
         # FRAMEWORK is not heeded. `--framework` vouches that a script hands its arguments to the server. A variable
         # that a whole job inherits does not, and a switch inside that script would then go unseen.
         command = Command(argv, env, options.framework)
@@ -104,31 +99,53 @@ def _real(command: Command, messages: list[Message]) -> PreparedServer:
     decision.strip(command.variant)
     stripped = decision.apply()
 
-    _refuse_inner_switch(stripped, only_variables=False)
-    return PreparedServer(stripped, decision.workers, messages + decision.messages)
+    refuse_inner_switch(stripped.account().unread)
+    doubts = [warning(doubt.text, doubt.place) for doubt in command.variant.doubts]
+    return PreparedServer(stripped, decision.workers, messages + doubts + decision.messages)
 
 
 def _forced(command: Command, request: Request) -> PreparedServer:
     decision = Decision(command)
     speculates = decision.force(command.variant, request, may_be_prefill_alone=True)
     if not speculates:
-        way_out = "turn speculative decoding on, or pass --real"
-        raise Refusal("the server does not speculate, so there is nothing to force", COMMAND_PLACE, way_out)
+        raise _nothing_to_force(command)
     forced = decision.apply()
 
-    _refuse_inner_switch(forced, only_variables=True)  # a switch among the arguments is the one just written
-    wrapper = re.search(DROPS_VARIABLES, " ".join(command.wrapper))
-    if wrapper and forced.env != command.env:
-        advice = "put `synthaccept exec` right before the server"
-        decision.messages.append(warning(f"`{wrapper[0]}` may not pass the switch's variables on; {advice}"))
+    decision.messages += check_switch_arrives(forced, request)
     return PreparedServer(forced, decision.workers, decision.messages)
 
 
-def _refuse_inner_switch(command: Command, only_variables: bool) -> None:
-    name = flags.mentioned_switch(" ".join(command.argv), only_variables)
-    if name:
-        cause = f"{name} is set inside the command, by a wrapper or a script, and that would win"
-        raise Refusal(cause, COMMAND_PLACE, "remove it there, or put `synthaccept exec` right before the server")
+def check_switch_arrives(forced: Command, request: Request) -> list[Message]:
+    """Refuse a command in which something would drop or override the switch. Return any warnings."""
+    unclaimed = forced.account()
+    refuse_inner_switch(unclaimed.unread)
+
+    obstacles = []
+    wrapper = forced.wrapper_that_drops_switch()
+    if wrapper:
+        cause = f"`{wrapper}` does not pass the switch's variables on, so the server would run real"
+        obstacles.append(Refusal(cause, COMMAND_PLACE, Advice(MOVE_EXEC, "have it pass them on, as `sudo -E` does")))
+    elif forced.worker.env.keys() & injector_of(forced.worker).variables:
+        obstacles += [Refusal(remark.text, remark.place, "remove it there") for remark in unclaimed.turning_off]
+    return [warn_or_refuse(obstacle, request) for obstacle in obstacles]
+
+
+def refuse_inner_switch(unread: list[Remark]) -> None:
+    if unread:
+        cause = f"{unread[0].text}, and that would win over what is set here"
+        raise Refusal(cause, unread[0].place, f"remove it there, or {MOVE_EXEC}")
+
+
+def _nothing_to_force(command: Command) -> Refusal:
+    """Return the refusal. It says that the server does not speculate only if all of its arguments were read."""
+    unfollowed = [doubt.text for doubt in command.variant.doubts]
+    if not command.is_known_server:
+        unfollowed.append(f"its flags show no speculation, and the script that it runs is not followed; {MOVE_EXEC}")
+    if unfollowed:
+        return Refusal("no speculation was found, so there is nothing to force", COMMAND_PLACE, "\n  ".join(unfollowed))
+
+    way_out = "turn speculative decoding on, or pass --real"
+    return Refusal("the server does not speculate, so there is nothing to force", COMMAND_PLACE, way_out)
 
 
 def _wording(options: ExecOptions, launch: LaunchSettings) -> Wording:

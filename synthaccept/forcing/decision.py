@@ -103,9 +103,7 @@ class Decision(Generic[AnyEditable]):
 
     def refuse_unless_forced(self, refusal: Refusal, request: Request) -> None:
         """Raise a refusal, or only warn of it if the user has asked to go on regardless."""
-        if not request.force:
-            raise Refusal(refusal.cause, refusal.place, refusal.advice.plus(Remedy.FORCE), refusal.detail)
-        self.messages.append(warning(refusal.cause, refusal.place))
+        self.messages.append(warn_or_refuse(refusal, request))
 
     def apply(self) -> AnyEditable:
         """Make the changes, read the result afresh, and return it. Refuse unless it is exactly what was decided."""
@@ -142,7 +140,7 @@ class Decision(Generic[AnyEditable]):
         for speculating in leaders:
             record = self._records.get(variant.label(speculating.worker))
             choice = choose_length(variant, speculating, request, record)
-            self.messages += choice.warnings
+            self.messages += choice.messages
             choices[speculating.worker.name] = choice
         return choices
 
@@ -224,6 +222,13 @@ class Decision(Generic[AnyEditable]):
     ) -> None:
         file = worker.locate(ARGUMENTS).file
         self.workers.append(EditedWorker(file, variant.name, worker.role, worker.engine, k, length, source))
+
+
+def warn_or_refuse(refusal: Refusal, request: Request) -> Message:
+    """Return a refusal as a warning if the user has asked to go on regardless, and otherwise raise it."""
+    if not request.force:
+        raise Refusal(refusal.cause, refusal.place, refusal.advice.plus(Remedy.FORCE), refusal.detail)
+    return warning(refusal.cause, refusal.place)
 
 
 def mangled_mapping(speculating: SpeculatingWorker) -> Message | None:

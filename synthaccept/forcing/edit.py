@@ -2,32 +2,40 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from synthaccept import files
+from synthaccept.curves.loading import References
+from synthaccept.engine_api import registry
 from synthaccept.engine_api.registry import verifying_workers
-from synthaccept.errors import Place, Refusal, Remedy, Wording, advising
+from synthaccept.errors import Advice, Place, Refusal, Remedy, Wording, advising
 from synthaccept.files import Target
 from synthaccept.forcing.decision import Decision
 from synthaccept.forcing.outcome import EditedWorker, Outcome
-from synthaccept.forcing.request import Request, make_request
-from synthaccept.formats import detection
+from synthaccept.forcing.request import Options, Request
+from synthaccept.formats import accounting, detection, textfiles
+from synthaccept.formats.accounting import Accounting
 from synthaccept.formats.document import Document
+from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.messages import Message, as_lines, note, warning
 from synthaccept.model import ARGUMENTS, Variant
 from synthaccept.text.yamltree import Tree
-from synthaccept.values import DEFAULT_THINKING, Number
+from synthaccept.values import Number
 
 INJECT_WORDING: Wording = {
     Remedy.NAME_MODEL: "name the model with --model",
+    Remedy.NAME_CURVE: "name the curve with --curve",
     Remedy.GIVE_CURVE: "give a curve with --reference",
     Remedy.GIVE_LENGTH: "give the value with --al",
     Remedy.GIVE_ONE_LENGTH: "give one value with --al",
     Remedy.LEAVE_LENGTH_OUT: "leave --al out to use it",
+    Remedy.NAME_FRAMEWORK: "name the engine behind your own command with --framework",
     Remedy.MEND_FRAMEWORK: "mend --framework, or leave it out",
     Remedy.FORCE: "pass --force",
 }
+MOST_DOUBTS_SHOWN = 10
 
 
 @advising(INJECT_WORDING)
@@ -37,23 +45,19 @@ def inject(
     al: Number | None = None,
     framework: str | None = None,
     model: str | None = None,
-    thinking: str = DEFAULT_THINKING,
-    reference: Target | None = None,
+    thinking: str | None = None,
+    reference: References | None = None,
+    curve: str | None = None,
     force: bool = False,
     draft_length: int | None = None,
     write: bool = True,
 ) -> Outcome:
-    """Force every speculating worker of each `FILE[:SELECTOR]`, to `al` or to its reference value."""
-    request = make_request(
-        al=al,
-        framework=framework,
-        model=model,
-        thinking=thinking,
-        reference=reference,
-        force=force,
-        draft_length=draft_length,
-    )
-    outcome = edit_in_memory(targets, request)
+    """Force every speculating worker of each `FILE[:SELECTOR]`, to `al` or to its reference value.
+
+    `thinking` and `reference` default to those of the nearest `.synthaccept.yaml`.
+    """
+    options = Options(al, framework, model, thinking, reference, curve, force, draft_length)
+    outcome = edit_in_memory(targets, functools.cache(options.request))
     if write:
         outcome.write()
     return outcome
@@ -61,14 +65,14 @@ def inject(
 
 def strip(targets: Target | Iterable[Target], *, write: bool = True) -> Outcome:
     """Remove every switch from each `FILE[:SELECTOR]`, and put back what `inject` overwrote."""
-    outcome = edit_in_memory(targets, request=None)
+    outcome = edit_in_memory(targets, request_in=None)
     if write:
         outcome.write()
     return outcome
 
 
-def edit_in_memory(targets: Target | Iterable[Target], request: Request | None) -> Outcome:
-    """Inject into each target, or strip it if there is no request. Nothing is written."""
+def edit_in_memory(targets: Target | Iterable[Target], request_in: Callable[[str], Request] | None) -> Outcome:
+    """Inject into each target as `request_in` asks for its folder, or else strip it. Nothing is written."""
     workers: list[EditedWorker] = []
     messages: list[Message] = []
     before: dict[str, str] = {}
@@ -82,13 +86,10 @@ def edit_in_memory(targets: Target | Iterable[Target], request: Request | None) 
         if path not in before:
             before[path] = after[path] = files.read(path)
 
-        if request is None:
-            decision = _decide_to_strip(_parse(after[path], path), selector)
-            edited = decision.apply()
-            _refuse_unread_switches(edited)
+        if request_in is None:
+            edited, decision = _strip_file(after[path], path, selector)
         else:
-            decision = _decide_to_force(_parse(after[path], path, request.framework), selector, request)
-            edited = decision.apply()
+            edited, decision = _force_file(after[path], path, selector, request_in(os.path.dirname(path)))
 
         after[path] = edited.tree.source
         workers += decision.workers
@@ -99,12 +100,51 @@ def edit_in_memory(targets: Target | Iterable[Target], request: Request | None) 
     return Outcome(workers, as_lines(messages), before, after)
 
 
+def _strip_file(text: str, path: str, selector: str | None) -> tuple[Document, Decision[Document]]:
+    document = _parse(text, path)
+    decision = Decision(document)
+    for variant in document.select(selector):
+        decision.strip(variant)
+        decision.messages += [warning(doubt.text, doubt.place) for doubt in variant.doubts]
+
+    stripped = decision.apply()
+    _refuse_unread(stripped.account(), document)
+    return stripped, decision
+
+
+def _force_file(text: str, path: str, selector: str | None, request: Request) -> tuple[Document, Decision[Document]]:
+    document = _parse(text, path, request.framework)
+    decision = _decide_to_force(document, selector, request)
+    forced = decision.apply()
+
+    # Finding the plug-ins would add half to the time on a recipe, where their switches act only on their own workers.
+    injectors = registry.built_in_or_used(forced.variants) if isinstance(forced, Recipe) else registry.every()
+    unclaimed = forced.account(injectors)
+    _refuse_unread(unclaimed, document)
+    if unclaimed.turning_off:
+        decision.messages += [warning(remark.text, remark.place) for remark in document.account().turning_off]
+    return forced, decision
+
+
+def _refuse_unread(after_edit: Accounting, original: Document) -> None:
+    """Refuse if a switch that no worker accounts for would remain. It is named at its line in the original."""
+    if after_edit.unread:
+        remaining = {remark.text for remark in after_edit.unread}
+        accounting.refuse_unread([remark for remark in original.account().unread if remark.text in remaining])
+        accounting.refuse_unread(after_edit.unread)
+
+
 def _parse(text: str, path: str, framework: str | None = None) -> Document:
-    document = detection.recognise(Tree(text, path), framework)
-    if document is None:
-        way_out = "for a server's command line, use `synthaccept exec`"
-        raise Refusal("this is neither an srt-slurm recipe nor a Kubernetes manifest", Place(path, 1, 1), way_out)
-    return document
+    """Return the file as a document. If it is in no format that can be edited, point at any switch that it holds."""
+    if not textfiles.is_searched_as_text(path):
+        document = detection.recognise(Tree(text, path), framework)
+        if document:
+            return document
+
+    way_out = "for a server's command line, use `synthaccept exec`"
+    for switch in accounting.of_text(text, path).unread:
+        raise Refusal(f"{switch.text}, as this is not {detection.FORMATS}", switch.place, f"edit it by hand; {way_out}")
+    raise Refusal(f"this is not {detection.FORMATS}", Place(path, 1, 1), way_out)
 
 
 def _decide_to_force(document: Document, selector: str | None, request: Request) -> Decision[Document]:
@@ -116,8 +156,7 @@ def _decide_to_force(document: Document, selector: str | None, request: Request)
     decision = Decision(document)
     for fault in document.faults:
         decision.refuse_unless_forced(fault, request)
-    for switch in document.unread_switches:
-        decision.messages.append(warning(switch.text, switch.place))
+    decision.messages += [warning(f"{doubt.text}, so it is not forced", doubt.place) for doubt in document.doubts]
 
     selected = document.select(selector)
     needs_own_k = request.length is None and request.draft_length is None
@@ -127,10 +166,10 @@ def _decide_to_force(document: Document, selector: str | None, request: Request)
             continue
         speculates = decision.force(variant, request)
         if not speculates:
-            decision.messages.append(note(f"skipped {variant.name}, which does not speculate", Place(file)))
+            decision.messages.append(_skipped(variant, file))
 
     if not decision.workers:
-        raise _nothing_to_force(file, selected)
+        raise _nothing_to_force(document, selected)
     return decision
 
 
@@ -140,28 +179,28 @@ def _is_base_without_k(variant: Variant) -> bool:
     return any(speculating.draft_length is None for speculating in verifying_workers(variant))
 
 
-def _nothing_to_force(file: str, variants: list[Variant]) -> Refusal:
-    """Return the refusal. It points at the last worker, and lists what could not be resolved."""
-    place = Place(file, 1, 1)
-    lines = []
+def _skipped(variant: Variant, file: str) -> Message:
+    if variant.doubts:
+        return note(f"skipped {variant.name}, in which no speculation could be read", Place(file))
+    return note(f"skipped {variant.name}, which does not speculate", Place(file))
+
+
+def _nothing_to_force(document: Document, variants: list[Variant]) -> Refusal:
+    """Return the refusal. It says that no worker speculates only if everything that the file starts was read."""
+    place = Place(document.tree.file, 1, 1)
+    unfollowed = list(document.unknown_commands)
     for variant in variants:
         if variant.workers:
             place = variant.workers[-1].locate(ARGUMENTS)
-        lines += [f"{doubt.place}: {doubt.text}" for doubt in variant.doubts]
+        unfollowed += variant.doubts
 
-    lines.append("turn speculative decoding on, or run this file without injection")
-    return Refusal("no worker speculates, so there is nothing to force", place, "\n  ".join(lines))
+    if not unfollowed:
+        way_out = "turn speculative decoding on, or run this file without injection"
+        return Refusal("no worker speculates, so there is nothing to force", place, way_out)
 
-
-def _decide_to_strip(document: Document, selector: str | None) -> Decision[Document]:
-    decision = Decision(document)
-    for variant in document.select(selector):
-        decision.strip(variant)
-        decision.messages += [warning(doubt.text, doubt.place) for doubt in variant.doubts]
-    return decision
-
-
-def _refuse_unread_switches(stripped: Document) -> None:
-    if stripped.unread_switches:
-        switch = stripped.unread_switches[0]
-        raise Refusal(switch.text, switch.place, "remove it by hand, and start the server through `synthaccept exec`")
+    lines = [f"{remark.place}: {remark.text}" for remark in unfollowed[:MOST_DOUBTS_SHOWN]]
+    cause = "\n  ".join(["no speculation was found, but not everything could be followed:", *lines])
+    choices: list[str | Remedy] = ["write the server's flags out in this file", "start it through `synthaccept exec`"]
+    if document.unknown_commands and not document.framework:
+        choices.insert(0, Remedy.NAME_FRAMEWORK)
+    return Refusal(cause, unfollowed[0].place, Advice(*choices))

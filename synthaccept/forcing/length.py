@@ -6,14 +6,15 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from synthaccept.curves import selection
-from synthaccept.curves.curve import Curve, ReferenceValue, bare_name
+from synthaccept.curves.curve import ReferenceValue
 from synthaccept.engine_api.registry import SpeculatingWorker, injector_of, speculation, switch_of
 from synthaccept.errors import Advice, Impossible, Refusal, Remedy
+from synthaccept.forcing.curve_search import CurveSearch
 from synthaccept.forcing.request import Request
 from synthaccept.formats.inferencex.launch import DRAFT_LENGTH
 from synthaccept.formats.record import InjectionRecord
-from synthaccept.messages import Message, OffReference, warning
-from synthaccept.model import Drafting, Variant
+from synthaccept.messages import Message, OffReference, note, warning
+from synthaccept.model import Variant
 from synthaccept.values import counted, plain
 
 GIVEN = "--al"
@@ -25,7 +26,7 @@ class Choice(NamedTuple):
     length: Decimal
     source: str
     """GIVEN, or the curve and the place in it."""
-    warnings: tuple[Message, ...] = ()
+    messages: tuple[Message, ...] = ()
 
 
 def choose_length(
@@ -33,13 +34,13 @@ def choose_length(
 ) -> Choice:
     """Return the length for a worker, or refuse. `record` is that of an earlier injection into the same worker."""
     k = draft_length_at_launch(variant, speculating, request.draft_length)
-    drafting = real_drafting(speculating, record)
+    search = CurveSearch.of(variant, when_real(speculating, record), request, k)
     if request.length is None:
-        return _look_up(variant, speculating, request, drafting, k)
+        return _look_up(variant, speculating, search, record)
 
     # A given length needs no curve. Where there is one, it is only compared with.
     try:
-        reference = selection.choose(_fitting_values(variant, request, drafting, k))
+        reference = selection.choose(search.fitting_values())
     except Refusal:
         reference = None
     if reference and reference.length == request.length:
@@ -69,60 +70,36 @@ def draft_length_at_launch(variant: Variant, speculating: SpeculatingWorker, lau
     raise Refusal(cause, place, f"mend or unset {DRAFT_LENGTH}", _described(variant, speculating))
 
 
-def real_drafting(speculating: SpeculatingWorker, record: InjectionRecord | None) -> Drafting:
-    """Return how a worker drafted before it was forced. A switch can overwrite the verifier, which the record keeps."""
-    drafting = speculating.speculation.drafting
-    if drafting.verifier is not None or record is None or record.overwritten is None:
-        return drafting
+def when_real(speculating: SpeculatingWorker, record: InjectionRecord | None) -> SpeculatingWorker:
+    """Return a worker as it was before it was forced. A switch can overwrite the verifier, which the record keeps."""
+    if speculating.speculation.drafting.verifier is not None or record is None or record.overwritten is None:
+        return speculating
 
     changes = injector_of(speculating.worker).strip(speculating.worker, record.overwritten)
-    when_real = speculation(speculating.worker.after(changes))
-    if when_real is None:
-        return drafting
-    return when_real.drafting
+    real_worker = speculating.worker.after(changes)
+    real_speculation = speculation(real_worker)
+    if real_speculation is None:
+        return speculating
+    return SpeculatingWorker(real_worker, real_speculation)
 
 
 def _look_up(
-    variant: Variant, speculating: SpeculatingWorker, request: Request, drafting: Drafting, k: int | None
+    variant: Variant, speculating: SpeculatingWorker, search: CurveSearch, record: InjectionRecord | None
 ) -> Choice:
     switch = switch_of(speculating.worker)
     present_length = switch.length if switch else None
     try:
-        reference = selection.choose(_fitting_values(variant, request, drafting, k), present_length)
+        reference = search.recorded_value(record) or selection.choose(search.fitting_values(), present_length)
     except Refusal as refusal:
         raise refusal.at(speculating.place, _described(variant, speculating)) from refusal
 
-    warnings = []
-    for doubt in _doubts_about(reference.curve, variant, request, drafting):
-        warnings.append(warning(f"using {reference.curve.name}, although {doubt}", speculating.place))
-    return Choice(reference.length, str(reference), tuple(warnings))
-
-
-def _fitting_values(variant: Variant, request: Request, drafting: Drafting, k: int | None) -> list[ReferenceValue]:
-    models = [request.model] if request.model else variant.models
-    return selection.fitting_values(request.curves, models, drafting, k, request.thinking)
-
-
-def _doubts_about(curve: Curve, variant: Variant, request: Request, drafting: Drafting) -> list[str]:
-    """Return the ways in which a worker differs from what the chosen curve was measured on."""
-    doubts = []
-    if variant.models and not curve.serves(variant.models[0]):
-        # Naming the model is the way out of a name that no curve lists, so that name is then no surprise.
-        has_other_curve = any(other.serves(variant.models[0]) for other in request.curves)
-        is_named_on_purpose = request.model and not request.model_is_inherited
-        if has_other_curve or not is_named_on_purpose:
-            doubts.append(f"the model is called {variant.models[0]}")
-
-    measured = curve.drafting
-    if drafting.head and bare_name(measured.head or curve.model) not in str(drafting.head).lower():
-        doubts.append(f"the draft head is {drafting.head}")
-    if measured.method and not drafting.method:
-        doubts.append("the method is not stated")
-    if drafting.sampler and measured.sampler and drafting.sampler != measured.sampler:
-        doubts.append(f"it was measured with the {measured.sampler} sampler")
-    if drafting.verifier and measured.verifier and drafting.verifier != measured.verifier:
-        doubts.append(f"it was measured with the {measured.verifier} verifier")
-    return doubts
+    messages = []
+    for doubt in search.doubts_about(reference):
+        messages.append(warning(f"using {reference.curve.name}, although {doubt}", speculating.place))
+    reason = search.fallback_reason(reference)
+    if reason:
+        messages.append(note(f"using {reference.curve.name}, {reason}", speculating.place))
+    return Choice(reference.length, str(reference), tuple(messages))
 
 
 def _too_long(length: Decimal, k: int, reference: ReferenceValue | None) -> Impossible:

@@ -54,17 +54,9 @@ class Outcome(NamedTuple):
 
     def diff(self) -> str:
         """Return the changes to all files as a unified diff."""
-        import difflib
+        from synthaccept.text import linediff
 
-        lines = []
-        for path, text in self.after.items():
-            old_lines = self.before[path].splitlines(keepends=True)
-            new_lines = text.splitlines(keepends=True)
-            for line in difflib.unified_diff(old_lines, new_lines, path, path):
-                lines.append(line)
-                if not line.endswith("\n"):
-                    lines.append("\n\\ No newline at end of file\n")
-        return "".join(lines)
+        return "".join(linediff.unified(self.before[path], text, path) for path, text in self.after.items())
 
     def as_json(self, diff: bool = False) -> dict[str, object]:
         document: dict[str, object] = {"changes": [change.as_json() for change in self.changes]}

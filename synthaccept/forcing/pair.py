@@ -11,6 +11,7 @@ from synthaccept.errors import Advice, Refusal, Remedy, Wording, advising
 from synthaccept.forcing.decision import Decision
 from synthaccept.forcing.outcome import EditedWorker, Outcome
 from synthaccept.forcing.request import Request
+from synthaccept.formats.accounting import refuse_unread
 from synthaccept.formats.inferencex import changelog, master, twin
 from synthaccept.formats.inferencex.launch import FRAMEWORK, LENGTH, MODEL_PREFIX, OPT_IN
 from synthaccept.formats.inferencex.master import RECIPE, SETTINGS_LIST, TWIN_SUFFIX, Cell
@@ -25,6 +26,7 @@ from synthaccept.workspace.settings import SETTINGS_FILE
 
 PAIR_WORDING: Wording = {
     Remedy.NAME_MODEL: "name the model with the key's model-prefix",
+    Remedy.NAME_CURVE: "name the curve with --curve",
     Remedy.GIVE_CURVE: f"give a curve with `reference` in {SETTINGS_FILE}",
     Remedy.GIVE_LENGTH: "give the value with --al",
     Remedy.LEAVE_LENGTH_OUT: "leave --al out to use it",
@@ -41,7 +43,13 @@ class _CellLength(NamedTuple):
 
 
 def pair(
-    master_config: files.Target, key: str, *, al: values.Number | None = None, pr_link: str = "XXX", write: bool = True
+    master_config: files.Target,
+    key: str,
+    *,
+    al: values.Number | None = None,
+    curve: str | None = None,
+    pr_link: str = "XXX",
+    write: bool = True,
 ) -> Outcome:
     """Force every speculative cell of a key, to `al` or to its reference value, and give the key its baseline."""
     path = os.fspath(master_config)
@@ -56,7 +64,7 @@ def pair(
     messages = []
     for cell in cells:
         with advising(_wording(cell)):
-            chosen = _choose_length(repository, cell, given_length)
+            chosen = _choose_length(repository, cell, given_length, curve)
         _opt_in(wanted, cell, chosen.length)
         lengths.add(chosen.length)
         workers += chosen.workers
@@ -110,12 +118,12 @@ def _speculative_cells(tree: Tree, key: str) -> list[Cell]:
     return speculative
 
 
-def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | None) -> _CellLength:
+def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | None, curve: str | None) -> _CellLength:
     """Return the length for a cell, by forcing its recipe in memory, as the hook will at launch."""
     settings = repository.settings(cell.tree.file)
     launched = repository.cell_recipe(cell)
     _refuse_contrary_settings(cell)
-    request = Request(settings.curves, given_length, thinking=settings.thinking).for_cell(cell)
+    request = Request(settings.curves, given_length, thinking=settings.thinking, curve=curve).for_cell(cell)
 
     place = cell.place(RECIPE)
     if launched is None:
@@ -144,7 +152,7 @@ def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | N
     if len(lengths) > 1:
         raise Refusal("the cell's variants need different lengths", place, way_out)
 
-    decision.apply()  # which refuses an edit that the recipe cannot express
+    refuse_unread(decision.apply().account().unread)  # `apply` refuses an edit that the recipe cannot express
     return _CellLength(Decimal(str(lengths.pop())), decision.workers, decision.messages)
 
 

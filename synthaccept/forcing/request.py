@@ -7,11 +7,12 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from synthaccept import values
-from synthaccept.curves import loading
+from synthaccept.curves import selection
 from synthaccept.curves.curve import Curve
+from synthaccept.curves.loading import References
 from synthaccept.engine_api import registry
-from synthaccept.files import Target
 from synthaccept.formats.inferencex.master import Cell
+from synthaccept.workspace import settings
 
 
 class Request(NamedTuple):
@@ -29,6 +30,8 @@ class Request(NamedTuple):
     """Only warn of what would make the run doubtful, such as an accuracy benchmark or an old image."""
     draft_length: int | None = None
     """The launcher's word for k. It stands in where a worker states none, and must not contradict one."""
+    curve: str | None = None
+    """The name of the curve to use."""
 
     def for_cell(self, cell: Cell) -> Request:
         """Return this request with the thinking mode, framework and k that a master cell's launcher would add."""
@@ -39,32 +42,41 @@ class Request(NamedTuple):
         )
 
 
-def make_request(
-    *,
-    al: values.Number | None = None,
-    framework: str | None = None,
-    model: str | None = None,
-    thinking: str = values.DEFAULT_THINKING,
-    reference: Target | None = None,
-    force: bool = False,
-    draft_length: int | None = None,
-) -> Request:
-    """Return the request for a user's options, or refuse one that cannot be read."""
-    if framework:
-        registry.find(framework)  # which refuses an unknown one
+class Options(NamedTuple):
+    """A request as the user gave it. The repository's settings fill in `thinking` and `reference`."""
 
-    length = None
-    if al is not None:
-        length = values.acceptance_length(al)
-    if draft_length is not None:
-        draft_length = values.draft_length(draft_length)
+    al: values.Number | None = None
+    framework: str | None = None
+    model: str | None = None
+    thinking: str | None = None
+    reference: References | None = None
+    curve: str | None = None
+    force: bool = False
+    draft_length: int | None = None
 
-    return Request(
-        curves=loading.load(reference),
-        length=length,
-        model=model,
-        thinking=values.thinking_mode(thinking),
-        framework=framework,
-        force=force,
-        draft_length=draft_length,
-    )
+    def request(self, *folders: str) -> Request:
+        """Return the request under the settings of the first of these folders that has any. Refuse a bad option."""
+        if self.framework:
+            registry.find(self.framework)  # which refuses an unknown one
+
+        length = None
+        if self.al is not None:
+            length = values.acceptance_length(self.al)
+        draft_length = None
+        if self.draft_length is not None:
+            draft_length = values.draft_length(self.draft_length)
+
+        repository = settings.load(settings.nearest_file(*folders), self.reference)
+        if self.curve:
+            selection.named(repository.curves, self.curve)  # which refuses an unknown one
+
+        return Request(
+            curves=repository.curves,
+            length=length,
+            model=self.model,
+            thinking=values.thinking_mode(repository.thinking if self.thinking is None else self.thinking),
+            framework=self.framework,
+            force=self.force,
+            draft_length=draft_length,
+            curve=self.curve,
+        )

@@ -8,6 +8,8 @@ from synthaccept.formats.document import Document
 from synthaccept.formats.srtslurm.recipe import Recipe, is_recipe
 from synthaccept.text.yamltree import Tree
 
+FORMATS = "an srt-slurm recipe, a Kubernetes manifest, a Compose file or an engine's config file"
+
 
 def recognise(tree: Tree, framework: str | None = None) -> Document | None:
     """Return the file as a document of its format, or None if it is in no format that describes workers."""
@@ -18,10 +20,17 @@ def recognise(tree: Tree, framework: str | None = None) -> Document | None:
     if any(is_recipe(content) for content in contents):
         raise tree.not_one_document()
 
-    if any(_is_kubernetes_object(content) for content in contents):
-        from synthaccept.formats.kubernetes.manifest import Manifest  # here, to keep `inject` on a recipe quick
+    # These are imported here, to keep `inject` on a recipe quick.
+    from synthaccept.formats import engine_config
+    from synthaccept.formats.compose.file import ComposeFile, is_compose_file
+    from synthaccept.formats.kubernetes.manifest import Manifest
 
+    if any(_is_kubernetes_object(content) for content in contents):
         return Manifest(tree, framework)
+    if is_compose_file(tree.data):
+        return ComposeFile(tree, framework)
+    if engine_config.injector_for(tree, framework):
+        return engine_config.EngineConfig(tree, framework)
     return None
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
+from synthaccept.engine_api import registry
+from synthaccept.engine_api.injector import Injector
 from synthaccept.engine_api.registry import switch_of
 from synthaccept.errors import Place, Refusal
-from synthaccept.formats import record
+from synthaccept.formats import accounting, record
+from synthaccept.formats.accounting import Accounting, Claim
 from synthaccept.formats.record import InjectionRecord
 from synthaccept.model import Change, Remark, Variant
 from synthaccept.text.data import DataPath
@@ -45,13 +48,17 @@ class Editable(Protocol):
 
 
 class Document:
-    """A YAML file that describes workers. A subclass sets `variants` as it is made, and implements `_apply`."""
+    """A YAML file that describes workers. A subclass sets `variants`, and implements `_apply` and `_claims`."""
 
     variants: list[Variant]
     faults: tuple[Refusal, ...] = ()
     """Why the program that this file is for would reject it."""
-    unread_switches: tuple[Remark, ...] = ()
-    """The switches that belong to no worker, and so cannot be edited or judged."""
+    unknown_commands: tuple[Remark, ...] = ()
+    """What the file starts besides its workers. Any of these may hide a server."""
+    doubts: tuple[Remark, ...] = ()
+    """What could not be resolved, and belongs to no variant."""
+    takes_bare_values = False
+    """Its program turns a bare number in an environment into a string."""
 
     def __init__(self, tree: Tree, framework: str | None = None) -> None:
         """`framework` names the engine, for a file that starts it through a script of the user's own."""
@@ -91,11 +98,19 @@ class Document:
                 self._refuse_if_renamed(label, switch_places)
         return records
 
+    def account(self, injectors: Sequence[Injector] | None = None) -> Accounting:
+        """Return the mentions that no worker accounts for: of these engines' switches, or else of any engine's."""
+        looked_for = injectors or registry.every()
+        return accounting.of_tree(self.tree, lambda: self._claims(looked_for), looked_for)
+
     def edited(self: AnyDocument, changes: Changes, records: Records) -> AnyDocument:
         marks = dict(self._marks)
         tree = self._apply(changes, marks)
         text = tree.bom + record.write(tree.text, dict(records), marks)
-        return type(self)(Tree(text, tree.file), self.framework)
+        return self._reread(Tree(text, tree.file))
+
+    def _reread(self: AnyDocument, tree: Tree) -> AnyDocument:
+        return type(self)(tree, self.framework)
 
     def _apply(self, changes: Changes, marks: Marks) -> Tree:
         """Return the tree with the changes spliced in.
@@ -105,6 +120,10 @@ class Document:
         `yamledit.rewrite(self.tree, that_copy, marks)`, which finds the splices and updates the marks.
         """
         raise NotImplementedError
+
+    def _claims(self, injectors: Sequence[Injector]) -> Iterable[Claim]:
+        """Return where the file spells each of a worker's `accounting.switch_settings`, and which parts are dormant."""
+        return ()
 
     def _matches(self, variant: Variant, selector: str) -> bool:
         return variant.name == selector

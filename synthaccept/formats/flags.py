@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from synthaccept.engine_api import registry
@@ -75,19 +75,12 @@ def recognise(words: Sequence[str]) -> tuple[Injector, int] | None:
     return None
 
 
-def mentioned_switch(text: str, only_variables: bool = False) -> str | None:
-    """Return the name of a switch that some text sets, however that text is quoted or wrapped."""
-    for name in sorted(registry.variables()):
-        if f"{name}=" in text or f"{name}:=" in text:  # the shell also assigns with `${NAME:=value}`
-            return name
-    if only_variables:
-        return None
-
-    hyphenated = text.replace("_", "-")
+def injector_of_image(image: str) -> Injector | None:
+    """Return the injector whose server is the entry point of an image, as in vLLM's own images."""
     for injector in registry.every():
-        for name in injector.switch_arguments:
-            if name in hyphenated:
-                return name
+        with_any_registry_and_tag = rf"(.*/)?{injector.server_images}([:@].*)?"
+        if injector.server_images and re.fullmatch(with_any_registry_and_tag, image):
+            return injector
     return None
 
 
@@ -117,6 +110,12 @@ def positional(words: Sequence[str], start: int = 0) -> list[int]:
     return [index for index in range(start, len(words)) if index not in taken]
 
 
+def loose(words: Sequence[str], start: int = 0) -> list[int]:
+    """Return the positional words' indexes, and those of the words that follow a flag which takes no value."""
+    mistaken = [start + index for index in _mistaken_for_values(words[start:])]
+    return sorted(positional(words, start) + mistaken)
+
+
 def named(flags: Iterable[Flag], name: str) -> list[Flag]:
     """Return the flags that have exactly this name. The last one is in force."""
     return [flag for flag in flags if flag.name == name]
@@ -134,15 +133,42 @@ def arguments(flags: Iterable[Flag], weaker: Mapping[str, Any] | None = None) ->
     return args
 
 
-def configured(injector: Injector, flags: Iterable[Flag], load: Callable[[str], Any]) -> dict[str, Any]:
-    """Return the arguments in the config files that the flags name. `load` returns the content of such a file."""
-    args: dict[str, Any] = {}
+def from_variables(injector: Injector, env: Mapping[str, Any], command_words: Sequence[str] = ()) -> dict[str, Any]:
+    """Return the arguments that Dynamo takes from variables. `command_words` start the server, if they are known."""
+    if command_words and not any(word.startswith("dynamo.") for word in command_words):
+        return {}
+    return {flag: env[name] for name, flag in injector.dynamo_variables.items() if env.get(name)}
+
+
+def variable_for(injector: Injector, flag_name: str) -> str | None:
+    """Return the name of the variable that Dynamo takes in place of a flag."""
+    for name, flag in injector.dynamo_variables.items():
+        if flag == flag_name:
+            return name
+    return None
+
+
+def config_files(injector: Injector, flags: Iterable[Flag], weaker: Mapping[str, Any]) -> list[str]:
+    """Return the config files that the engine loads, as its flags or else its `weaker` arguments name them."""
+    heeded = [flag for flag in flags if not _is_ignored_config(injector, flag)]
+    files = []
+    for name, value in arguments(heeded, weaker).items():
+        if name.replace("_", "-") in injector.config_flags and isinstance(value, str):
+            files.append(value)
+    return files
+
+
+def ignored_config(injector: Injector, flags: Iterable[Flag]) -> str | None:
+    """Return what to say of a config file that is named in a spelling which the engine ignores."""
     for flag in flags:
-        if flag.name.replace("_", "-") in injector.config_flags and isinstance(flag.value, str):
-            content = load(flag.value)
-            if isinstance(content, dict):
-                args |= present(content)
-    return args
+        if _is_ignored_config(injector, flag):
+            ignored = f"{injector.title} ignores the spelling --{flag.name}=FILE"
+            return f"{ignored}, so {flag.value} is not read; write --{flag.name} FILE as two words"
+    return None
+
+
+def _is_ignored_config(injector: Injector, flag: Flag) -> bool:
+    return injector.ignores_joined_config and flag.name in injector.config_flags and flag.value_start > 0
 
 
 def present(args: Mapping[Any, Any]) -> dict[str, Any]:
@@ -189,10 +215,17 @@ def models(args: Mapping[str, Any], words: Sequence[str] = ()) -> list[str]:
     return names
 
 
-def edit(words: Sequence[str], flags: Sequence[Flag], weaker: Mapping[str, Any], changes: list[Change]) -> WordEdits:
+def edit(
+    words: Sequence[str],
+    flags: Sequence[Flag],
+    weaker: Mapping[str, Any],
+    changes: list[Change],
+    flagless: Collection[str] = (),
+) -> WordEdits:
     """Return the edits to the words that make these changes to the arguments.
 
     `weaker` holds the arguments that a config file or a variable gives. A flag can override one, but not remove it.
+    `flagless` names those of them that have no flag.
     """
     edits = WordEdits()
     for name, value in new_values(arguments(flags, weaker), changes).items():
@@ -200,10 +233,12 @@ def edit(words: Sequence[str], flags: Sequence[Flag], weaker: Mapping[str, Any],
 
         if _gives_no_flag(value):
             if name in weaker:
-                raise Refusal(f"{name} is set in the command's config file, or a variable", way_out="remove it there")
+                raise _set_elsewhere(name)
             edits.remove(existing)
         elif name in weaker and _as_word(value) == _as_word(weaker[name]):  # nothing is left to override
             edits.remove(existing)
+        elif name in flagless:
+            raise _set_elsewhere(name)
         elif value is True:
             if not existing:
                 edits.appended.append(_with_dashes(name))
@@ -215,6 +250,11 @@ def edit(words: Sequence[str], flags: Sequence[Flag], weaker: Mapping[str, Any],
             index = in_force.indexes[-1]
             edits.replaced[index] = _with_value(words[index], in_force.value_start, value)
     return edits
+
+
+def _set_elsewhere(name: str) -> Refusal:
+    way_out = "remove it there; `synthaccept strip` and `inject` also take an engine's config file"
+    return Refusal(f"{name} is set in the command's config file, or a variable", way_out=way_out)
 
 
 def _is_flag(word: str) -> bool:

@@ -19,18 +19,18 @@ class ServerTemplate:
     file_name = "command.json"
 
     def __init__(self, name: str, content: dict[str, Any], records: Records) -> None:
-        self._command = _command_of(content["server"])
+        self.command = _command_of(content["server"])
         self.name = name
-        self.content = _with_command(content, self._command)
+        self.content = _with_command(content, self.command)
         self.records = records
-        self.variant = self._command.variant
+        self.variant = self.command.variant
 
     @property
     def variants(self) -> list[Variant]:
         return [self.variant]
 
     def edited(self, changes: Changes, records: Records) -> ServerTemplate:
-        command = self._command.edited(changes, records)
+        command = self.command.edited(changes, records)
         return type(self)(self.name, _with_command(self.content, command), records)
 
     def scraped(self) -> ServerTemplate:
@@ -41,7 +41,7 @@ class ServerTemplate:
 
     def meaning(self) -> Any:
         # The words themselves would not do, since a flag that `strip` puts back goes last.
-        return {"args": dict(self._command.worker.args), "env": self._command.env}
+        return {"args": dict(self.command.worker.args), "env": dict(self.command.worker.env)}
 
     def gpus(self) -> tuple[int, int] | None:
         return int(self.content["server"]["gpus"]), 0

@@ -10,14 +10,14 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from synthaccept import files, values
-from synthaccept.curves import loading
+from synthaccept.curves import loading, selection
 from synthaccept.errors import Place, Refusal
 from synthaccept.forcing.request import Request
 from synthaccept.formats.inferencex import master
 from synthaccept.messages import Message
 from synthaccept.runs import dotted
 from synthaccept.schemas import validation
-from synthaccept.sweep.sources import JobSource, SourceReader
+from synthaccept.sweep.sources import JobSource, SourceReader, refuse_switch_in_plan
 from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.yamlspelling import flow
 from synthaccept.text.yamltree import Tree
@@ -31,6 +31,7 @@ SETTABLE_KEYS = (
     "model",
     "thinking",
     "reference",
+    "curve",
     "force",
     "srtctl_args",
 )
@@ -66,6 +67,7 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
         if name not in SETTABLE_KEYS:
             job_values[name] = value
 
+    refuse_switch_in_plan([job_values, content.get("srtctl_args")], path)
     reader = SourceReader(repository, request, job_values)
     try:
         _read_sources(reader, path, content, job_values)
@@ -123,11 +125,17 @@ def _with_overrides(content: dict[str, Any], overrides: Mapping[str, Any], path:
     if not own:
         return content
     if "reference" in own:  # a path on the command line is relative to the current folder, and not to the plan
-        own["reference"] = os.path.abspath(str(own["reference"]))
+        own["reference"] = [_absolute(str(name)) for name in list_at(own, "reference") or [own["reference"]]]
 
     content = content | own
     _validate_after_set(content, path)
     return content
+
+
+def _absolute(reference: str) -> str:
+    if reference == loading.BUNDLED and not os.path.exists(reference):
+        return reference
+    return os.path.abspath(reference)
 
 
 def _request(repository: Repository, path: str, content: dict[str, Any]) -> Request:
@@ -135,10 +143,13 @@ def _request(repository: Repository, path: str, content: dict[str, Any]) -> Requ
     settings = repository.settings(path)
     curves = settings.curves
     if "reference" in content:
-        curves = loading.load(_beside(path, content["reference"]))
+        curves = loading.load(content["reference"], os.path.dirname(path))
+    if "curve" in content:
+        selection.named(curves, content["curve"])  # which refuses an unknown one
 
     thinking = values.thinking_mode(content.get("thinking", settings.thinking))
-    return Request(curves, model=content.get("model"), thinking=thinking, force=content.get("force", False))
+    force = content.get("force", False)
+    return Request(curves, model=content.get("model"), thinking=thinking, force=force, curve=content.get("curve"))
 
 
 def _read_sources(reader: SourceReader, path: str, content: dict[str, Any], job_values: Mapping[str, Any]) -> None:

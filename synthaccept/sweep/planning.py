@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from synthaccept.engine_api.registry import injector_of, switch_of
 from synthaccept.errors import Advice, Impossible, Place, Refusal, Remedy, Wording, advising
+from synthaccept.forcing.command import check_switch_arrives
 from synthaccept.forcing.decision import Decision
 from synthaccept.formats.document import MAX_VARIANTS
 from synthaccept.formats.srtslurm.resolved import misplaced
@@ -27,6 +28,7 @@ from synthaccept.values import plain, whole
 
 PLAN_WORDING: Wording = {
     Remedy.NAME_MODEL: "name the model with the plan's model",
+    Remedy.NAME_CURVE: "name the curve with the plan's curve, or --set curve=NAME",
     Remedy.GIVE_CURVE: "give a curve with the plan's reference",
     Remedy.GIVE_LENGTH: "give the value with the plan's acceptance_lengths",
     Remedy.NAME_FRAMEWORK: "name its engine with the plan's server.framework",
@@ -77,7 +79,8 @@ class _Planner:
     def add_source(self, source: JobSource) -> None:
         leader = templates.leader(source.template)
         if leader is None:
-            self.skipped.append(f"{source.template.name}: no generating worker speculates")
+            doubts = [f"no speculation could be read, since {doubt.text}" for doubt in source.template.variant.doubts]
+            self.skipped.append(f"{source.template.name}: {'; '.join(doubts) or 'no generating worker speculates'}")
             return
 
         topology = self._topology_name(source)
@@ -144,6 +147,8 @@ class _Planner:
         decision = Decision(real)
         decision.force(real.variant.also_called(source.models), request)
         forced = decision.apply()
+        if isinstance(forced, ServerTemplate):
+            self.messages += check_switch_arrives(forced.command, request)
 
         differences = data.differences(templates.stripped(forced).meaning(), real.meaning())
         if differences:

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from synthaccept import files
+from synthaccept.engine_api import registry
 from synthaccept.engine_api.registry import verifying_workers
 from synthaccept.errors import Place, Refusal
+from synthaccept.forcing.command import refuse_inner_switch
 from synthaccept.forcing.length import draft_length_at_launch
 from synthaccept.forcing.request import Request
+from synthaccept.formats import accounting, mentions
 from synthaccept.formats.inferencex import launch, master
 from synthaccept.formats.inferencex.master import Cell
 from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.messages import Message, warning
-from synthaccept.model import Variant
+from synthaccept.model import Remark, Variant
 from synthaccept.runs.recipe_template import RecipeTemplate
 from synthaccept.runs.server_template import ServerTemplate
 from synthaccept.runs.templates import Template, stripped, stripped_template
-from synthaccept.text.data import get
+from synthaccept.text.data import DataPath, get
 from synthaccept.workspace.repository import CellRecipe, Repository
 
 SETTINGS_A_SWEEP_READS = (
@@ -32,6 +36,7 @@ SETTINGS_A_SWEEP_READS = (
     launch.DRAFT_LENGTH,
 )
 """A cell's other settings reach a job through its environment under InferenceX's launchers, but not in a sweep."""
+BY_PLAN = "remove it, and use acceptance_lengths"
 
 
 class JobSource(NamedTuple):
@@ -44,6 +49,17 @@ class JobSource(NamedTuple):
     models: tuple[str, ...] = ()
     """What a master entry calls the model."""
     cell_place: Place | None = None
+
+
+def refuse_switch_in_plan(values: Any, plan_path: str) -> None:
+    """Refuse a switch among the values that a plan gives to all of its jobs, the real ones included."""
+    for remark in _unread_in(values):
+        raise Refusal(f"the plan sets a switch itself: {remark.text}", Place(plan_path), BY_PLAN)
+
+
+def _unread_in(real_content: Any, locate: Callable[[DataPath], Place] = lambda _: Place("the plan")) -> list[Remark]:
+    """Return the switches in what a real job will run. No worker of such a job has one, so nothing claims any."""
+    return accounting.of_data(real_content, tuple, lambda found: locate(found.path), registry.every()).unread
 
 
 class SourceReader:
@@ -60,6 +76,8 @@ class SourceReader:
 
     def add_server(self, name: str, content: dict[str, Any]) -> None:
         template = stripped(ServerTemplate(name, content, records={}))
+        refuse_inner_switch(template.command.account().unread)
+        accounting.refuse_unread(_unread_in({"env": template.command.env, "benchmark": content["benchmark"]}), BY_PLAN)
         self.sources.append(JobSource(template, self._request))
 
     def add_recipe(self, target: str) -> None:
@@ -71,8 +89,15 @@ class SourceReader:
             raise Refusal("this is not an srt-slurm recipe", Place(path, 1, 1), way_out)
 
         for variant in recipe.launched(selector):
-            template = stripped_template(recipe, variant).with_values(self._recipe_values)
-            self.sources.append(JobSource(template, self._request))
+            self.sources.append(JobSource(self._real_template(recipe, variant), self._request))
+
+    def _real_template(self, recipe: Recipe, variant: Variant) -> RecipeTemplate:
+        """Return a variant at real acceptance, with the plan's values. Refuse it if a switch would remain."""
+        template = stripped_template(recipe, variant)
+        if mentions.may_be_in(recipe.tree.text, registry.every()):
+            unread = _unread_in(template.content, functools.partial(recipe.locate, variant))
+            accounting.refuse_unread(accounting.not_excused(unread, recipe.tree.text))
+        return template.with_values(self._recipe_values)
 
     def add_master_key(self, target: str) -> None:
         """Add each variant that the speculative cells of `FILE:KEY` launch."""
@@ -102,11 +127,10 @@ class SourceReader:
         templates = []
         for variant in launched.variants:
             self._check_draft_length(cell, variant)
-            templates.append(stripped_template(launched.recipe, variant))
+            templates.append(self._real_template(launched.recipe, variant))
 
         for template in templates:
-            source = JobSource(template.with_values(self._recipe_values), request, cell.models, cell.place())
-            self.sources.append(source)
+            self.sources.append(JobSource(template, request, cell.models, cell.place()))
         self._warn_of_lost_settings(cell, templates)
 
     def _check_draft_length(self, cell: Cell, variant: Variant) -> None:

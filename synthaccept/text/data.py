@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 DataPath = tuple[Any, ...]
@@ -35,6 +36,23 @@ def list_at(data: Any, *path: Any) -> list[Any]:
     if isinstance(value, list):
         return value
     return []
+
+
+def strings(data: Any, path: DataPath = ()) -> Iterator[tuple[DataPath, str]]:
+    """Yield each string among the values of some data, at any depth, with its path."""
+    if isinstance(data, str):
+        yield path, data
+    for step, child in children(data):
+        yield from strings(child, (*path, step))
+
+
+def children(data: Any) -> Iterable[tuple[Any, Any]]:
+    """Return the keys and values of a mapping, or the indexes and items of a list. Any other value has none."""
+    if isinstance(data, dict):
+        return data.items()
+    if isinstance(data, list):
+        return enumerate(data)
+    return ()
 
 
 def put(data: Any, path: DataPath, value: Any) -> None:

@@ -40,6 +40,12 @@ TOKEN = rf"""(?xs)
 """
 """One token of a script. Those without a name are matched only to be skipped."""
 
+PLAIN_TOKEN = r"""(?s)(?P<operator>[;&|<>])|(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\{[^{}]*\}|[^\s'"\\;&|<>])+"""
+"""One word of a command that is split like a shell's but that no shell runs, or the operator that ends the command."""
+
+COMMENT_OR_STRING = r"""'[^'\r\n]*'|"(?:[^"\\\r\n]|\\.)*"|(?<!\S)(?P<comment>\#(?!SBATCH|PBS)[^\r\n]*)"""
+"""A comment, or a string in which `#` starts none. A batch scheduler's directives only look like comments."""
+
 ASSIGNMENT = r"(?s)([A-Za-z_]\w*)=(.*)"
 """`NAME=value`, with the name and the value as groups."""
 
@@ -91,6 +97,13 @@ class Word(NamedTuple):
         return edited.carried(spans, lambda new_text, offset: _escaped(new_text, quote_at[offset]))
 
 
+class Assignment(NamedTuple):
+    name: str
+    value: str | None
+    """None where the variable is unset, or appended to."""
+    word: Word
+
+
 def commands(script: str) -> list[list[Word]]:
     """Return the words of each command. Comments, redirections and here-documents are left out."""
     word_lists: list[list[Word]] = [[]]
@@ -102,35 +115,49 @@ def commands(script: str) -> list[list[Word]]:
     return [words for words in word_lists if words]
 
 
-def assignments(earlier: Sequence[Sequence[Word]]) -> Iterator[tuple[str, str | None]]:
-    """Yield the name and value of each variable that the commands may leave set.
+def split(command: str) -> list[Word]:
+    """Return the words of a command that no shell runs, as Compose splits it. A line break is only white space."""
+    words = []
+    for token in re.finditer(PLAIN_TOKEN, command):
+        if token["operator"]:
+            break
+        words.append(_read_word(command, token.start(), token.end()))
+    return words
 
-    The value is None where a variable is unset, or appended to.
-    """
+
+def without_comments(text: str) -> str:
+    """Return a text with spaces in place of its `#` comments, so that all offsets stay as they were."""
+
+    def blanked(token: re.Match[str]) -> str:
+        if token["comment"]:
+            return " " * len(token[0])
+        return token[0]
+
+    if "#" not in text:
+        return text
+    return re.sub(COMMENT_OR_STRING, blanked, text)
+
+
+def assignments(earlier: Sequence[Sequence[Word]]) -> Iterator[Assignment]:
+    """Yield what the commands may do to the shell's variables."""
     for command in earlier:
-        yield from _assignments_of([word.text for word in command])
+        yield from _assignments_of(command)
 
 
-def _assignments_of(command: Sequence[str]) -> Iterator[tuple[str, str | None]]:
-    words = [word for word in command if word not in KEYWORDS]
-    if words and words[0] == "unset":
-        for name in words[1:]:
-            yield name, None
-        return
+def _assignments_of(command: Sequence[Word]) -> list[Assignment]:
+    words = [word for word in command if word.text not in KEYWORDS]
+    if words and words[0].text == "unset":
+        return [Assignment(word.text, None, word) for word in words[1:]]
 
-    matches = []
+    is_export = any(word.text == "export" for word in command)
+    made = []
     for word in words:
-        match = re.fullmatch(ASSIGNMENT_OR_APPEND, word)
+        match = re.fullmatch(ASSIGNMENT_OR_APPEND, word.text)
         if match:
-            matches.append(match)
-        elif not word.startswith("-") and "export" not in command:
-            return  # `NAME=value program` sets the variable for that program alone
-
-    for match in matches:
-        if match["append"]:
-            yield match["name"], None
-        else:
-            yield match["name"], match["value"]
+            made.append(Assignment(match["name"], None if match["append"] else match["value"], word))
+        elif not word.text.startswith("-") and not is_export:
+            return []  # `NAME=value program` sets the variable for that program alone
+    return made
 
 
 def _read_word(script: str, start: int, end: int) -> Word:

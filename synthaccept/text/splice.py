@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -100,6 +101,14 @@ class Edited(str):
         edited.old = old
         edited.splices = splices
         return edited
+
+    @classmethod
+    def between(cls, old: str, new: str) -> Edited:
+        """Return `new`, as made from `old` by one splice that starts and ends beside a visible character."""
+        start = len(os.path.commonprefix([old, new]).rstrip())
+        common_end = os.path.commonprefix([old[start:].rstrip()[::-1], new[start:].rstrip()[::-1]])[::-1]
+        kept = len(common_end.lstrip())
+        return cls.of(old, [Splice(start, len(old.rstrip()) - kept, new[start : len(new.rstrip()) - kept])])
 
     def carried(self, spans: Sequence[Span], quote: Callable[[str, int], str]) -> list[Splice]:
         """Return the same splices for an outer text, which holds the old string in quoted form.

@@ -6,6 +6,7 @@ Through aliases and merge keys, one node can stand for the data at several paths
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from synthaccept.text import data
@@ -46,9 +47,10 @@ class _Use(NamedTuple):
 class TreeDiff:
     """The comparison of a tree with the wanted data. `differences` lists outer nodes before those inside them."""
 
-    def __init__(self, tree: Tree, wanted: Any) -> None:
+    def __init__(self, tree: Tree, wanted: Any, ignored_paths: Collection[DataPath] = ()) -> None:
         self.differences: list[NodeDifference] = []
         self._tree = tree
+        self._ignored_paths = ignored_paths
         self._uses: dict[Node, list[_Use]] = defaultdict(list)
         self._compare(tree.root, wanted, path=(), shared_step=None)
 
@@ -62,6 +64,8 @@ class TreeDiff:
 
     def _compare(self, node: Node, wanted: Any, path: DataPath, shared_step: SharedStep | None) -> None:
         """Record the uses and the differences of a node and of all that it holds."""
+        if path in self._ignored_paths:
+            return
         node = node.target
         # With anchors, the parts that are right must be walked too: they may use a node that is wrong elsewhere.
         if not self._tree.anchors and data.same(node.value, wanted):

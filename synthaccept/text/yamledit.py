@@ -43,18 +43,23 @@ MAX_ROUNDS = 4 * MAX_DEPTH
 """Each level of nesting can take a few rounds. The limit ends an edit that never settles."""
 
 
-def rewrite(tree: Tree, wanted: Any, marks: Marks, keep: Collection[DataPath] = ()) -> Tree:
+def rewrite(
+    tree: Tree, wanted: Any, marks: Marks, keep: Collection[DataPath] = (), anchor_holders: Collection[Any] = ()
+) -> Tree:
     """Return the tree of a text that holds `wanted`, and bring `marks` up to date.
 
     Empty collections that earlier edits made are first taken out of `wanted` itself, unless `keep` names their paths.
+    `anchor_holders` are top-level keys that only hold anchors, so that their data may change along with the aliases.
     """
     yamlmarks.drop_emptied_collections(wanted, marks, keep)
 
     for _ in range(MAX_ROUNDS):
+        for key in anchor_holders:
+            wanted[key] = tree.data[key]
         if tree.data == wanted:
             edits = yamlmarks.undo_idle_scaffolding(tree, marks)
         else:
-            edits = _Round(tree, marks).edits_towards(wanted)
+            edits = _Round(tree, marks).edits_towards(wanted, anchor_holders)
         if not edits:
             break
         tree = _with_edits(tree, edits)
@@ -91,8 +96,8 @@ class _Round:
         self._marks = marks
         self._layout = Layout(tree.text)
 
-    def edits_towards(self, wanted: Any) -> list[list[Splice]]:
-        diff = TreeDiff(self._tree, wanted)
+    def edits_towards(self, wanted: Any, anchor_holders: Collection[Any]) -> list[list[Splice]]:
+        diff = TreeDiff(self._tree, wanted, ignored_paths={(key,) for key in anchor_holders})
 
         # All sharing is undone first, so that no edit lands in a node that a copy then hides.
         shared_steps = diff.steps_to_unshare()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 from synthaccept.errors import Place, Refusal
@@ -97,6 +98,27 @@ class Tree:
             if offset >= 0:
                 return self.place(offset)
         return self.place(nearest.key.start)
+
+    def locate_within(self, path: DataPath, offset: int) -> Place:
+        """Return the place of the word that starts at an offset of the string at a path.
+
+        The file may spell the string with other quotes and line breaks, so the word is found by counting its repeats.
+        """
+        entry = self.find(path)
+        if entry is None:
+            return self.locate(path)
+
+        node = entry.value.target
+        word = re.compile(r"[\w-]+").search(str(node.value), offset)
+        if word is None:
+            return self.place(node.start)
+
+        position = node.start - 1
+        for _ in range(str(node.value).count(word[0], 0, word.start()) + 1):
+            position = self.text.find(word[0], position + 1, node.end)
+            if position < 0:
+                return self.place(node.start)
+        return self.place(position)
 
     def place(self, offset: int) -> Place:
         """Return the line and column of an offset in `text`."""

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from synthaccept import files
+from synthaccept.curves.loading import References
 from synthaccept.engine_api.registry import switch_of
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import detection
@@ -19,7 +20,7 @@ from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.model import Variant
 from synthaccept.text.yamltree import Tree
 from synthaccept.workspace import settings
-from synthaccept.workspace.settings import SETTINGS_FILE, RepositorySettings
+from synthaccept.workspace.settings import RepositorySettings
 
 MASTER_FOLDERS = ("", "configs", ".github/configs")
 """Where master configs are looked for, below each folder that holds a recipe or lies above one."""
@@ -45,7 +46,7 @@ class CellRecipe(NamedTuple):
 
 
 class Repository:
-    def __init__(self, reference: files.Target | None = None) -> None:
+    def __init__(self, reference: References | None = None) -> None:
         """`reference` names curves to use in place of those that any settings file names."""
         self.real_path = functools.cache(os.path.realpath)
         self._reference = reference
@@ -71,7 +72,7 @@ class Repository:
         """Return the settings that govern a file, which are the nearest ones above it."""
         folder = os.path.dirname(path)
         if folder not in self._settings_file_by_folder:
-            self._settings_file_by_folder[folder] = files.nearest(folder, SETTINGS_FILE)
+            self._settings_file_by_folder[folder] = settings.nearest_file(folder)
 
         file = self._settings_file_by_folder[folder]
         if file not in self._settings_by_file:

@@ -1,4 +1,4 @@
-"""`.synthaccept.yaml`: a repository's settings for `check`, `pair` and `sweep plan`."""
+"""`.synthaccept.yaml`: a repository's settings. The nearest such file governs."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import NamedTuple
 from synthaccept import files
 from synthaccept.curves import loading
 from synthaccept.curves.curve import Curve
-from synthaccept.schemas import validation
 from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
 from synthaccept.values import DEFAULT_THINKING, thinking_mode
@@ -25,7 +24,16 @@ class RepositorySettings(NamedTuple):
     recipe_folders: tuple[str, ...] = ()
 
 
-def load(path: str | None, reference: files.Target | None = None) -> RepositorySettings:
+def nearest_file(*folders: str) -> str | None:
+    """Return the settings file in or above the first of these folders that has one."""
+    for folder in folders:
+        path = files.nearest(folder, SETTINGS_FILE)
+        if path:
+            return path
+    return None
+
+
+def load(path: str | None, reference: loading.References | None = None) -> RepositorySettings:
     """Return the settings in a file, or with no file the defaults. A `reference` that is given beats the file's."""
     if path is None:
         return RepositorySettings(loading.load(reference))
@@ -33,11 +41,16 @@ def load(path: str | None, reference: files.Target | None = None) -> RepositoryS
     tree = Tree(files.read(path), path)
     if tree.data == []:  # the file holds no YAML document
         return RepositorySettings(loading.load(reference))
+
+    from synthaccept.schemas import validation  # here, since it is slow to import
+
     validation.require("settings", tree)
 
     folder = os.path.dirname(path)
-    if not reference and get(tree.data, "reference"):
-        reference = os.path.join(folder, tree.data["reference"])
+    if reference:
+        curves = loading.load(reference)
+    else:
+        curves = loading.load(get(tree.data, "reference"), folder)
 
     thinking = DEFAULT_THINKING
     if get(tree.data, "thinking") is not None:
@@ -46,4 +59,4 @@ def load(path: str | None, reference: files.Target | None = None) -> RepositoryS
     # YAML 1.1 reads a bare `off` as false.
     severity = {rule: level or "off" for rule, level in mapping_at(tree.data, "severity").items()}
     recipe_folders = tuple(os.path.join(folder, name) for name in list_at(tree.data, "recipe_folders"))
-    return RepositorySettings(loading.load(reference or None), thinking, severity, recipe_folders)
+    return RepositorySettings(curves, thinking, severity, recipe_folders)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import ForcedWorker
 from synthaccept.checking.wrong_length import range_problem, wrong_length
 from synthaccept.curves import selection
+from synthaccept.curves.curve import checkpoint_name
 from synthaccept.errors import Refusal
 from synthaccept.formats.inferencex.launch import LENGTH
 from synthaccept.values import plain
@@ -17,6 +20,9 @@ RULE = Rule(
     severity="error",
     summary="An acceptance length that is not the curve's cell",
 )
+
+HAS_A_VERSION = r"\d"
+"""Tells a name that may be another model's from a mere mount point, such as `/mnt/models`."""
 
 
 @RULE.on(ForcedWorker)
@@ -32,6 +38,17 @@ def written_length(forced: ForcedWorker) -> RuleOutput:
 
     if not any(reference.length == forced.length for reference in references):
         yield wrong_length(forced, f"acceptance length {plain(forced.length)} is not the reference value", references)
+        return
+
+    try:
+        curve = selection.choose(references, forced.length).curve
+    except Refusal as refusal:  # it is the value of one draft head, but the file does not say which head it has
+        yield CannotTell(forced.place, refusal.cause)
+        return
+
+    for name in forced.search.unlisted_names(curve):
+        if re.search(HAS_A_VERSION, checkpoint_name(name)):
+            yield CannotTell(forced.place, f"the value is that of {curve.name}, but the model is also called {name}")
 
 
 @RULE.on(ForcedWorker)
@@ -41,6 +58,6 @@ def look_up_at_launch(forced: ForcedWorker) -> RuleOutput:
     try:
         selection.choose(forced.reference_values())
         if forced.cell and forced.cell.launch.model:  # the hook looks up this name alone
-            selection.for_models(forced.curves, [forced.cell.launch.model])
+            selection.for_models(forced.search.request.curves, [forced.cell.launch.model])
     except Refusal as refusal:
         yield Hit(forced.place, f"the look-up at launch will be refused: {refusal.cause}; set {LENGTH}")

@@ -33,6 +33,9 @@ def faulty_switch(checked: CheckedWorker) -> RuleOutput:
 
 @RULE.on(CheckedWorker)
 def bare_value(checked: CheckedWorker) -> RuleOutput:
+    if checked.document.takes_bare_values:
+        return
+
     worker = checked.worker
     for name in sorted(registry.variables().intersection(worker.env)):
         if not isinstance(worker.env[name], str):
@@ -85,6 +88,20 @@ def misplaced_switch(variant: CheckedVariant) -> RuleOutput:
         if checked.switch and not checked.worker.generates:
             message = f"the switch is on {checked.worker.name}, but {real_workers[0].worker.name} runs real"
             yield Hit(checked.place, message, mild=True)
+
+
+@RULE.on(CheckedVariant)
+def leftover_switch(variant: CheckedVariant) -> RuleOutput:
+    """Find a variable that no engine of the variant reads, where `misplaced_switch` has no real worker to report."""
+    unread = set(registry.variables())
+    for checked in variant.workers:
+        unread -= set(checked.injector.variables)
+
+    for checked in variant.workers:
+        if checked.switch or not checked.verifies_drafts:
+            for name in sorted(unread.intersection(checked.worker.env)):
+                message = f"{name} is another engine's switch, which {checked.injector.title} ignores; remove it"
+                yield Hit(checked.worker.locate(("env", name)), message, mild=True)
 
 
 @RULE.on(CheckedCell)

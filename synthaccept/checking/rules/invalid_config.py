@@ -5,12 +5,12 @@ Besides the checks here, inspection.py reports under this rule each refusal that
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, ForcedWorker
 from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
-from synthaccept.formats.inferencex.launch import DRAFT_LENGTH, FRAMEWORK, OPT_IN
+from synthaccept.formats.inferencex.launch import DRAFT_LENGTH, FRAMEWORK
 from synthaccept.formats.inferencex.master import RECIPE
 from synthaccept.model import EVAL_ONLY, RUN_EVAL
 from synthaccept.values import whole
@@ -33,9 +33,6 @@ def unread_settings(checked: CheckedCell) -> RuleOutput:
         selector = checked.launched.ignored_selector
         message = f"the recipe has no variants, so srtctl ignores :{selector}; leave the selector out"
         yield Hit(cell.place(RECIPE), message, mild=True)
-
-    for setting in cell.engine_switches:
-        yield CannotTell(cell.tree.locate(setting.path), f"the cell sets an engine's switch itself; use {OPT_IN}=true")
 
 
 @RULE.on(CheckedCell)

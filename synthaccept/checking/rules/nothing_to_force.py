@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import Hit, RuleOutput
+from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, CheckedVariant
+from synthaccept.curves import loading, selection
 from synthaccept.engine_api.registry import verifying_workers
 from synthaccept.formats.inferencex.launch import OPT_IN
 
@@ -25,7 +26,13 @@ def idle_switch(checked_variant: CheckedVariant) -> RuleOutput:
 
     name = variant.name or "this recipe"
     for checked in workers:
-        if checked.switch:
+        if not checked.switch:
+            continue
+        # A model that has a curve is an ordinary checkpoint, which speculates only when it is told to.
+        unseen = checked.injector.unseen_speculation(checked.worker)
+        if unseen and not checked.speculation and not selection.listed_names(loading.bundled(), variant.models):
+            yield CannotTell(checked.place, unseen)
+        else:
             yield Hit(checked.place, f"no generating worker of {name} speculates; turn that on, or remove the switch")
 
 
@@ -38,5 +45,5 @@ def idle_opt_in(checked: CheckedCell) -> RuleOutput:
     if checked.launched is None:
         if not cell.speculative:
             yield Hit(cell.place(OPT_IN), "the cell has no spec-decoding; set that, or remove the opt-in")
-    elif not any(verifying_workers(variant) for variant in checked.launched.variants):
+    elif not any(verifying_workers(variant) or variant.doubts for variant in checked.launched.variants):
         yield Hit(cell.place(OPT_IN), f"no worker speculates in {checked.launched.recipe.tree.file}; remove the opt-in")

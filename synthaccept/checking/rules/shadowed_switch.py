@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, CheckedWorker
 from synthaccept.errors import Refusal
 from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
-from synthaccept.model import Change, SettingKey, Shadowed, Worker
+from synthaccept.model import Change, SettingKey, Shadowed
 from synthaccept.text import jsontext
 
 RULE = Rule(
@@ -45,7 +43,7 @@ def _overridden_by_engine(checked: CheckedWorker) -> list[Shadowed]:
     for change in checked.injector.strip(worker, {}):
         key = _whole_setting(change.key)
         if key not in in_force and key not in overridden:
-            overridden[key] = Shadowed(key, _value(worker, key), worker.locate(change.key), "another spelling")
+            overridden[key] = Shadowed(key, worker.value(key), worker.locate(change.key), "another spelling")
     return list(overridden.values())
 
 
@@ -60,19 +58,13 @@ def _is_another_switch(checked: CheckedWorker, shadowed: Shadowed) -> bool:
     if lost is None:
         return False
     if not lost.length:  # it is a part of the switch other than its number
-        return bool(shadowed.value != _value(checked.worker, shadowed.key))
+        return bool(shadowed.value != checked.worker.value(shadowed.key))
     return checked.switch is None or lost.length != checked.switch.length
 
 
 def _whole_setting(key: SettingKey) -> SettingKey:
     """Return the key of the argument or variable that a key is, or is a member of."""
     return key[:2]
-
-
-def _value(worker: Worker, key: SettingKey) -> Any:
-    section, name = _whole_setting(key)
-    settings = worker.env if section == "env" else worker.args
-    return settings.get(name)
 
 
 @RULE.on(CheckedWorker)
@@ -82,7 +74,7 @@ def repeated_json_member(checked: CheckedWorker) -> RuleOutput:
 
     for key in checked.switch.keys:
         _section, _name, *members = key
-        text = _value(checked.worker, key)
+        text = checked.worker.value(key)
         if members and isinstance(text, str) and len(_written_values(text, members[0])) > 1:
             message = f"{members[0]} stands twice in the JSON, and the later one wins; keep one"
             yield Hit(checked.worker.locate(key), message)

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import ForcedWorker
+from synthaccept.engine_api.injector import mapping_argument
+from synthaccept.errors import Refusal
+from synthaccept.model import SettingKey, Worker
 
 RULE = Rule(
     number=14,
@@ -17,14 +23,34 @@ RULE = Rule(
 
 THINKING_SETTING = r"(?i)(default|enable)[-_]thinking"
 """Such as Dynamo's `dyn-default-thinking-mode` and SGLang's `SGLANG_DEFAULT_THINKING`."""
+TEMPLATE_ARGUMENTS = "default-chat-template-kwargs"
+"""The flag with which vLLM and SGLang give every request its chat-template arguments, as JSON or in dotted form."""
+THINKING_ARGUMENTS = ("thinking", "enable_thinking", "thinking_mode")
+"""What the chat templates of the models that have a curve call it."""
 CONTRARY_VALUES = {"on": ("0", "false", "disabled", "off"), "off": ("1", "true", "enabled", "on")}
 
 
 @RULE.on(ForcedWorker)
 def contrary_setting(forced: ForcedWorker) -> RuleOutput:
     worker = forced.checked.worker
+    thinking = forced.search.request.thinking
+    for key, value in _thinking_settings(worker):
+        if str(value).lower() in CONTRARY_VALUES[thinking]:
+            problem = f"{'.'.join(key[1:])} is {value}, but the reference value is for thinking {thinking}"
+            yield Hit(worker.locate(key), f"{problem}; make sure that the client asks for that mode")
+
+
+def _thinking_settings(worker: Worker) -> Iterator[tuple[SettingKey, Any]]:
+    """Yield each setting that gives the server a default thinking mode, with its value."""
     for section, settings in (("env", worker.env), ("args", worker.args)):
         for name, value in settings.items():
-            if re.search(THINKING_SETTING, name) and str(value).lower() in CONTRARY_VALUES[forced.thinking]:
-                problem = f"{name} is {value}, but the reference value is for thinking {forced.thinking}"
-                yield Hit(worker.locate((section, name)), f"{problem}; make sure that the client asks for that mode")
+            flag, _, member = name.partition(".")
+            is_template_argument = member in THINKING_ARGUMENTS and flag.replace("_", "-") == TEMPLATE_ARGUMENTS
+            if is_template_argument or re.search(THINKING_SETTING, name):
+                yield (section, name), value
+
+    for flag in worker.spellings(TEMPLATE_ARGUMENTS):
+        with contextlib.suppress(Refusal):  # it may be filled in at launch
+            for member, value in mapping_argument(worker, flag).items():
+                if member in THINKING_ARGUMENTS:
+                    yield ("args", flag, member), value

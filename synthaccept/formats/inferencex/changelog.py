@@ -6,9 +6,10 @@ import fnmatch
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from synthaccept.errors import Place, Refusal
-from synthaccept.text.data import list_at
+from synthaccept.text.data import list_at, mapping_at
 from synthaccept.text.yamlspelling import flow
 from synthaccept.text.yamlstyle import Layout
 from synthaccept.text.yamltree import Tree
@@ -16,6 +17,10 @@ from synthaccept.text.yamltree import Tree
 FILE_NAME = "perf-changelog.yaml"
 BARE_LINK = r"https?://[\w./-]+|XXX"
 """The links that need no quotes. XXX is InferenceX's placeholder for one."""
+
+
+def is_changelog(content: Any) -> bool:
+    return any("config-keys" in mapping_at(entry) for entry in list_at(content))
 
 
 def named(tree: Tree, keys: Sequence[str]) -> set[str]:

@@ -1,99 +1,78 @@
-"""A file of Kubernetes objects. Each workload that starts a server is a variant."""
+"""A file of Kubernetes objects, of any kind. Each object that holds containers is a workload."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from synthaccept.formats.document import Changes, Document, check_count
-from synthaccept.formats.kubernetes import edits
-from synthaccept.formats.kubernetes.container import Container, ContainerServer
-from synthaccept.formats.kubernetes.environment import ConfigMaps
-from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Remark, Variant, Worker
+from synthaccept.engine_api.injector import Injector
+from synthaccept.formats import mentions
+from synthaccept.formats.accounting import Claim
+from synthaccept.formats.containers.workloads import Workload, WorkloadFile
+from synthaccept.formats.document import Changes, check_count
+from synthaccept.formats.kubernetes import configmaps
+from synthaccept.formats.kubernetes.pod import PodContainer
 from synthaccept.text import yamledit
-from synthaccept.text.data import DataPath, get, list_at
+from synthaccept.text.data import DataPath, children, get, list_at
 from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamltree import Tree
-from synthaccept.values import is_true
+
+NO_CONTAINERS_BELOW = ("metadata", "status", "data", "items", "exec", "openAPIV3Schema")
+"""The fields that start no server. `exec` is a probe's command, and the `items` of a List are objects of their own."""
+LAST_APPLIED = ("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+"""kubectl's copy of an earlier form of the object, which nothing runs."""
 
 
-class Workload(NamedTuple):
-    """An object that starts servers, such as a Deployment or a DynamoGraphDeployment."""
-
-    name: str
-    servers: list[ContainerServer]
-
-
-class Manifest(Document):
+class Manifest(WorkloadFile):
     def __init__(self, tree: Tree, framework: str | None = None) -> None:
         super().__init__(tree, framework)
-        self.unread_switches = ()
-        self._servers: dict[str, ContainerServer] = {}  # by the worker's label
+        self._object_paths = _object_paths(tree)
+        self._map_paths = [path for path in self._object_paths if get(tree.data, *path, "kind") == "ConfigMap"]
+        check_count(len(self._object_paths) - len(self._map_paths), tree, ())
 
-        object_paths = _object_paths(tree)
-        with_spec = [path for path in object_paths if get(tree.data, *path, "spec") is not None]
-        check_count(len(with_spec), tree, ())
-
-        config_maps = self._config_maps_by_namespace(object_paths)
+        config_maps = self._config_maps_by_namespace()
         workloads = []
-        for path in with_spec:
+        for path in self._object_paths:
             # A ConfigMap that states no namespace may be applied to any.
             visible_maps = config_maps.get("", {}) | config_maps.get(self._metadata(path, "namespace"), {})
-            servers = self._read_containers(path, visible_maps)
-            if servers:
-                workloads.append(Workload(self._metadata(path, "name"), servers))
-
-        self.variants = []
-        for workload in _with_prefill_joined(workloads):
-            self._add_variant(workload)
+            container_paths = _container_paths(get(tree.data, *path), path)
+            containers = [PodContainer(tree, container_path, visible_maps) for container_path in container_paths]
+            workloads.append(Workload(self._metadata(path, "name"), list(containers)))
+        self._read(workloads)
 
     def _metadata(self, object_path: DataPath, field: str) -> str:
         return str(get(self.tree.data, *object_path, "metadata", field) or "")
 
-    def _config_maps_by_namespace(self, object_paths: list[DataPath]) -> dict[str, dict[str, DataPath]]:
+    def _config_maps_by_namespace(self) -> dict[str, dict[str, DataPath]]:
         by_namespace: dict[str, dict[str, DataPath]] = {}
-        for path in object_paths:
-            if get(self.tree.data, *path, "kind") == "ConfigMap":
-                config_maps = by_namespace.setdefault(self._metadata(path, "namespace"), {})
-                config_maps[self._metadata(path, "name")] = (*path, "data")
+        for path in self._map_paths:
+            config_maps = by_namespace.setdefault(self._metadata(path, "namespace"), {})
+            config_maps[self._metadata(path, "name")] = (*path, "data")
         return by_namespace
 
-    def _read_containers(self, object_path: DataPath, config_maps: ConfigMaps) -> list[ContainerServer]:
-        """Return the servers that an object's containers start, and note any switch that belongs to none of them."""
-        spec_path = (*object_path, "spec")
-        servers = []
-        for path in _container_paths(get(self.tree.data, *spec_path), spec_path):
-            container = Container(self.tree, path, config_maps, self.framework)
-            servers += container.servers
-            if container.unread_switch:
-                self.unread_switches += (container.unread_switch,)
-        return servers
-
-    def _add_variant(self, workload: Workload) -> None:
-        variant = Variant(workload.name, workers=())
-        workers = []
-        models = []
-        doubts = []
-        for server in workload.servers:
-            while variant.label(server.worker) in self._servers:  # as with the second server of one script
-                server = server.renamed(f"{server.worker.name}'")
-            self._servers[variant.label(server.worker)] = server
-
-            workers.append(server.worker)
-            models += server.models
-            doubts += server.doubts
-
-        variant = variant._replace(
-            workers=tuple(workers),
-            models=tuple(dict.fromkeys(models)),
-            accuracy=_accuracy(workers),
-            doubts=tuple(doubts),
-        )
-        self.variants.append(variant)
-
     def _apply(self, changes: Changes, marks: Marks) -> Tree:
-        wanted = edits.edited_data(self.tree, self._servers, changes)
-        return yamledit.rewrite(self.tree, wanted, marks)
+        return yamledit.rewrite(self.tree, self._edited_data(changes), marks)
+
+    def _claims(self, injectors: Sequence[Injector]) -> Iterator[Claim]:
+        yield from super()._claims(injectors)
+        for path in self._object_paths:
+            yield Claim((*path, *LAST_APPLIED))
+
+        if not self._servers:  # the workloads that use its ConfigMaps are then in other files
+            return
+        opaque_maps = self._maps_of_unknown_programs()
+        for map_path in self._map_paths:
+            if any(mentions.in_data(get(self.tree.data, *map_path), injectors)):
+                yield from (Claim(path) for path in configmaps.unused_keys(self.tree.data, map_path, opaque_maps))
+
+    def _maps_of_unknown_programs(self) -> set[str]:
+        """Return the names of the ConfigMaps that are mounted in a container whose command is not a known server."""
+        known_paths = {server.command.container.path for server in self._servers.values() if server.command.injector}
+        names = set()
+        for container in self._containers:
+            if container.path not in known_paths and isinstance(container, PodContainer):
+                names |= container.mounted_config_maps()
+        return names
 
 
 def _object_paths(tree: Tree) -> list[DataPath]:
@@ -109,50 +88,24 @@ def _object_paths(tree: Tree) -> list[DataPath]:
     return document_paths + item_paths
 
 
-def _container_paths(value: Any, path: DataPath) -> Iterator[DataPath]:
-    """Yield the path of each container within a value, at any depth. `path` leads to that value."""
-    children: Iterable[tuple[Any, Any]] = ()
-    if isinstance(value, dict):
-        children = value.items()
-    elif isinstance(value, list):
-        children = enumerate(value)
+def _container_paths(value: Any, path: DataPath) -> list[DataPath]:
+    """Return the path of each container within a value, at any depth. `path` leads to that value.
 
-    for step, child in children:
-        # `mainContainer` is where a service of a v1alpha1 DynamoGraphDeployment has its server.
-        if isinstance(child, dict) and (path[-1] == "containers" or step == "mainContainer"):
-            yield (*path, step)
-        else:
-            yield from _container_paths(child, (*path, step))
-
-
-def _with_prefill_joined(workloads: list[Workload]) -> list[Workload]:
-    """Return the workloads, with those that only prefill joined to the one that decodes, if just one does.
-
-    Prefill often has a workload of its own, and then takes its acceptance length from the decode one.
+    A custom resource may keep one under any name, so whatever has a container's fields counts as one.
     """
-    decoding = [workload for workload in workloads if _decodes(workload)]
-    if len(decoding) != 1:
-        return workloads
-
-    remaining = []
-    for workload in workloads:
-        if any(server.worker.generates for server in workload.servers):
-            remaining.append(workload)
+    paths: list[DataPath] = []
+    for step, child in children(value):
+        if step in NO_CONTAINERS_BELOW:
             continue
-        for server in workload.servers:
-            decoding[0].servers.append(server.renamed(f"{workload.name}/{server.worker.name}"))
-    return remaining
 
+        # `mainContainer` is where a service of a v1alpha1 DynamoGraphDeployment has its server.
+        if isinstance(child, dict) and (path[-1:] == ("containers",) or step == "mainContainer"):
+            paths.append((*path, step))
+            continue
 
-def _decodes(workload: Workload) -> bool:
-    return any(server.worker.role == DECODE for server in workload.servers)
-
-
-def _accuracy(workers: list[Worker]) -> Remark | None:
-    """Return what makes these workers an accuracy run, if they are one. Of several causes, the last is given."""
-    accuracy = None
-    for worker in workers:
-        for name in (EVAL_ONLY, RUN_EVAL):
-            if is_true(worker.env.get(name)):
-                accuracy = Remark(f"{name} is set", worker.locate(("env", name)))
-    return accuracy
+        inner_paths = _container_paths(child, (*path, step))
+        has_words = list_at(child, "command") or list_at(child, "args")
+        if has_words or (list_at(child, "env") and not inner_paths):  # around a container, `env` is for that one
+            paths.append((*path, step))
+        paths += inner_paths
+    return paths

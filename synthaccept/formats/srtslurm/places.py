@@ -15,7 +15,7 @@ from synthaccept.text.yamltree import Tree
 def locate(tree: Tree, layer: Layer, path: DataPath) -> Place:
     """Return where the file spells a path of a layer's recipe, or else the longest start of that path."""
     for length in range(len(path), 0, -1):
-        for file_path in _file_paths(layer, path[:length]):
+        for file_path in file_paths(layer, path[:length]):
             value = get(tree.data, *file_path)
             if layer.item is not None and file_path[0] != BASE and isinstance(value, list):
                 index = min(layer.item, len(value) - 1)  # a list of one value is shared by all the items
@@ -36,7 +36,7 @@ def duplicates(tree: Tree, layer: Layer, path: DataPath) -> Iterator[Shadowed]:
     if not overridden_keys:
         return
 
-    for file_path in _file_paths(layer, path):
+    for file_path in file_paths(layer, path):
         for length in range(len(file_path) + 1):
             for key, value in _pairs_at(tree, file_path[:length]):
                 if key not in overridden_keys:
@@ -46,7 +46,7 @@ def duplicates(tree: Tree, layer: Layer, path: DataPath) -> Iterator[Shadowed]:
                     yield Shadowed((str(name),), lost_value, tree.place(key.start), "a duplicate key")
 
 
-def _file_paths(layer: Layer, path: DataPath) -> list[DataPath]:
+def file_paths(layer: Layer, path: DataPath) -> list[DataPath]:
     """Return where the file can spell a path of a layer's recipe, with the strongest place first."""
     if layer == WHOLE_FILE:
         return [path]

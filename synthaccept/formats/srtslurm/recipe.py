@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import fnmatch
 import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Advice, Place, Refusal, Remedy
+from synthaccept.formats import accounting
+from synthaccept.formats.accounting import Claim
 from synthaccept.formats.document import Changes, Document, check_count
 from synthaccept.formats.srtslurm import edits, inverse, overrides, places, resolved
 from synthaccept.formats.srtslurm.edits import PathChanges
 from synthaccept.formats.srtslurm.inverse import EXPAND_THE_FILE
 from synthaccept.formats.srtslurm.overrides import BASE, BASE_LAYER, WHOLE_FILE, Layer, Parameters
-from synthaccept.formats.srtslurm.resolved import RecipeData
-from synthaccept.model import Variant
+from synthaccept.formats.srtslurm.resolved import RecipeData, Role
+from synthaccept.model import SettingKey, Variant
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import DataPath, get, mapping_at
 from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamltree import Tree
+
+ANCHOR_HOLDER_PREFIXES = ("x-", "_", ".")
+"""By custom, a key that only holds anchors starts with one of these."""
 
 
 def is_recipe(content: Any) -> bool:
@@ -134,6 +141,31 @@ class Recipe(Document):
         place = self.tree.place(key.start)
         cause = f"srtctl rejects a file with overrides that has a duplicate key, here {key.value}"
         return {place: Refusal(cause, place, "remove the duplicate")}
+
+    def _claims(self, injectors: Sequence[Injector]) -> Iterator[Claim]:
+        for variant in self.variants:
+            layer = self._layer_of[variant.name]
+            for role, worker in zip(resolved.roles(self._contents[layer]), variant.workers, strict=True):
+                for key in accounting.switch_settings(worker, injectors):
+                    for path in self._paths_behind(variant, role, key):
+                        yield from (Claim(file_path, key) for file_path in places.file_paths(layer, path))
+
+        # Beside `base` and its overrides, srtctl reads no block. One that holds an anchor acts only through aliases.
+        anchored = set(self.tree.anchors.values())
+        layer_keys = {layer.key for layer in self._contents}
+        for key, entry in self.tree.entries(self.tree.root).items():
+            is_unread_block = self.has_overrides or str(key).startswith(ANCHOR_HOLDER_PREFIXES)
+            if is_unread_block and key not in layer_keys and anchored & {entry.value, *entry.value.children}:
+                yield Claim((key,))
+
+    def _paths_behind(self, variant: Variant, role: Role, key: SettingKey) -> list[DataPath]:
+        """Return the paths that spell a setting, and those of the `sweep:` parameters that are filled into it."""
+        content = self._contents[self._layer_of[variant.name]]
+        paths = resolved.setting_paths(content, role, key)
+        for parameter in self._parameters_of[variant.name]:
+            if any(f"{{{parameter}}}" in str(get(content, *path)) for path in paths):
+                paths.append(("sweep", parameter))
+        return paths
 
     def _matches(self, variant: Variant, selector: str) -> bool:
         layer = self._layer_of[variant.name]

@@ -77,7 +77,23 @@ class MisplacedBlock(NamedTuple):
 def variant(name: str, content: RecipeData, locate: LocatePath, duplicates: FindDuplicates = lambda _: ()) -> Variant:
     """Return the variant that a resolved recipe launches."""
     workers = tuple(_RoleReader(content, role, locate, duplicates).worker() for role in roles(content))
-    return Variant(name, workers, models=_models(content, workers), accuracy=_accuracy(content, locate))
+    models = _models(content, workers)
+
+    doubts = []
+    for worker in workers:
+        doubts += _unread_config_files(worker)
+    workers = tuple(worker._replace(models=models) for worker in workers)
+    return Variant(name, workers, models, _accuracy(content, locate), doubts=tuple(doubts))
+
+
+def setting_paths(content: RecipeData, role: Role, key: SettingKey) -> list[DataPath]:
+    """Return each path at which a resolved recipe may spell a setting of a role."""
+    section, name, *_members = key
+    if section == "env":
+        return [(*role.env_path, name), (*RECIPE_WIDE_ENV, name)]
+    if flags.named(role.extra_flags(content), name):
+        return [role.extra_args_path]
+    return [(*role.args_path, name)]
 
 
 def roles(content: RecipeData) -> list[Role]:
@@ -161,6 +177,18 @@ def _models(content: RecipeData, workers: Iterable[Worker]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
 
 
+def _unread_config_files(worker: Worker) -> list[Remark]:
+    """Return a doubt for each config file that a worker is given. It lies in the container, or on the cluster."""
+    injector = registry.named(worker.engine)
+    if injector is None:
+        return []
+
+    doubts = []
+    for flag in worker.spellings(*injector.config_flags):
+        doubts.append(Remark(f"the config file {worker.args[flag]} is not followed", worker.locate(("args", flag))))
+    return doubts
+
+
 def _accuracy(content: RecipeData, locate: LocatePath) -> Remark | None:
     """Return what makes the recipe an accuracy run, if it is one. Of several causes, the last is given."""
     accuracy = None
@@ -188,11 +216,14 @@ class _RoleReader:
         self._role_env = self._mapping(role.env_path)
         self._recipe_wide_env = self._mapping(RECIPE_WIDE_ENV)
         self._extra_flags = role.extra_flags(content)
+        self._injector = registry.named(role.engine)
 
     def worker(self) -> Worker:
         # srtctl sorts the arguments by name. The extra words follow them, and so override them.
         sorted_args = dict(sorted(flags.present(self._args).items()))
         merged_env = self._role_env | self._recipe_wide_env
+        if self._injector and get(self._content, "frontend", "type") in (None, "dynamo"):
+            sorted_args = flags.from_variables(self._injector, merged_env) | sorted_args
 
         worker_role = AGGREGATED
         if self._role.name in (PREFILL, DECODE):
@@ -257,6 +288,10 @@ class _RoleReader:
             extra_flags = flags.named(self._extra_flags, names[0])
             if extra_flags:
                 return (*role.extra_args_path, extra_flags[-1].indexes[-1])
+
+            variable = self._injector and flags.variable_for(self._injector, names[0])
+            if variable and names[0] not in self._args:
+                return self._path_of(("env", variable))
         return (*role.args_path, *names)
 
     def _shadowed(self) -> Iterator[Shadowed]:

@@ -1,4 +1,4 @@
-"""Turns the changes to a manifest's workers into the data that the edited file must hold.
+"""Turns the changes to containers' workers into the data that the edited file must hold.
 
 Each change is made where the value stands. To give `--drafts` a new value and to set the variable FORCE:
 
@@ -13,33 +13,32 @@ it. So the edits of all workers are collected first, and only then made.
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
-from synthaccept.formats import flags
+from synthaccept.formats import engine_config, flags, mentions
+from synthaccept.formats.containers.container import Container, Variable
+from synthaccept.formats.containers.servers import ConfigFile, ContainerServer
+from synthaccept.formats.containers.words import CommandWord, string_splices
 from synthaccept.formats.document import Changes
 from synthaccept.formats.flags import WordEdits
-from synthaccept.formats.kubernetes.command import ContainerCommand
-from synthaccept.formats.kubernetes.container import ContainerServer
-from synthaccept.formats.kubernetes.environment import Variable
 from synthaccept.model import Change, changes_in, new_values
-from synthaccept.text import data
+from synthaccept.text import data, yamledit
 from synthaccept.text.data import DataPath, get, list_at
-from synthaccept.text.shelltext import Word
-from synthaccept.text.splice import Edited, Splice, without
+from synthaccept.text.splice import Edited, Splice
 from synthaccept.text.yamltree import Tree
 
 
 def edited_data(tree: Tree, servers: Mapping[str, ContainerServer], changes: Changes) -> Any:
-    """Return a copy of a manifest's data with the changes made. Both mappings are keyed by the worker's label."""
-    edits = _ManifestEdits(tree)
+    """Return a copy of the file's data with the changes made. Both mappings are keyed by the worker's label."""
+    edits = _FileEdits(tree)
     for label, server in servers.items():
         try:
             edits.add(server, changes.get(label, []))
         except Refusal as refusal:
-            raise refusal.at(server.command.place()) from refusal
+            raise refusal.at(server.command.container.place()) from refusal
 
         if edits.conflicts:
             cause = "the file cannot express this edit: workers that need different values share this one"
@@ -47,23 +46,23 @@ def edited_data(tree: Tree, servers: Mapping[str, ContainerServer], changes: Cha
     return edits.applied()
 
 
-class _ManifestEdits:
-    """The edits to a manifest's data that have been collected so far."""
+class _FileEdits:
+    """The edits to a file's data that have been collected so far."""
 
     def __init__(self, tree: Tree) -> None:
         self.conflicts: list[DataPath] = []  # where two different values were asked for
         self._tree = tree
         self._values: dict[DataPath, Any] = {}  # None removes the entry
         self._new_items: dict[DataPath, list[Any]] = {}  # by the path of the list
-        self._splices: dict[DataPath, list[Splice]] = {}  # by the path of the script
+        self._splices: dict[DataPath, list[Splice]] = {}  # by the path of the string
 
     def add(self, server: ContainerServer, changes: list[Change]) -> None:
         self._change_arguments(server, changes_in(changes, "args"))
         for change in changes_in(changes, "env"):
-            self._change_variable(server.command, change)
+            self._change_variable(server.command.container, change)
 
     def applied(self) -> Any:
-        """Return a copy of the manifest's data with all the edits made."""
+        """Return a copy of the file's data with all the edits made."""
         edited = data.copied(self._tree.data)
         removed_paths = []
         for path, value in self._values.items():
@@ -82,62 +81,89 @@ class _ManifestEdits:
         return edited
 
     def _change_arguments(self, server: ContainerServer, changes: list[Change]) -> None:
-        """Change each argument in the variable that holds its value, or else in the command's words."""
+        """Change each argument in the variable or config file that holds its value, or else in the command's words."""
         command = server.command
         changes_by_name: dict[str, list[Change]] = {}
         for change in changes:
             changes_by_name.setdefault(change.key[1], []).append(change)
 
+        config = _config_with_a_switch(server)
+        config_changes = []
         word_changes = []
         for name, argument_changes in changes_by_name.items():
             variable = command.variable_behind(name)
             if variable and not _removes_flag(argument_changes[0]):  # removing a flag leaves its variable
                 self._change_in_variable(name, variable, argument_changes)
+            elif config and name in config.args and not flags.named(command.flags, name):
+                config_changes += argument_changes
             else:
                 word_changes += argument_changes
-        if not word_changes:
-            return
 
-        word_edits = flags.edit(command.words, command.flags, server.weaker_args, word_changes)
-        if command.script_words:
-            script_path = command.word_paths[0]
-            self._splices.setdefault(script_path, []).extend(_script_splices(command.script_words, word_edits))
-        else:
-            self._edit_listed_words(command.word_paths, word_edits)
+        if config and config_changes:
+            self._change_in_config(config, config_changes)
+        if word_changes:
+            flagless: tuple[str, ...] = ()
+            if not registry.injector_of(server.worker).config_holds_flags:
+                flagless = tuple(server.weaker_args)
+            word_edits = flags.edit(command.texts, command.flags, server.weaker_args, word_changes, flagless)
+            self._edit_words(command.words, word_edits)
 
     def _change_in_variable(self, flag_name: str, variable: Variable, changes: list[Change]) -> None:
-        path = self._writable_path(flag_name, variable)
-        old_value = get(self._tree.data, *path)
-        value = new_values({flag_name: old_value}, changes)[flag_name]
+        written = get(self._tree.data, *self._writable_path(flag_name, variable))
+        if variable.value_prefix:
+            written = written.removeprefix(variable.value_prefix)
+
+        value = new_values({flag_name: written}, changes)[flag_name]
         if not isinstance(value, str):  # Kubernetes takes only strings, and `str` would lose the splices of an `Edited`
             value = str(value)
-        self._set(path, value)
+        self._set_variable(flag_name, variable, value)
 
-    def _edit_listed_words(self, word_paths: list[DataPath], word_edits: WordEdits) -> None:
-        for index, word in word_edits.replaced.items():
-            self._set(word_paths[index], word)
-        if word_edits.appended:
-            last_word_path = word_paths[-1]
-            self._append(last_word_path[:-1], word_edits.appended)
+    def _change_in_config(self, config: ConfigFile, changes: list[Change]) -> None:
+        assert config.file.path is not None
+        wanted = engine_config.with_arguments_changed(config.tree.data, changes)
+        if wanted != config.tree.data:
+            new_text = yamledit.rewrite(config.tree, wanted, marks={}).source
+            self._set(config.file.path, Edited.between(config.file.text, new_text))
 
-    def _change_variable(self, command: ContainerCommand, change: Change) -> None:
-        """Change or remove every definition of a variable, or add one to the container's `env` if it has none."""
+    def _edit_words(self, words: list[CommandWord], word_edits: WordEdits) -> None:
+        for path, splices in string_splices(words, word_edits).items():
+            if splices:
+                self._splices.setdefault(path, []).extend(splices)
+
+        for index, new_word in word_edits.replaced.items():
+            if not words[index].nesting:
+                self._set(words[index].path, new_word)
+        if word_edits.appended and not words[-1].nesting:
+            self._append(words[-1].path[:-1], word_edits.appended)
+
+    def _change_variable(self, container: Container, change: Change) -> None:
+        """Change or remove every definition of a variable, or add one to the container if it has none."""
         _section, name = change.key
-        definitions = command.environment.definitions.get(name, [])
+        definitions = container.definitions.get(name, [])
         if not definitions and change.value is not None:
-            self._append((*command.path, "env"), [{"name": name, "value": change.value}])
+            path, addition = container.new_variable(name, change.value)
+            if isinstance(addition, list):
+                self._append(path, addition)
+            else:
+                self._set((*path, name), addition[name])
 
         for variable in definitions:
-            if change.value is None and not variable.set_by_command:
+            if change.value is None and not variable.word:
                 self._set(variable.entry_path, None)
             else:
-                self._set(self._writable_path(name, variable), change.value)
+                self._set_variable(name, variable, change.value)
+
+    def _set_variable(self, name: str, variable: Variable, value: Any) -> None:
+        path = self._writable_path(name, variable)
+        if variable.value_prefix:
+            value = Edited.between(str(get(self._tree.data, *path)), f"{variable.value_prefix}{value}")
+        self._set(path, value)
 
     def _writable_path(self, name: str, variable: Variable) -> DataPath:
         """Return where a variable's new value goes, or refuse if there is no such place."""
         if variable.value_path is None:
             cause = f"{name} gets its value from a script, or from outside this file"
-            way_out = "set it under `env`, or use `synthaccept exec`"
+            way_out = "set it in the container's environment, or use `synthaccept exec`"
             raise Refusal(cause, self._tree.locate(variable.entry_path), way_out)
         return variable.value_path
 
@@ -163,17 +189,12 @@ def _list_index(path: DataPath) -> int:
     return 0
 
 
-def _script_splices(words: list[Word], word_edits: WordEdits) -> list[Splice]:
-    """Return the splices in a script that make these edits to the words of one of its commands."""
-    spans = [(word.start, word.end) for word in words]
-    removed = [index for index, new_word in word_edits.replaced.items() if new_word is None]
-    splices = without(spans, removed)
+def _config_with_a_switch(server: ContainerServer) -> ConfigFile | None:
+    """Return the server's config file, if that stands in this file and has a switch of its own.
 
-    for index, new_word in word_edits.replaced.items():
-        if isinstance(new_word, Edited):
-            splices += words[index].splices(new_word)
-
-    if word_edits.appended:
-        end = words[-1].end
-        splices.append(Splice(end, end, f" {shlex.join(word_edits.appended)}"))
-    return splices
+    Any other config file is overridden by flags, and left as it is for whatever else may load it.
+    """
+    for config in server.config_files:
+        if config.file.path and mentions.in_text(config.file.text, registry.every()):
+            return config
+    return None

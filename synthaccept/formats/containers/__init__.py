@@ -1,0 +1,1 @@
+"""What Kubernetes manifests and Compose files share: servers that start in containers."""

@@ -1,0 +1,65 @@
+"""The places of a file from which one container's server got its switch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from synthaccept.engine_api import registry
+from synthaccept.engine_api.injector import Injector
+from synthaccept.formats import accounting, flags
+from synthaccept.formats.accounting import Claim
+from synthaccept.formats.containers import servers
+from synthaccept.formats.containers.container import Variable
+from synthaccept.formats.containers.servers import ContainerServer
+from synthaccept.model import SettingKey
+
+
+def of_server(server: ContainerServer, injectors: Sequence[Injector]) -> Iterator[Claim]:
+    command = server.command
+    for key in accounting.switch_settings(server.worker, injectors):
+        if key[0] == "env":
+            for variable in command.container.definitions.get(key[1], []):
+                yield from _of_variable(variable, key)
+        else:
+            yield from _of_argument(server, key)
+
+    # A server takes the last of a repeated flag, whereas a wrapper might do anything.
+    if command.injector:
+        for flag in servers.overridden_flags(command):
+            for index in flag.indexes:
+                yield Claim(command.words[index].path, span=command.words[index].span)
+
+
+def _of_argument(server: ContainerServer, key: SettingKey) -> Iterator[Claim]:
+    command = server.command
+    name = key[1]
+
+    variable = servers.variable_holding(command, registry.injector_of(server.worker), key)
+    if variable:
+        yield from _of_variable(variable, key)
+
+    written_flags = flags.named(command.flags, name)
+    if written_flags:
+        for index in written_flags[-1].indexes:
+            yield Claim(command.words[index].path, key, command.words[index].span)
+        return
+
+    for index, split_flags in command.flags_in_variables().items():
+        variable = command.container.variable_named_by(command.words[index].text, by_shell=True)
+        if variable and flags.named(split_flags, name):
+            yield from _of_variable(variable, key)
+    for config in server.config_files:
+        if name in config.args and config.file.path:
+            yield Claim(config.file.path, key)
+
+
+def _of_variable(variable: Variable, key: SettingKey) -> Iterator[Claim]:
+    if variable.value is None:
+        return
+    if variable.word:
+        yield Claim(variable.word.path, key, variable.word.span)
+        return
+
+    yield Claim(variable.entry_path, key)
+    if variable.value_path:
+        yield Claim(variable.value_path, key)

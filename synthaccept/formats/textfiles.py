@@ -1,0 +1,40 @@
+"""Tells by its name how a file that may start a server is read: as YAML, as JSON, or only searched as text."""
+
+from __future__ import annotations
+
+import os
+import re
+
+YAML_NAME = r"(?i).*\.ya?ml"
+JSON_NAME = r"(?i).*\.json"
+TEXT_NAME = r"""(?ix)
+      .*\.(sh|bash|zsh|ksh|slurm|sbatch|sub|toml|env|envrc|dockerfile)
+    | (dockerfile|containerfile|\.env)([._-].*)?
+    | .*\.(ya?ml|json|sh|slurm|sbatch|toml|env)\.(j2|jinja2?|tpl|tmpl|gotmpl|template|in)
+"""
+"""Shell and Slurm scripts, TOML, Dockerfiles and `.env` files, and templates of any file that is searched."""
+PROSE_NAME = r"(?i).*\.(md|rst|txt|log|py)"
+SHELL_FIRST_LINE = rb"#!.*\b(ba|z|k|da)?sh\b"
+LONGEST_FIRST_LINE = 200
+
+
+def is_yaml(path: str) -> bool:
+    return re.fullmatch(YAML_NAME, os.path.basename(path)) is not None
+
+
+def is_json(path: str) -> bool:
+    return re.fullmatch(JSON_NAME, os.path.basename(path)) is not None
+
+
+def is_searched_as_text(path: str) -> bool:
+    """Return whether a file is a script or the like. One whose name has no suffix is known by its `#!` line."""
+    name = os.path.basename(path)
+    if is_yaml(name) or is_json(name) or re.fullmatch(PROSE_NAME, name):
+        return False
+    if re.fullmatch(TEXT_NAME, name):
+        return True
+    if "." in name or not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+
+    with open(path, "rb") as file:
+        return re.match(SHELL_FIRST_LINE, file.readline(LONGEST_FIRST_LINE)) is not None

@@ -66,7 +66,7 @@ RECIPES = {
     "k-9.yaml": job(args=vllm(9)),
     "other-method.yaml": job(model="deepseek-v4-pro-0813"),
     "two-models.yaml": job(identity={"model": {"repo": "zai-org/GLM-5.2-FP8"}}),
-    "tie.yaml": job(args=vllm(method="dspark"), model="kimik3"),
+    "tie.yaml": job(args=vllm(method="dspark"), model="kimik3.1"),
     "other-head.yaml": job(args=vllm(**KIMI | {"model": "/draft"}), model="kimik3"),
     "block-verifier.yaml": job(args=vllm(rejection_sample_method="block")),
     "overrides.yaml": {

@@ -13,6 +13,7 @@ from synthaccept.checking.fixes import Fix, mended_text
 from synthaccept.checking.inspection import Inspection
 from synthaccept.checking.output import Findings
 from synthaccept.checking.rule import Rule
+from synthaccept.checking.rules import unread_switch
 from synthaccept.curves.loading import References
 from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
@@ -32,6 +33,20 @@ def check(paths: Target | Iterable[Target], *, reference: References | None = No
     if fixed:
         checker = _Checker(config_files, named, reference)
     return checker.result(fixed)
+
+
+def _without_repetitions(findings: list[Finding]) -> list[Finding]:
+    """Leave out each unread switch on whose line an error says more."""
+    explained = set()
+    for finding in findings:
+        if finding.severity == "error" and finding.rule != unread_switch.RULE.name:
+            explained.add((finding.file, finding.line))
+
+    kept = []
+    for finding in findings:
+        if finding.rule != unread_switch.RULE.name or (finding.file, finding.line) not in explained:
+            kept.append(finding)
+    return kept
 
 
 class _SourceFile:
@@ -68,7 +83,7 @@ class _Checker:
             self._add_finding(rule, hit)
 
     def result(self, fixed: list[str]) -> Findings:
-        findings = list(self._fixes_by_finding)
+        findings = _without_repetitions(list(self._fixes_by_finding))
         findings.sort(key=lambda finding: (finding.file, finding.line, finding.column, finding.rule))
         source_lines = {finding: self._source(finding.file).line(finding.line) for finding in findings}
         return Findings(findings, self._cannot_tell, self._file_count, source_lines, fixed)

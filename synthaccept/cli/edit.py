@@ -32,7 +32,9 @@ output_option = click.option(
 @output_option
 @common.as_json
 def inject_command(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool, **options: Any) -> None:
-    """Force recipes, manifests, Compose files or engine configs to an acceptance length.
+    """Force the servers of a file to an acceptance length.
+
+    It takes srt-slurm recipes, Kubernetes manifests, Compose files and an engine's own config file.
 
     \b
     Examples:

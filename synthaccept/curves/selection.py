@@ -113,12 +113,15 @@ def for_models(curves: Sequence[Curve], models: Sequence[str]) -> list[Curve]:
 
 def for_drafting(curves: Sequence[Curve], drafting: Drafting) -> list[Curve]:
     """Return the curves that fit a way of drafting, or refuse if none does."""
-    fitting = [curve for curve in curves if _has_method(curve, drafting.method)]
+    of_method = [curve for curve in curves if _has_method(curve, drafting.method)]
+    fitting = of_method
     for trait in TRAITS:
         stated = drafting.traits()[trait]
         if stated is not None and _differ_in(fitting, trait):  # a trait counts only where the curves differ in it
             fitting = [curve for curve in fitting if is_name_of(str(stated), str(curve.drafting.traits()[trait]))]
 
+    if not fitting and not drafting.method and _differ_in(of_method, "method"):
+        return of_method  # the method is what remains to be stated
     if not fitting:
         raise _no_such_drafting(curves, drafting)
     return fitting

@@ -124,7 +124,7 @@ def check_switch_arrives(forced: Command, request: Request) -> list[Message]:
     wrapper = forced.wrapper_that_drops_switch()
     if wrapper:
         cause = f"`{wrapper}` does not pass the switch's variables on, so the server would run real"
-        obstacles.append(Refusal(cause, COMMAND_PLACE, Advice(MOVE_EXEC, "have it pass them on, as `sudo -E` does")))
+        obstacles.append(Refusal(cause, COMMAND_PLACE, Advice(MOVE_EXEC, "tell the wrapper to pass them on")))
     elif forced.worker.env.keys() & injector_of(forced.worker).variables:
         obstacles += [Refusal(remark.text, remark.place, "remove it there") for remark in unclaimed.turning_off]
     return [warn_or_refuse(obstacle, request) for obstacle in obstacles]

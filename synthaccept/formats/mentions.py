@@ -177,6 +177,8 @@ def _texts(data: Any, path: DataPath, before: str = "", after: str = "") -> Iter
 
 
 def _as_word(value: Any) -> str:
+    if isinstance(value, list) and value and all(item is None for item in value):  # as in a zip that was stripped
+        return "null"
     if isinstance(value, dict | list):
         return ""
     return str(value)[:NEARBY]

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import re
 
-YAML_NAME = r"(?i).*\.ya?ml"
-JSON_NAME = r"(?i).*\.json"
-TEXT_NAME = r"""(?ix)
+YAML_NAME = r"(?is).*\.ya?ml"
+JSON_NAME = r"(?is).*\.json"
+TEXT_NAME = r"""(?isx)
       .*\.(sh|bash|zsh|ksh|slurm|sbatch|sub|toml|env|envrc|dockerfile)
     | (dockerfile|containerfile|\.env)([._-].*)?
     | .*\.(ya?ml|json|sh|slurm|sbatch|toml|env)\.(j2|jinja2?|tpl|tmpl|gotmpl|template|in)
 """
 """Shell and Slurm scripts, TOML, Dockerfiles and `.env` files, and templates of any file that is searched."""
-PROSE_NAME = r"(?i).*\.(md|rst|txt|log|py)"
+PROSE_NAME = r"(?is).*\.(md|rst|txt|log|py)"
 SHELL_FIRST_LINE = rb"#!.*\b(ba|z|k|da)?sh\b"
 LONGEST_FIRST_LINE = 200
 

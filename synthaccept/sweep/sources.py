@@ -53,8 +53,9 @@ class JobSource(NamedTuple):
 
 def refuse_switch_in_plan(values: Any, plan_path: str) -> None:
     """Refuse a switch among the values that a plan gives to all of its jobs, the real ones included."""
-    for remark in _unread_in(values):
-        raise Refusal(f"the plan sets a switch itself: {remark.text}", Place(plan_path), BY_PLAN)
+    for found in mentions.in_data(values, registry.every()):
+        if not mentions.means_off(found.mention):
+            raise Refusal(f"the plan sets a switch itself, with {found.mention.name}", Place(plan_path), BY_PLAN)
 
 
 def _unread_in(real_content: Any, locate: Callable[[DataPath], Place] = lambda _: Place("the plan")) -> list[Remark]:

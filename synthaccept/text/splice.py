@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -105,10 +104,12 @@ class Edited(str):
     @classmethod
     def between(cls, old: str, new: str) -> Edited:
         """Return `new`, as made from `old` by one splice that starts and ends beside a visible character."""
-        start = len(os.path.commonprefix([old, new]).rstrip())
-        common_end = os.path.commonprefix([old[start:].rstrip()[::-1], new[start:].rstrip()[::-1]])[::-1]
-        kept = len(common_end.lstrip())
-        return cls.of(old, [Splice(start, len(old.rstrip()) - kept, new[start : len(new.rstrip()) - kept])])
+        start = len(_common_start(old, new).rstrip())
+        old_rest = old[start:].rstrip()
+        new_rest = new[start:].rstrip()
+
+        kept = len(_common_start(old_rest[::-1], new_rest[::-1]).rstrip())  # at the end of both
+        return cls.of(old, [Splice(start, start + len(old_rest) - kept, new_rest[: len(new_rest) - kept])])
 
     def carried(self, spans: Sequence[Span], quote: Callable[[str, int], str]) -> list[Splice]:
         """Return the same splices for an outer text, which holds the old string in quoted form.
@@ -142,3 +143,10 @@ def _outer_end(splice: Splice, outer_spans: Mapping[int, Span]) -> int:
     if splice.end - 1 in outer_spans:
         return outer_spans[splice.end - 1].end
     return outer_spans[splice.end].start
+
+
+def _common_start(first: str, second: str) -> str:
+    length = 0
+    while length < min(len(first), len(second)) and first[length] == second[length]:
+        length += 1
+    return first[:length]

@@ -18,7 +18,8 @@ def figures(curves):
 
 @needs_shared
 def test_the_bundled_figures_are_those_of_inferencex():
-    published = loading.load(SHARED / "data/curves-current")
+    kimi = "inferencex/golden_al_distribution/kimik2.5_eagle3.yaml"
+    published = loading.load([SHARED / "data" / name for name in ("curves-current", "curves-newer", kimi)])
 
     assert figures(loading.bundled()) == figures(published)
 
@@ -27,7 +28,7 @@ def test_the_bundled_curves_meet_the_schema():
     validated = loading.load(ROOT / "reference")
 
     assert validated == loading.bundled()
-    assert len(validated) == 15
+    assert len(validated) == 21
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_the_command_lists_the_curves_that_fit(run):
 
 
 def test_the_command_lists_every_curve(run_json):
-    assert len(run_json("lookup", "--json")["curves"]) == 15
+    assert len(run_json("lookup", "--json")["curves"]) == 21
 
 
 def test_the_command_says_what_would_settle_a_tie(run):

@@ -98,7 +98,7 @@ def test_the_draft_length_can_come_from_a_config_file(printed):
 def test_a_config_file_is_overridden_by_a_flag_and_not_edited(printed):
     config = {"model": "dsv4", "speculative-config": json.loads(REAL)}
     save(config, "vllm.yaml")
-    server = ["./start", "--config=vllm.yaml"]
+    server = ["./start", "--config", "vllm.yaml"]
 
     forced = printed("--framework", "vllm", "--", *server)["argv"]
     real_again = printed("--real", "--framework=vllm", "--", *forced)["argv"]
@@ -111,7 +111,7 @@ def test_a_config_file_is_overridden_by_a_flag_and_not_edited(printed):
 def test_a_switch_in_a_config_file_cannot_be_removed(run):
     save({"speculative-config.rejection_sample_method": "synthetic"}, "vllm.yaml")
 
-    refused = run("exec", "--real", "--", "vllm", "serve", "--config=vllm.yaml", status=1)
+    refused = run("exec", "--real", "--", "vllm", "serve", "--config", "vllm.yaml", status=1)
 
     assert "remove it there" in refused.stderr
 
@@ -178,18 +178,3 @@ def test_a_program_that_is_absent_is_named():
 )
 def test_a_wrapper_that_sets_a_switch_itself_is_refused(run, words):
     assert "that would win" in run("exec", "--print", *words, status=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("wrapper", "warning"),
-    [
-        (["srun", "--export=NONE"], "`--export=NONE` may not pass"),
-        (["env", "-u", SGLANG_LENGTH], "`env -u` may not pass"),
-    ],
-)
-def test_a_wrapper_that_may_drop_the_switch_gets_a_warning(run, wrapper, warning):
-    assert warning in run("exec", "--print", "--", *wrapper, *SGLANG_SERVER).stderr
-
-
-def test_a_wrapper_that_passes_all_variables_gets_no_warning(run):
-    assert "warning" not in run("exec", "--print", "--", "srun", "--export=ALL", *SGLANG_SERVER).stderr

@@ -260,7 +260,8 @@ TRTLLM_TWO_MODEL_AND_ADAPTIVE = trtllm(eagle3_one_model=False, max_concurrency=8
         ("trtllm", trtllm(decoding_type="NGram"), f"{TRTLLM_IMAGE}:1.3.0", "2.5", ["refuse"]),
         ("trtllm", TRTLLM_TWO_MODEL_AND_ADAPTIVE, f"{TRTLLM_IMAGE}:1.3.0", "2.5", ["refuse", "refuse"]),
         ("atom", ATOM_ARGS | {"dspark-config": '{"confidence_schedule": true}'}, None, "2", ["refuse"]),
-        ("tokenspeed", vllm(), None, "2", ["refuse"]),
+        ("tokenspeed", vllm(), None, "2", []),
+        ("tokenspeed", TOKENSPEED_ARGS, "lightseekorg/tokenspeed:0.1.1", "2", ["refuse"]),
         ("tokenspeed", TOKENSPEED_ARGS | {"speculative-num-draft-tokens": 8}, None, "2", ["refuse"]),
     ],
 )

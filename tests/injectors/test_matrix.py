@@ -199,8 +199,8 @@ def test_exec_real_refuses_a_switch_inside_a_script(run, engine):
 def test_a_switch_in_a_script_that_is_not_followed_is_noticed(run, engine):
     path = save(pod(["ssh", "node", shlex.join(forced_words(engine))], env={}))
 
-    assert "is not followed" in check(path).cannot_tell[0].reason
-    assert "is not followed" in run("strip", path, status=1).stderr
+    assert "unread-switch" in [finding.rule for finding in check(path).findings]
+    assert "not read as a worker's switch" in run("strip", path, status=1).stderr
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -46,7 +46,7 @@ class ComposeFile(WorkloadFile):
 
     def account(self, injectors: Sequence[Injector] | None = None) -> Accounting:
         """Account also for the environment files and scripts that the services take from beside this file."""
-        neighbours = {}
+        neighbours: dict[str, str] = {}
         for service in self._services:
             neighbours |= {file.name: file.text for file in service.neighbours()}
 

@@ -19,21 +19,19 @@ def unused_keys(content: Any, map_path: DataPath, opaque_maps: Collection[str]) 
         return
 
     texts = dict(strings(content))
-    is_mounted = False
     named_keys = set()
     for path, text in texts.items():
         if text != name or not any("configmap" in str(step).lower() for step in path[-2:]):
             continue
+        is_volume = path[-2:] == ("configMap", "name") and path[-4:-3] == ("volumes",)
         if path[-2:] == ("configMapKeyRef", "name"):
             named_keys.add(get(content, *path[:-1], "key"))
-        elif path[-2:] == ("configMap", "name") and path[-4:-3] == ("volumes",):
-            is_mounted = True
-        else:  # `envFrom`, or a custom resource's own field, takes every key
+        elif not is_volume:  # `envFrom`, or a custom resource's own field, takes every key
             return
 
     for key in mapping_at(content, *map_path, "data"):
         key_path = (*map_path, "data", key)
-        if key not in named_keys and not (is_mounted and _is_named_as_a_file(key_path, texts)):
+        if key not in named_keys and not _is_named_as_a_file(key_path, texts):
             yield key_path
 
 

@@ -93,7 +93,7 @@ FAULTS = {
         "only a launcher",
     ),
     "member as a flag": (job(args=vllm() | {"synthetic-acceptance-length": 2.27}), "incomplete-switch", "no flag"),
-    "no type": (job(backend={"vllm_config": {"decode": vllm(al=2.49)}}), "invalid-config", "reads sglang_config"),
+    "no type": (job(backend={"vllm_config": {"decode": vllm()}}), "invalid-config", "reads sglang_config"),
     "agg": (job(backend={"sglang_config": {"agg": sglang()}}), "invalid-config", "knows no sglang_config.agg"),
     "two documents": (json.dumps(job()) + "\n---\n", "invalid-config", "2 YAML documents"),
     "two masters": (json.dumps(master(NOT_OPTED)) + "\n---\n", "invalid-config", "2 YAML documents"),

@@ -1,7 +1,8 @@
 - id: synthaccept
   name: synthaccept check
-  description: Find wrong synthetic acceptance settings in recipes, manifests and master configs.
+  description: Find wrong synthetic acceptance settings in recipes, manifests, Compose files and scripts.
   entry: synthaccept check
   language: python
-  types: [yaml]
+  files: '(?i)(\.(ya?ml|sh|bash|slurm|sbatch|toml|env)|(^|/)(Dockerfile|Containerfile|\.env)([._-][^/]*)?)$'
+  exclude: '(?i)\.(md|rst|txt|log|py|json)$'
   require_serial: true

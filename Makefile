@@ -10,9 +10,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto $(PYTEST_ARGS)
 
-# A one-node Slurm (as root), Chromium, pre-commit and a built wheel.
-test-system: .venv/installed-dev
-	$(BIN)/pytest -q -m 'slurm or browser or install'
+# A one-node Slurm (as root), Chromium, Docker Compose, pre-commit and a built wheel.
+test-system: .venv/installed-dev .tools/bin/docker-compose
+	$(BIN)/pytest -q -m 'slurm or browser or install or compose'
 
 # The real vLLM, on a CPU.
 test-engine: .venv/installed-dev $(ENGINE)/installed
@@ -41,3 +41,7 @@ benchmarks: .venv/installed-dev
 $(ENGINE)/installed: tests/engine/install.sh
 	PYTHON=$(PYTHON) tests/engine/install.sh $(ENGINE)
 	touch $@
+
+# Debian 12 has only Compose 1, which is out of date.
+.tools/bin/docker-compose:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools --channel conda-forge docker-compose

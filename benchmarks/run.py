@@ -136,6 +136,10 @@ def inject_targets():
     small = time_inject(recipe_with_variants(500), "many.yaml")
     yield SpeedTarget("inject, 5,000 variants / 500", large, small, max_ratio=LINEAR)
 
+    longest = save(recipe_with_variants(9999), "many.yaml")
+    diff = measure(PROGRAM, "inject", longest, "--diff", runs=1)
+    yield SpeedTarget("inject --diff, 9,999 overrides / 10 s", diff.seconds, floor=10, max_ratio=1)
+
 
 def time_inject(text, name):
     """Return the time of one `inject`. The file is written afresh, so that there is an edit to make."""

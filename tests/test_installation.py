@@ -90,6 +90,11 @@ def test_pre_commit_blocks_a_wrong_length(repository, monkeypatch):
     save(job(args=vllm(3)))  # the master is now wrong, though it did not change
     assert_blocked(commit())
 
+    save({"severity": {"unread-switch": "error"}}, ".synthaccept.yaml")
+    save(job())
+    save("export SGLANG_SIMULATE_ACC_LEN=3\n", "start.sh")
+    assert "start.sh:1:8: error[unread-switch]" in commit().stdout
+
 
 def test_an_injector_from_another_package():
     save(toy_engine(), "toy/toy.py")

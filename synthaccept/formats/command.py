@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -16,8 +17,11 @@ from synthaccept.formats.document import Changes, Records
 from synthaccept.formats.mentions import DataMention
 from synthaccept.model import Change, Remark, Variant, Worker, changes_in
 from synthaccept.text.yamltree import Tree
+from synthaccept.values import number
 
 COMMAND_PLACE = Place("the command")
+LIST_OF_NAMES = r"(--[\w-]+=)?\w+(,\w+)*"
+"""Matches a word such as `NAME` or `--export=ALL,NAME`."""
 
 
 def _read_config_file(path: str) -> Any:
@@ -178,6 +182,11 @@ class Command:
             elif self._container:
                 for option in self._container.definitions(name):
                     yield from (Claim(("argv", index), key) for index in option.indexes)
+
+        # A wrapper that names a variable without a value passes on the one that it was given.
+        for index in range(self._start, self._first_argument - 1):
+            if re.fullmatch(LIST_OF_NAMES, self.argv[index]) and number(self.argv[index + 1]) is None:
+                yield Claim(("argv", index))
 
         # A server takes the last of a repeated flag, and a flag over the same key of its config file.
         in_force = {flag.name: flag for flag in self._flags}

@@ -16,16 +16,16 @@ from synthaccept.values import number
 NEARBY = 200
 """How many characters before and after a name are looked at."""
 
-LONGER_NAME = r"\w$"
+LONGER_NAME = r"\w\Z"
 """Matches the text before a name, if that name is only the end of a longer one."""
-GLUED_ON = r"(ENV_|-e|\\[nt])$"
+GLUED_ON = r"(ENV_|-e|\\[nt])\Z"
 """Matches what may touch a name without changing it, as in `APPTAINERENV_NAME`, `-eNAME` and `\\nNAME`."""
 VALUE = r"""["'\\]*[ \t]*(?:[:=,]+|\s)[\s"'\\]*(?P<value>[^\s"'\\,;)}\]]*)"""
 """Matches the text after a name, up to the end of its value, as in `=2`, `": 2` or ` 2`."""
-REFERENCE = r"\$[{(]?$"
+REFERENCE = r"\$[{(]?\Z"
 """Matches the text before a name that is being read, as in `$NAME`, `${NAME}` and `$(NAME)`."""
-PRINTING = r"\b(echo|printf)\s[^;&|\n]*$"
-UNSETTING = r"(\bunset[ \t][\w \t-]*|(?<![\w-])(-u|--unset)[= ][\w.]*)$"
+PRINTING = r"\b(echo|printf)\s[^;&|\n]*\Z"
+UNSETTING = r"(\bunset[ \t][\w \t-]*|(?<![\w-])(-u|--unset)[= ][\w.]*)\Z"
 """Matches the text before a name that `unset`, `env -u` or `srtctl --unset` removes."""
 SED_DELETION = r"/d\b"
 NO_VALUE = ("null", "none", "false")

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+LINE = r"[^\n]*\n|[^\n]+"
+"""A line as `patch` counts it. `str.splitlines` would also break at a form feed."""
 MOST_COMPARISONS = 1_000_000
 """A stretch between two landmarks that would need more is compared line by line, or else shown as replaced whole."""
 
@@ -42,8 +45,8 @@ class _LandmarkMatcher(difflib.SequenceMatcher[str]):
 
 
 def unified(old_text: str, new_text: str, path: str) -> str:
-    old = old_text.splitlines(keepends=True)
-    new = new_text.splitlines(keepends=True)
+    old = re.findall(LINE, old_text)
+    new = re.findall(LINE, new_text)
 
     lines = []
     for hunk in _LandmarkMatcher(old, new).get_grouped_opcodes():

@@ -78,6 +78,22 @@ def test_vllms_parser_takes_each_form():
     assert lengths_in_vllm(flag_lists) == injected_lengths
 
 
+def test_vllms_parser_takes_each_edited_config_file():
+    paths = []
+    for original in sorted(ROOT.glob("tests/formats/vllm_configs/*.yaml")):
+        paths.append(save(original.read_bytes(), original.name))
+    inject(paths, model="dsv4")
+
+    assert lengths_in_vllm([["--config", str(path)] for path in paths]) == [2.27] * len(paths)
+
+
+def test_vllms_parser_lets_a_flag_beat_a_config_file():
+    path = save(vllm(al=2.5), "engine.yaml")
+    flag = ["--speculative-config", vllm(al=1.5)["speculative-config"]]
+
+    assert lengths_in_vllm([[*flag, "--config", str(path)]]) == [1.5]
+
+
 def test_vllms_parser_agrees_on_the_range():
     lengths = [0.99, 1, 3, 3.01]
     flag_lists = []

@@ -103,6 +103,10 @@ TRTLLM_WITH_TWO_LENGTHS = trtllm(3, num_nextn_predict_layers=1)
         ("atom", {"method": "mtp"}, None, 1),
         ("tokenspeed", algorithm("MTP"), None, 3),
         ("tokenspeed", vllm(5), None, 5),
+        ("tokenspeed", algorithm("DFLASH", num_draft_tokens=8), None, 7),
+        ("tokenspeed", algorithm("DSPARK", num_steps=1, num_draft_tokens=6), None, 5),
+        ("sglang", {"speculative-al": "EAGLE", "speculative-num-st": 4}, None, 4),
+        ("sglang", algorithm("DFLY", dfly_block_size=8), None, 7),
     ],
 )
 def test_draft_lengths(engine, args, image, draft_length):
@@ -111,6 +115,30 @@ def test_draft_lengths(engine, args, image, draft_length):
     speculation = registry.find(engine).speculation(worker)
 
     assert speculation.draft_length == draft_length
+
+
+@pytest.mark.parametrize(
+    ("model", "draft_length"),
+    [("deepseek-ai/DeepSeek-V4-Pro", 3), ("meta-llama/Llama-3.1-8B", 5), ("baidu/ERNIE-5.5", 1), ("/model", None)],
+)
+def test_sglang_picks_the_steps_by_the_model(model, draft_length):
+    worker = decode_worker("sglang", algorithm("EAGLE"))._replace(models=(model,))
+
+    assert registry.find("sglang").speculation(worker).draft_length == draft_length
+
+
+@pytest.mark.parametrize("flag", ["speculative-draft-model-path", "speculative-draft-model"])
+def test_sglangs_two_names_for_the_draft_head(flag):
+    worker = decode_worker("sglang", sglang() | {flag: "org/head"})
+
+    assert registry.find("sglang").speculation(worker).drafting.head == "org/head"
+
+
+@pytest.mark.parametrize("start", ["ts serve", "python -m dynamo.tokenspeed", "python -m smg_grpc_servicer.tokenspeed"])
+def test_tokenspeeds_other_commands(run_json, start):
+    launch = run_json("exec", "--print", "--al=2", "--", *start.split(), "--speculative-algorithm=MTP")
+
+    assert "--synthetic-acceptance-length" in launch["argv"]
 
 
 def test_sglang_refuses_to_sweep_a_tree():
@@ -135,6 +163,7 @@ VLLM_DOTTED_RATES = {
     "-sc.rejection-sample-method": "synthetic",
     "-sc.synthetic_acceptance_rates": "[0.5]",
 }
+SGLANG_WITH_REAL_TOKENS = {SGLANG_LENGTH: "2", SGLANG_TOKEN_MODE: "real-draft-token"}
 ATOM_WITH_RATE = ATOM_ARGS | {"num-speculative-tokens": 3, "spec-decode-acceptance-rate": 0.4966666667}
 ATOM_WITH_RATE_AND_LENGTH = ATOM_ARGS | {"spec-decode-acceptance-rate": 0.5, "spec_decode_acceptance_length": 2}
 
@@ -147,6 +176,11 @@ for_every_spelling = pytest.mark.parametrize(
         ("vllm", vllm(synthetic_acceptance_length="2"), {}, Decimal(2), "to be synthetic"),
         ("vllm", vllm(al=2, synthetic_acceptance_rates=[1, 0]), {}, Decimal(2), "exclude each other"),
         ("vllm", vllm(synthetic_acceptance_rate=0.5, **SYNTHETIC), {}, None, "only in vLLM 0.19"),
+        ("vllm", vllm(3, synthetic_acceptance_rates=[1, 0.5], **SYNTHETIC), {}, Decimal("2.5"), "2 rates for 3 draft"),
+        ("vllm", vllm(synthetic_acceptance_rates=[0.5, 1], **SYNTHETIC), {}, Decimal("2.5"), "never rise"),
+        ("sglang", sglang(speculative_eagle_topk=4), SGLANG_WITH_REAL_TOKENS, Decimal(2), "needs a top-k of 1"),
+        ("trtllm", trtllm() | {"env_overrides": {TRT_TOKENS: "2"}}, {TRT_TOKENS: "1"}, Decimal(3), None),
+        ("tokenspeed", vllm(synthetic_acceptance_length=2), {}, Decimal(2), None),
         ("sglang", sglang(), {SGLANG_LENGTH: "2", "SGL_SIMULATE_ACC_LEN": "3"}, Decimal(3), None),
         ("sglang", sglang(), {SGLANG_LENGTH: "2", SGLANG_METHOD: "multinomial"}, Decimal(2), "only match-expected"),
         ("sglang", sglang(), {SGLANG_LENGTH: "2,5"}, None, "not a number"),
@@ -206,6 +240,7 @@ def test_a_value_that_means_off_is_no_switch(engine, env):
     ("engine", "env", "image"),
     [
         ("sglang", {SGLANG_LENGTH: "2"}, f"{SGLANG_IMAGE}:v0.5.10"),
+        ("sglang", {"SGL_SIMULATE_ACC_LEN": "2"}, f"{SGLANG_IMAGE}:v1.0.1"),
         ("trtllm", {TRT_TOKENS: "2.0"}, f"{TRTLLM_IMAGE}:1.2.0"),
     ],
 )
@@ -234,7 +269,25 @@ def test_the_token_mode_is_removed_where_sglang_cannot_take_it(args):
     assert forced.env == {SGLANG_LENGTH: "2", SGLANG_METHOD: "match-expected"}
 
 
+def test_dfly_takes_the_token_mode():
+    worker = decode_worker("sglang", algorithm("DFLY"))
+
+    forced = worker.after(registry.find("sglang").force(worker, Decimal(2)))
+
+    assert forced.env[SGLANG_TOKEN_MODE] == "real-draft-token"
+
+
 # Limits.
+
+
+@pytest.mark.parametrize("name", ["DFLASH", "DSPARK"])
+def test_a_ragged_verify_mode_gets_a_warning(name):
+    worker = decode_worker("sglang", algorithm(name), {"SGLANG_RAGGED_VERIFY_MODE": "compact"})
+
+    (limit,) = registry.find("sglang").limits(worker, Decimal(2))
+
+    assert limit.effect == "warn"
+
 
 TRTLLM_TWO_MODEL_AND_ADAPTIVE = trtllm(eagle3_one_model=False, max_concurrency=8)
 

@@ -123,12 +123,26 @@ def manifest_with_a_shell(engine, args, env):
     return pod(["sh", "-c", shlex.join(argv(engine, args))], env)
 
 
+def custom_resource(engine, args, env):
+    (container,) = pod(argv(engine, args), env)["spec"]["containers"]
+    return {"apiVersion": "ome.io/v1beta1", "kind": "ServingRuntime", "spec": {"engineConfig": {"runner": container}}}
+
+
+def compose_file(engine, args, env):
+    service = {"image": "engine", "command": argv(engine, args)}
+    if env:
+        service["environment"] = env
+    return {"services": {"server": service}}
+
+
 FORMATS = {
     "schema 1": job,
     "schema 2": recipe_with_args,
     "extra_args": recipe_with_extra_args,
     "manifest": manifest,
     "manifest with a shell": manifest_with_a_shell,
+    "custom resource": custom_resource,
+    "Compose": compose_file,
 }
 """For each format, a function that builds a document from an engine's name, its arguments and its variables."""
 

@@ -62,7 +62,7 @@ FAULTS = {
         "right one is 2.27",
     ),
     "twin with a switch": (
-        paired_with_setting(f"{SGLANG_LENGTH}=2"),
+        paired(opted(), twin=[[f"{SGLANG_LENGTH}=2", *NOT_OPTED]]),
         job(),
         "baseline-drift",
         "must not set",

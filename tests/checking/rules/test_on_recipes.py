@@ -10,6 +10,7 @@ from synthaccept import check
 KIMI = {"method": "dspark", "draft_sample_method": "probabilistic"}
 GQA = {"method": "eagle3", "model": "Inferact/MiniMax-M3-EAGLE3-GQA"}
 TRT_IMAGE = "nvcr.io/nvidia/tensorrt-llm/release:"
+TOKEN_MODE = "SGLANG_SIMULATE_ACC_TOKEN_MODE"
 DOTTED = {"speculative-config.method": "mtp", "speculative-config.num_speculative_tokens": 2}
 FORCED_JSON = vllm(al=2.27)["speculative-config"]
 
@@ -75,6 +76,26 @@ FAULTS = {
         job(args=vllm(synthetic_acceptance_length=2.27)),
         "incomplete-switch",
         "to be synthetic",
+    ),
+    "thinking off in the template's arguments": (
+        job(args=vllm(al=2.27) | {"default-chat-template-kwargs": '{"enable_thinking": false}'}),
+        "thinking-mode",
+        "enable_thinking is False",
+    ),
+    "real draft tokens on a tree": (
+        job("sglang", sglang(speculative_eagle_topk=4), {SGLANG_LENGTH: "2.27", TOKEN_MODE: "real-draft-token"}),
+        "incomplete-switch",
+        "needs a top-k of 1",
+    ),
+    "too few rates": (
+        job(args=vllm(3, rejection_sample_method="synthetic", synthetic_acceptance_rates=[1, 0.49])),
+        "incomplete-switch",
+        "2 rates for 3 draft tokens",
+    ),
+    "a variable that no engine here reads": (
+        job(args=vllm(al=2.27), env={SGLANG_LENGTH: "3"}),
+        "incomplete-switch",
+        "which vLLM ignores",
     ),
     "no minus one": (job("trtllm", trtllm(3), {TRT_TOKENS: "2.49"}), "al-not-reference", "minus one"),
     "too long": (job(args=vllm(2, 3.5)), "al-out-of-range", "outside 1 to 3"),

@@ -1,0 +1,2 @@
+speculative-config.method: mtp
+speculative-config.num_speculative_tokens: 2

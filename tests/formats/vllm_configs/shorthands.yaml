@@ -1,0 +1,2 @@
+spec-method: mtp
+spec-tokens: 2

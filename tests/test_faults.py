@@ -1,0 +1,109 @@
+"""The small inputs of tests/faults/, each made after a public report or file, and their right outcomes."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ROOT, SGLANG_LENGTH, TRT_TOKENS, load, save, vllm
+
+from synthaccept import check, inject
+
+SGLANG = ["python3", "-m", "sglang.launch_server", "--model-path", "deepseek-ai/DeepSeek-V4-Pro"]
+SGLANG += ["--speculative-algorithm", "EAGLE", "--speculative-num-steps", "3"]
+
+
+@pytest.fixture(autouse=True)
+def faults(scratch):
+    shutil.copytree(ROOT / "tests/faults", ".", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("file", "rule", "message"),
+    [
+        ("compose.yaml", "al-out-of-range", "9 is outside 1 to 4"),
+        ("vllm-config.yaml", "al-out-of-range", "9 is outside 1 to 4"),
+        ("unknown-format.yaml", "unread-switch", TRT_TOKENS),
+        ("trtllm-env-overrides.yaml", "al-not-reference", "3.9 is not the reference value"),
+        ("dynamo-envs-win.yaml", "shadowed-switch", "the worker runs at 3.9"),
+        ("kimi-default-sampler.yaml", "al-not-reference", "the right one is 3.78"),
+    ],
+)
+def test_check_finds_the_fault(file, rule, message):
+    messages = {finding.rule: finding.message for finding in check(file).findings}
+
+    assert message in messages[rule]
+
+
+def test_a_speculators_checkpoint_needs_no_flag():
+    assert check("speculators-checkpoint.yaml").findings == []
+
+
+def test_strip_refuses_an_unknown_format(run):
+    refused = run("strip", "unknown-format.yaml", status=1)
+
+    assert "unknown-format.yaml:3" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "name"), [("custom-resource.yaml", "synthetic"), ("trtllm-env-overrides.yaml", TRT_TOKENS)]
+)
+def test_strip_removes_the_switch(run, file, name):
+    run("strip", file)
+
+    assert name not in Path(file).read_text()
+
+
+def test_only_the_forced_arm_keeps_a_switch_from_env_overrides(run_json):
+    real, forced = run_json("sweep", "plan", "trtllm-env-overrides.yaml", "-o", "run", "--json")["jobs"]
+
+    assert TRT_TOKENS not in Path("run/jobs", real["name"], "recipe.yaml").read_text()
+    assert load(f"run/jobs/{forced['name']}/recipe.yaml")["roles"]["agg"]["env"] == {TRT_TOKENS: "1.49"}
+
+
+def test_the_refusal_of_an_own_launcher_names_the_way_out(run):
+    refused = run("inject", "own-launcher.yaml", status=1)
+
+    assert "--framework" in refused.stderr
+    assert "no worker speculates" not in refused.stderr
+
+
+def test_that_way_out_works():
+    assert inject("own-launcher.yaml", framework="vllm").changes[0].acceptance_length == 2.99
+
+
+@pytest.mark.parametrize(("file", "length"), [("dynamo-variable-flag.yaml", 1.79), ("kimi-on-atom.yaml", 3.84)])
+def test_inject_chooses_the_length(file, length):
+    assert inject(file).changes[0].acceptance_length == length
+
+
+def test_a_second_name_that_the_curve_lacks_gets_a_warning():
+    (warning,) = inject("folder-name.yaml").messages
+
+    assert "the model is called deepseek-v4-flash" in warning
+
+
+def test_docker_gets_the_switch_among_its_options(run_json):
+    launch = run_json("exec", "--print", "--", "docker", "run", "image", *SGLANG)
+
+    assert launch["argv"][:4] == ["docker", "run", "-e", f"{SGLANG_LENGTH}=2.49"]
+    assert launch["argv"][-len(SGLANG) - 1 :] == ["image", *SGLANG]
+
+
+def test_a_value_that_means_off_is_allowed_in_a_real_run(run):
+    run("exec", "--print", "--real", "--", "docker", "run", "-e", f"{SGLANG_LENGTH}=-1", "image", *SGLANG, status=0)
+
+
+def test_a_config_file_that_vllm_ignores_is_not_read(run):
+    save(vllm(3), "engine.yaml")
+
+    refused = run("exec", "--print", "--", "vllm", "serve", "dsv4", "--config=engine.yaml", status=1)
+
+    assert "vLLM ignores the spelling --config=FILE" in refused.stderr
+
+
+def test_a_folder_that_is_named_after_its_organisation(run_json):
+    server = ["vllm", "serve", "/data/deepseek-ai_DeepSeek-V4-Pro", "-sc"]
+
+    launch = run_json("exec", "--print", "--", *server, vllm(3)["speculative-config"])
+
+    assert launch["argv"] == [*server, vllm(3, al=2.49)["speculative-config"]]

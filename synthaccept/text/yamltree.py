@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import re
 from typing import Any, NamedTuple
 
@@ -82,6 +83,15 @@ class Tree:
         if mapping not in self._entries:
             self._entries[mapping] = mapping.entries()
         return self._entries[mapping]
+
+    def anchor_holders(self) -> list[Any]:
+        """Return the top-level keys whose values are, or hold, an anchored node."""
+        starts = sorted(node.start for node in self.anchors.values())
+        keys = []
+        for key, entry in self.entries(self.root).items():
+            if bisect.bisect_left(starts, entry.value.start) < bisect.bisect_left(starts, entry.value.end):
+                keys.append(key)
+        return keys
 
     def locate(self, path: DataPath) -> Place:
         """Return the place of the key at a path, or of the last key on the way that exists.

@@ -20,7 +20,7 @@ from synthaccept.text.yamltree import Tree
 
 SERVICE_FIELDS = ("image", "build", "command", "entrypoint", "environment", "env_file", "extends")
 EXTENSION_PREFIX = "x-"
-"""Compose ignores a top-level key that starts with this. Such keys hold anchors."""
+"""Compose ignores a top-level key that starts with this. An anchor there acts only through its aliases."""
 
 
 def is_compose_file(content: Any) -> bool:
@@ -41,7 +41,7 @@ class ComposeFile(WorkloadFile):
         dot_env = os.path.join(os.path.dirname(tree.file), ".env")
         defaults = dotenv.unquoted(files.read(dot_env)) if os.path.isfile(dot_env) else {}
         self._services = [Service(tree, name, defaults) for name in services]
-        self._extensions = [key for key in tree.data if str(key).startswith(EXTENSION_PREFIX)]
+        self._extensions = [key for key in tree.anchor_holders() if str(key).startswith(EXTENSION_PREFIX)]
         self._read(Workload(service.name, [service]) for service in self._services)
 
     def account(self, injectors: Sequence[Injector] | None = None) -> Accounting:

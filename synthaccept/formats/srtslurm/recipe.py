@@ -151,11 +151,10 @@ class Recipe(Document):
                         yield from (Claim(file_path, key) for file_path in places.file_paths(layer, path))
 
         # Beside `base` and its overrides, srtctl reads no block. One that holds an anchor acts only through aliases.
-        anchored = set(self.tree.anchors.values())
         layer_keys = {layer.key for layer in self._contents}
-        for key, entry in self.tree.entries(self.tree.root).items():
+        for key in self.tree.anchor_holders():
             is_unread_block = self.has_overrides or str(key).startswith(ANCHOR_HOLDER_PREFIXES)
-            if is_unread_block and key not in layer_keys and anchored & {entry.value, *entry.value.children}:
+            if is_unread_block and key not in layer_keys:
                 yield Claim((key,))
 
     def _paths_behind(self, variant: Variant, role: Role, key: SettingKey) -> list[DataPath]:

@@ -61,12 +61,6 @@ FAULTS = {
         "al-not-reference",
         "right one is 2.27",
     ),
-    "twin with a switch": (
-        paired(opted(), twin=[[f"{SGLANG_LENGTH}=2", *NOT_OPTED]]),
-        job(),
-        "baseline-drift",
-        "must not set",
-    ),
     "a mapping for a setting": (
         master([{"SYNTHETIC_LENGTH": 2}, *NOT_OPTED]),
         job(),
@@ -164,3 +158,14 @@ def test_what_cannot_be_told_is_counted(run, content, reason):
     assert reason in text
     assert "0 errors, 0 warnings" in text
     assert "cannot tell 0" not in text
+
+
+def test_a_switch_that_a_cell_exports_is_unread_and_in_a_twin_an_error():
+    save(job())
+    path = save(paired_with_setting(f"{SGLANG_LENGTH}=2"), "configs/master.yaml")
+
+    in_key, in_twin = check(path).findings
+
+    assert in_key.rule == "unread-switch"
+    assert in_twin.rule == "baseline-drift"
+    assert "must not set" in in_twin.message

@@ -170,3 +170,14 @@ def test_composes_own_tags_are_kept():
     strip(path)
 
     assert path.read_text() == text
+
+
+def test_a_switch_behind_an_anchor_is_judged_and_stripped():
+    text = f"x-env: &env\n  A: 1\n  {SGLANG_LENGTH}: 2.9\nservices:\n  a: {{command: {SGLANG}, environment: *env}}\n"
+    path = save(text, "compose.yaml")
+
+    (finding,) = check(path).findings
+    strip(path)
+
+    assert (finding.rule, finding.line) == ("al-not-reference", 3)
+    assert path.read_text() == text.replace(f"  {SGLANG_LENGTH}: 2.9\n", "")

@@ -83,13 +83,14 @@ class Vllm(Injector):
     config_flags = ("config",)
     ignores_joined_config = True
     dynamo_variables = MappingProxyType({"DYN_VLLM_DISAGGREGATION_MODE": "disaggregation-mode"})
+    kserve_variable = "VLLM_ADDITIONAL_ARGS"
     switch_arguments = ("synthetic-acceptance-length", "synthetic-acceptance-rates", "synthetic-acceptance-rate")
     switch_values = MappingProxyType({"rejection-sample-method": "synthetic"})
     checks_range = True
     takes_json = True
 
     def recognises_config(self, worker: Worker) -> bool:
-        if worker.spellings(*SHORTHANDS, "gpu-memory-utilization", "max-model-len"):
+        if worker.spellings("spec-tokens", "gpu-memory-utilization", "max-model-len"):
             return True
         for flags in _flag_groups(worker):
             is_dotted = "." in flags[0]
@@ -101,9 +102,8 @@ class Vllm(Injector):
         config = _config_in_force(worker)
         other_members = set(config.members) - set(_switch_members(config))
         if not other_members and _has_speculators_checkpoint(worker):
-            return Speculation(
-                worker.key(*CONFIG_FLAGS), None, Drafting(None, None, DEFAULT_SAMPLER, _verifier(config))
-            )
+            drafting = Drafting(sampler=DEFAULT_SAMPLER, verifier=_verifier(config))
+            return Speculation(worker.key(*CONFIG_FLAGS), None, drafting)
         if not other_members:
             return None
 

@@ -17,11 +17,10 @@ from synthaccept.curves import loading
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import accounting, mentions, textfiles
-from synthaccept.formats.accounting import Accounting
 from synthaccept.formats.document import Document
 from synthaccept.formats.inferencex import changelog, master
 from synthaccept.formats.inferencex.master import EVAL_RECIPE, RECIPE, Cell
-from synthaccept.model import ARGUMENTS, Variant, Worker
+from synthaccept.model import ARGUMENTS, Remark, Variant, Worker
 from synthaccept.schemas import validation
 from synthaccept.text.data import get, mapping_at
 from synthaccept.text.yamltree import Tree
@@ -39,6 +38,7 @@ class Inspection:
         self.cannot_tell: list[CannotTell] = []
         self._repository = repository
         self._named = named
+        self._real_paths = {repository.real_path(path) for path in paths}
         self._inspected_recipes: set[str] = set()
 
         for tree in self._parse(paths):
@@ -63,11 +63,19 @@ class Inspection:
             try:
                 trees.append(self._repository.tree(path))
             except Refusal as refusal:
-                if not is_stray_json:  # other tools' JSON may have comments
-                    self.hits.append((invalid_yaml.RULE, Hit.from_refusal(refusal, Place(path))))
-                with contextlib.suppress(Refusal):
-                    self._add_unread(accounting.of_text(files.read(path), path))
+                self._inspect_unparsed(path, refusal, is_stray_json)
         return trees
+
+    def _inspect_unparsed(self, path: str, refusal: Refusal, is_stray_json: bool) -> None:
+        text = ""
+        with contextlib.suppress(Refusal):  # that it cannot be read may be the very refusal
+            text = files.read(path)
+
+        if textfiles.is_template(text):
+            self.cannot_tell.append(CannotTell(Place(path, 1, 1), "a template is only searched for switches"))
+        elif not is_stray_json:  # other tools' JSON may have comments
+            self.hits.append((invalid_yaml.RULE, Hit.from_refusal(refusal, Place(path))))
+        self._add_unread(accounting.of_text(text, path).unread)
 
     def _may_hold_a_switch(self, path: str) -> bool:
         try:
@@ -77,12 +85,12 @@ class Inspection:
 
     def _search_text(self, path: str) -> None:
         try:
-            self._add_unread(accounting.of_text(files.read(path), path))
+            self._add_unread(accounting.of_files([path]).unread)
         except Refusal as refusal:
             self.cannot_tell.append(CannotTell(refusal.place or Place(path), refusal.cause))
 
-    def _add_unread(self, unclaimed: Accounting) -> None:
-        for switch in unclaimed.unread:
+    def _add_unread(self, unread: list[Remark]) -> None:
+        for switch in unread:
             self.hits.append((unread_switch.RULE, Hit(switch.place, f"{switch.text}, so it is not checked")))
             self.cannot_tell.append(CannotTell(switch.place, switch.text))
 
@@ -90,17 +98,15 @@ class Inspection:
         try:
             document = self._repository.document(tree.file)
         except Refusal:
-            self._add_unread(accounting.of_tree(tree, tuple, registry.every()))
+            self._add_unread(accounting.of_tree(tree, registry.every()).unread)
             raise
         if document:
             self._inspect_document(document)
             return
 
-        is_prose_or_result = changelog.is_changelog(tree.data) or (
-            textfiles.is_json(tree.file) and search.is_result(tree.file)
-        )
-        if not is_prose_or_result:
-            self._add_unread(accounting.of_tree(tree, tuple, registry.every()))
+        is_result = textfiles.is_json(tree.file) and search.is_result(tree.file)
+        if not is_result and not changelog.is_changelog(tree.data):
+            self._add_unread(accounting.of_tree(tree, registry.every()).unread)
 
         if master.is_master(tree.data):
             self._inspect_master(tree)
@@ -116,7 +122,11 @@ class Inspection:
         self._inspected_recipes.add(self._repository.real_path(document.tree.file))
         for fault in document.faults:
             self._add_invalid(fault, document.tree)
-        self._add_unread(document.account())
+        for switch in document.account().unread:
+            # A file that it takes in, and that is checked by itself, is better judged there.
+            is_own = switch.place.file == document.tree.file
+            if is_own or self._repository.real_path(switch.place.file) not in self._real_paths:
+                self._add_unread([switch])
         self.cannot_tell += [CannotTell(doubt.place, doubt.text) for doubt in document.doubts]
 
         for variant in document.variants:

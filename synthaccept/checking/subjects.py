@@ -122,9 +122,6 @@ class ForcedWorker(NamedTuple):
 
     def reference_values(self) -> list[ReferenceValue]:
         """Return the values that could be right for it, or refuse if there is none."""
-        recorded = self.search.recorded_value(self.checked.record)
-        if recorded:
-            return [recorded]
         return self.search.fitting_values()
 
     def limits(self) -> list[Limit]:
@@ -149,13 +146,14 @@ def forced_by_switch(workers: list[CheckedWorker], settings: RepositorySettings)
     request = Request(settings.curves, thinking=settings.thinking)
     for checked in workers:
         if checked.verifies_drafts and checked.switch and checked.switch.length is not None:
+            k = checked.draft_length
             yield ForcedWorker(
                 checked=checked,
                 siblings=workers,
                 cell=None,
                 place=checked.place,
                 length=checked.switch.length,
-                search=CurveSearch.of(checked.variant, checked.when_real(), request, checked.draft_length),
+                search=CurveSearch.of(checked.variant, checked.when_real(), request, k, checked.record),
             )
 
 
@@ -190,5 +188,5 @@ def _forced_by_opt_in(cell: Cell, launched: CellRecipe, settings: RepositorySett
                 cell=cell,
                 place=cell.place(LENGTH, OPT_IN),
                 length=length,
-                search=CurveSearch.of(checked.variant, checked.when_real(), request, k),
+                search=CurveSearch.of(checked.variant, checked.when_real(), request, k, checked.record),
             )

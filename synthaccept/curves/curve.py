@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 from synthaccept.model import Drafting
 from synthaccept.values import counted
 
-PRECISION_SUFFIX = (
-    r"(?:[-_](?:(?:nv|mx)?fp(?:4|8|16)|bf16|int[48]|w\d+a(?:fp)?\d+|awq|gptq|quark)(?:-(?:v\d+|dynamic|block))?)+$"
-)
+PRECISION = r"(?:nv|mx|attn)?fp(?:4|8|16)|bf16|int[48]|w\d+a(?:fp)?\d+|awq|gptq|quark"
+PRECISION_SUFFIX = rf"(?:[-_](?:{PRECISION})(?:-(?:v\d+|dynamic|block))?)+$"
 """The end of a name such as `...-nvfp4-v2`, `..._fp8` or `...-w4afp8`."""
 CACHED_MODEL = r"models--[^/]+?--(?P<name>[^/]+)(?:/snapshots/[^/]+)?$"
 """A model's folder in Hugging Face's cache."""
@@ -80,6 +79,11 @@ def is_name_of(written: str, listed: str) -> bool:
     """Return whether a name in a user's file means the checkpoint that a curve lists."""
     name = bare_name(written)
     return bare_name(listed) in (name, re.sub(ORGANISATION_PREFIX, "", name))
+
+
+def may_be_a_model(name: str) -> bool:
+    """Tell a model's name, which has a version, from a mere mount point such as `/mnt/models`."""
+    return re.search(r"\d", checkpoint_name(name)) is not None
 
 
 @functools.lru_cache(maxsize=1024)

@@ -42,11 +42,13 @@ def fitting_values(
     if len(lacking) == len(fitting):
         raise _no_such_value(lacking[0], draft_length, thinking)
     if lacking:  # the right curve may be the one that lacks the value
-        raise _tie(fitting)
+        raise _tie(fitting, query.absent_traits)
     return [ReferenceValue(curve, thinking, draft_length) for curve in fitting]
 
 
-def choose(fitting: Sequence[ReferenceValue], present_length: Decimal | None = None) -> ReferenceValue:
+def choose(
+    fitting: Sequence[ReferenceValue], present_length: Decimal | None = None, absent_traits: Sequence[str] = ()
+) -> ReferenceValue:
     """Return the one fitting value, or refuse a tie. Curves that give the same number do not tie.
 
     Forcing can overwrite the setting that told two curves apart. So the length that a worker already has settles a tie,
@@ -60,7 +62,7 @@ def choose(fitting: Sequence[ReferenceValue], present_length: Decimal | None = N
         for value in fitting:
             if value.length == present_length:
                 return value
-    raise _tie(curves)
+    raise _tie(curves, absent_traits)
 
 
 def fitting_curves(curves: Sequence[Curve], query: CurveQuery) -> list[Curve]:
@@ -68,14 +70,14 @@ def fitting_curves(curves: Sequence[Curve], query: CurveQuery) -> list[Curve]:
     if query.name:
         return [_named_curve(curves, query.name, query)]
 
+    of_model = for_models(curves, query.models)
     fitting_by_rank = []
-    for rank in sorted({curve.rank for curve in curves}):
-        try:
-            fitting_by_rank.append(_narrowed([curve for curve in curves if curve.rank == rank], query))
-        except Refusal:
-            continue
+    for rank in sorted({curve.rank for curve in of_model}):
+        fitting = _with_drafting([curve for curve in of_model if curve.rank == rank], query.drafting)
+        if fitting:
+            fitting_by_rank.append(_with_fallbacks(fitting, query.absent_traits))
     if not fitting_by_rank:
-        return _narrowed(curves, query)  # which refuses, and names the curves of every reference
+        raise _no_such_drafting(of_model, query.drafting)
 
     # The earlier reference wins, unless its curve is for another way of drafting and a later one's is for this.
     for fitting in fitting_by_rank:
@@ -113,15 +115,7 @@ def for_models(curves: Sequence[Curve], models: Sequence[str]) -> list[Curve]:
 
 def for_drafting(curves: Sequence[Curve], drafting: Drafting) -> list[Curve]:
     """Return the curves that fit a way of drafting, or refuse if none does."""
-    of_method = [curve for curve in curves if _has_method(curve, drafting.method)]
-    fitting = of_method
-    for trait in TRAITS:
-        stated = drafting.traits()[trait]
-        if stated is not None and _differ_in(fitting, trait):  # a trait counts only where the curves differ in it
-            fitting = [curve for curve in fitting if is_name_of(str(stated), str(curve.drafting.traits()[trait]))]
-
-    if not fitting and not drafting.method and _differ_in(of_method, "method"):
-        return of_method  # the method is what remains to be stated
+    fitting = _with_drafting(curves, drafting)
     if not fitting:
         raise _no_such_drafting(curves, drafting)
     return fitting
@@ -138,12 +132,25 @@ def contrary_traits(curve: Curve, drafting: Drafting) -> list[str]:
     return contrary
 
 
-def _narrowed(curves: Sequence[Curve], query: CurveQuery) -> list[Curve]:
-    fitting = for_drafting(for_models(curves, query.models), query.drafting)
+def _with_drafting(curves: Sequence[Curve], drafting: Drafting) -> list[Curve]:
+    of_method = [curve for curve in curves if _has_method(curve, drafting.method)]
+    fitting = of_method
+    for trait in TRAITS:
+        stated = drafting.traits()[trait]
+        if stated is not None and _differ_in(fitting, trait):  # a trait counts only where the curves differ in it
+            fitting = [curve for curve in fitting if is_name_of(str(stated), str(curve.drafting.traits()[trait]))]
+
+    if not fitting and not drafting.method and _differ_in(of_method, "method"):
+        return of_method  # the method is what remains to be stated
+    return fitting
+
+
+def _with_fallbacks(fitting: list[Curve], absent_traits: Sequence[str]) -> list[Curve]:
+    """Where curves differ in a trait for which the engine has no setting, keep those that are meant for that case."""
     if _differ_in(fitting, "head"):  # a draft head is never guessed
         return fitting
 
-    for trait in query.absent_traits:
+    for trait in absent_traits:
         if _differ_in(fitting, trait):
             fitting = [curve for curve in fitting if trait in curve.fallback_for] or fitting
     return fitting
@@ -203,9 +210,11 @@ def _no_such_value(curve: Curve, draft_length: int, thinking: str) -> Refusal:
     return Refusal(cause, way_out=Advice(Remedy.GIVE_LENGTH, hint=f"it has {'; '.join(rows) or 'none'}"))
 
 
-def _tie(curves: Sequence[Curve]) -> Refusal:
-    differing = [trait for trait in Drafting().traits() if _differ_in(curves, trait)]
-    advice = Advice(f"state the {' and '.join(differing) or 'model'}", Remedy.NAME_CURVE, Remedy.GIVE_LENGTH)
+def _tie(curves: Sequence[Curve], absent_traits: Sequence[str]) -> Refusal:
+    to_state = [trait for trait in Drafting().traits() if _differ_in(curves, trait) and trait not in absent_traits]
+    advice = Advice(Remedy.NAME_CURVE, Remedy.GIVE_LENGTH)
+    if to_state:
+        advice = Advice(f"state the {' and '.join(to_state)}", Remedy.NAME_CURVE, Remedy.GIVE_LENGTH)
     return Refusal(f"{len(curves)} curves tie: {_names(curves)}", way_out=advice)
 
 

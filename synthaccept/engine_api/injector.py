@@ -44,6 +44,8 @@ class Injector:
     """The key of that file which sets environment variables, if there is one."""
     dynamo_variables: Mapping[str, str] = {}
     """The flag that each variable stands for, when Dynamo starts the engine."""
+    kserve_variable = ""
+    """The variable in which KServe's LLMInferenceService takes further arguments for its server."""
     is_default = False
     """A recipe that names no engine means this one."""
 

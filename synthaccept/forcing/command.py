@@ -101,6 +101,8 @@ def _real(command: Command, messages: list[Message]) -> PreparedServer:
 
     refuse_inner_switch(stripped.account().unread)
     doubts = [warning(doubt.text, doubt.place) for doubt in command.variant.doubts]
+    if not command.is_known_server:
+        doubts.append(note("the command is not a known server, so a switch that it takes from elsewhere is not seen"))
     return PreparedServer(stripped, decision.workers, messages + doubts + decision.messages)
 
 
@@ -123,8 +125,14 @@ def check_switch_arrives(forced: Command, request: Request) -> list[Message]:
     obstacles = []
     wrapper = forced.wrapper_that_drops_switch()
     if wrapper:
-        cause = f"`{wrapper}` does not pass the switch's variables on, so the server would run real"
-        obstacles.append(Refusal(cause, COMMAND_PLACE, Advice(MOVE_EXEC, "tell the wrapper to pass them on")))
+        cause = f"`{wrapper}` does not pass the switch on, so the server would not run forced"
+        obstacles.append(
+            Refusal(
+                cause,
+                COMMAND_PLACE,
+                Advice(MOVE_EXEC, "use the wrapper's option for passing variables on, if it has one"),
+            )
+        )
     elif forced.worker.env.keys() & injector_of(forced.worker).variables:
         obstacles += [Refusal(remark.text, remark.place, "remove it there") for remark in unclaimed.turning_off]
     return [warn_or_refuse(obstacle, request) for obstacle in obstacles]
@@ -140,9 +148,10 @@ def _nothing_to_force(command: Command) -> Refusal:
     """Return the refusal. It says that the server does not speculate only if all of its arguments were read."""
     unfollowed = [doubt.text for doubt in command.variant.doubts]
     if not command.is_known_server:
-        unfollowed.append(f"its flags show no speculation, and the script that it runs is not followed; {MOVE_EXEC}")
+        unfollowed.append("the script that it runs is not followed")
     if unfollowed:
-        return Refusal("no speculation was found, so there is nothing to force", COMMAND_PLACE, "\n  ".join(unfollowed))
+        cause = f"no speculation was found, but {'; '.join(unfollowed)}"
+        return Refusal(cause, COMMAND_PLACE, Advice("write the server's flags out", MOVE_EXEC))
 
     way_out = "turn speculative decoding on, or pass --real"
     return Refusal("the server does not speculate, so there is nothing to force", COMMAND_PLACE, way_out)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from typing import NamedTuple
 
 from synthaccept.curves import selection
-from synthaccept.curves.curve import Curve, ReferenceValue, bare_name
+from synthaccept.curves.curve import Curve, ReferenceValue, bare_name, is_name_of, may_be_a_model
+from synthaccept.curves.filenames import METHOD_WORD
 from synthaccept.curves.selection import CurveQuery
 from synthaccept.engine_api.registry import SpeculatingWorker, injector_of
 from synthaccept.errors import Refusal
@@ -13,6 +16,9 @@ from synthaccept.forcing.request import Request
 from synthaccept.formats.record import InjectionRecord
 from synthaccept.model import Variant, Worker
 from synthaccept.values import plain
+
+HUB_NAME = r"[\w-]+/[\w.-]+"
+"""Matches `org/Model`. Two organisations' heads of the same name are two heads."""
 
 
 class CurveSearch(NamedTuple):
@@ -26,33 +32,32 @@ class CurveSearch(NamedTuple):
     """What the file calls the model."""
 
     @classmethod
-    def of(cls, variant: Variant, real: SpeculatingWorker, request: Request, k: int | None) -> CurveSearch:
-        """`real` is the worker as it drafts without a switch."""
+    def of(
+        cls, variant: Variant, real: SpeculatingWorker, request: Request, k: int | None, record: InjectionRecord | None
+    ) -> CurveSearch:
+        """`real` is the worker as it drafts without a switch, and `record` is that of an earlier injection."""
         models = (request.model,) if request.model else variant.models
         query = CurveQuery(models, real.speculation.drafting, injector_of(real.worker).absent_traits, request.curve)
+
+        # A curve that was named once holds, for as long as it can be this model's and this method's.
+        if record and record.curve and not request.curve:
+            with contextlib.suppress(Refusal):
+                (curve,) = selection.fitting_curves(request.curves, query._replace(name=record.curve))
+                query = query._replace(name=curve.name)
         return cls(request, query, k, real.worker, variant.models)
 
     def fitting_values(self) -> list[ReferenceValue]:
         """Return the values that could be right, or refuse if there is none."""
         return selection.fitting_values(self.request.curves, self.query, self.draft_length, self.request.thinking)
 
-    def recorded_value(self, record: InjectionRecord | None) -> ReferenceValue | None:
-        """Return the value that an earlier injection chose, if nothing that the file states rules it out."""
-        if record is None or self.query.name:
-            return None
-        for value in self._values_for_any_unstated_verifier():
-            if str(value) == record.source:
-                return value
-        return None
-
     def unlisted_names(self, curve: Curve) -> list[str]:
         """Return the names that the file gives the model, and that a curve does not list."""
         names = [name for name in self.written_names if not curve.serves(name)]
 
-        # Naming the model or the curve is the way out of a name that no curve lists, so that name is then no surprise.
+        # Naming the model or the curve is the way out of a mere mount point, which is then no surprise.
         is_named_on_purpose = self.query.name or (self.request.model and not self.request.model_is_inherited)
         if is_named_on_purpose:
-            return selection.listed_names(self.request.curves, names)
+            return [name for name in names if may_be_a_model(name)]
         return names
 
     def doubts_about(self, chosen: ReferenceValue) -> list[str]:
@@ -107,6 +112,14 @@ class CurveSearch(NamedTuple):
 
 def _is_measured_head(head: str, curve: Curve) -> bool:
     """Return whether a draft model is the curve's. Where the target drafts for itself, it may be named as the head."""
-    if curve.drafting.head:
-        return not selection.contrary_traits(curve, curve.drafting._replace(head=head))
+    measured = curve.drafting.head
+    if measured:
+        are_hub_names = re.fullmatch(HUB_NAME, head) and re.fullmatch(HUB_NAME, measured)
+        if are_hub_names and head.lower().partition("/")[0] != measured.lower().partition("/")[0]:
+            return False
+        return is_name_of(head, measured)
+
+    method_in_name = re.search(METHOD_WORD, bare_name(head))
+    if method_in_name and method_in_name[0] != curve.drafting.method:
+        return False
     return curve.serves(head) or bare_name(curve.model) in head.lower()

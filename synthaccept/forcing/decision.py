@@ -99,7 +99,7 @@ class Decision(Generic[AnyEditable]):
         self._intended_lengths[label] = reference.length
         record = self._records.get(label)
         if record:
-            self._records[label] = InjectionRecord(float(reference.length), str(reference), record.overwritten)
+            self._records[label] = record._replace(length=float(reference.length), source=str(reference))
 
     def refuse_unless_forced(self, refusal: Refusal, request: Request) -> None:
         """Raise a refusal, or only warn of it if the user has asked to go on regardless."""
@@ -170,7 +170,7 @@ class Decision(Generic[AnyEditable]):
         self._heed_limits(speculating, choice.length, request)
 
         overwritten = _real_settings(worker, self._records.get(label))
-        self._records[label] = InjectionRecord(float(choice.length), choice.source, overwritten)
+        self._records[label] = InjectionRecord(float(choice.length), choice.source, overwritten, choice.named_curve)
         self._intended_lengths[label] = choice.length
 
         k = speculating.draft_length

@@ -106,6 +106,7 @@ def _strip_file(text: str, path: str, selector: str | None) -> tuple[Document, D
     for variant in document.select(selector):
         decision.strip(variant)
         decision.messages += [warning(doubt.text, doubt.place) for doubt in variant.doubts]
+    decision.messages += [warning(doubt.text, doubt.place) for doubt in document.doubts]
 
     stripped = decision.apply()
     _refuse_unread(stripped.account(), document)
@@ -130,8 +131,8 @@ def _refuse_unread(after_edit: Accounting, original: Document) -> None:
     """Refuse if a switch that no worker accounts for would remain. It is named at its line in the original."""
     if after_edit.unread:
         remaining = {remark.text for remark in after_edit.unread}
-        accounting.refuse_unread([remark for remark in original.account().unread if remark.text in remaining])
-        accounting.refuse_unread(after_edit.unread)
+        in_original = [remark for remark in original.account().unread if remark.text in remaining]
+        accounting.refuse_unread(in_original or after_edit.unread)
 
 
 def _parse(text: str, path: str, framework: str | None = None) -> Document:
@@ -142,8 +143,10 @@ def _parse(text: str, path: str, framework: str | None = None) -> Document:
             return document
 
     way_out = "for a server's command line, use `synthaccept exec`"
-    for switch in accounting.of_text(text, path).unread:
-        raise Refusal(f"{switch.text}, as this is not {detection.FORMATS}", switch.place, f"edit it by hand; {way_out}")
+    unread = accounting.of_text(text, path).unread
+    if unread:
+        cause = f"{unread[0].text}, as this is not {detection.FORMATS}"
+        raise Refusal(cause, unread[0].place, f"edit it by hand; {way_out}")
     raise Refusal(f"this is not {detection.FORMATS}", Place(path, 1, 1), way_out)
 
 
@@ -156,7 +159,7 @@ def _decide_to_force(document: Document, selector: str | None, request: Request)
     decision = Decision(document)
     for fault in document.faults:
         decision.refuse_unless_forced(fault, request)
-    decision.messages += [warning(f"{doubt.text}, so it is not forced", doubt.place) for doubt in document.doubts]
+    decision.messages += [warning(doubt.text, doubt.place) for doubt in document.doubts]
 
     selected = document.select(selector)
     needs_own_k = request.length is None and request.draft_length is None
@@ -188,17 +191,19 @@ def _skipped(variant: Variant, file: str) -> Message:
 def _nothing_to_force(document: Document, variants: list[Variant]) -> Refusal:
     """Return the refusal. It says that no worker speculates only if everything that the file starts was read."""
     place = Place(document.tree.file, 1, 1)
-    unfollowed = list(document.unknown_commands)
+    unfollowed = list(dict.fromkeys(document.doubts + document.unknown_commands))
     for variant in variants:
         if variant.workers:
             place = variant.workers[-1].locate(ARGUMENTS)
         unfollowed += variant.doubts
 
+    if not unfollowed and not variants:
+        return Refusal("no server's command is found in this file", place, "start it through `synthaccept exec`")
     if not unfollowed:
         way_out = "turn speculative decoding on, or run this file without injection"
         return Refusal("no worker speculates, so there is nothing to force", place, way_out)
 
-    lines = [f"{remark.place}: {remark.text}" for remark in unfollowed[:MOST_DOUBTS_SHOWN]]
+    lines = [remark.text for remark in unfollowed[:MOST_DOUBTS_SHOWN]]
     cause = "\n  ".join(["no speculation was found, but not everything could be followed:", *lines])
     choices: list[str | Remedy] = ["write the server's flags out in this file", "start it through `synthaccept exec`"]
     if document.unknown_commands and not document.framework:

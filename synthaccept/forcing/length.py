@@ -27,6 +27,7 @@ class Choice(NamedTuple):
     source: str
     """GIVEN, or the curve and the place in it."""
     messages: tuple[Message, ...] = ()
+    named_curve: str | None = None
 
 
 def choose_length(
@@ -34,9 +35,9 @@ def choose_length(
 ) -> Choice:
     """Return the length for a worker, or refuse. `record` is that of an earlier injection into the same worker."""
     k = draft_length_at_launch(variant, speculating, request.draft_length)
-    search = CurveSearch.of(variant, when_real(speculating, record), request, k)
+    search = CurveSearch.of(variant, when_real(speculating, record), request, k, record)
     if request.length is None:
-        return _look_up(variant, speculating, search, record)
+        return _look_up(variant, speculating, search)
 
     # A given length needs no curve. Where there is one, it is only compared with.
     try:
@@ -44,7 +45,7 @@ def choose_length(
     except Refusal:
         reference = None
     if reference and reference.length == request.length:
-        return Choice(reference.length, str(reference))
+        return Choice(reference.length, str(reference), named_curve=search.query.name)
 
     if k is None:
         return Choice(request.length, GIVEN, (warning(RANGE_UNCHECKED, speculating.place),))
@@ -83,13 +84,11 @@ def when_real(speculating: SpeculatingWorker, record: InjectionRecord | None) ->
     return SpeculatingWorker(real_worker, real_speculation)
 
 
-def _look_up(
-    variant: Variant, speculating: SpeculatingWorker, search: CurveSearch, record: InjectionRecord | None
-) -> Choice:
+def _look_up(variant: Variant, speculating: SpeculatingWorker, search: CurveSearch) -> Choice:
     switch = switch_of(speculating.worker)
     present_length = switch.length if switch else None
     try:
-        reference = search.recorded_value(record) or selection.choose(search.fitting_values(), present_length)
+        reference = selection.choose(search.fitting_values(), present_length, search.query.absent_traits)
     except Refusal as refusal:
         raise refusal.at(speculating.place, _described(variant, speculating)) from refusal
 
@@ -99,7 +98,7 @@ def _look_up(
     reason = search.fallback_reason(reference)
     if reason:
         messages.append(note(f"using {reference.curve.name}, {reason}", speculating.place))
-    return Choice(reference.length, str(reference), tuple(messages))
+    return Choice(reference.length, str(reference), tuple(messages), search.query.name)
 
 
 def _too_long(length: Decimal, k: int, reference: ReferenceValue | None) -> Impossible:

@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from synthaccept import files
 from synthaccept.engine_api import registry
 from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Place, Refusal
@@ -40,7 +41,13 @@ class Claim(NamedTuple):
     def covers(self, found: DataMention) -> bool:
         if self.span and not self.span.start <= found.mention.offset < self.span.end:
             return False
-        return self.setting is None or hyphenated(found.mention.name) in hyphenated(" ".join(self.setting))
+        if self.setting is None:
+            return True
+        names = re.split(r"[ .]", hyphenated(" ".join(self.setting)))  # a dotted flag holds several
+        return hyphenated(found.mention.name) in names
+
+
+FindClaims = Callable[[], Iterable[Claim]]
 
 
 class Accounting(NamedTuple):
@@ -74,9 +81,9 @@ def switch_settings(worker: Worker, injectors: Sequence[Injector]) -> list[Setti
 
 def of_data(
     data: Any,
-    claims: Callable[[], Iterable[Claim]],
     locate: Callable[[DataMention], Place],
     injectors: Sequence[Injector],
+    claims: FindClaims = lambda: (),
 ) -> Accounting:
     """Account for some data. Its claims are worked out only if it has a mention."""
     all_found = list(mentions.in_data(data, injectors))
@@ -94,7 +101,7 @@ def of_data(
     return _sorted_out(unclaimed)
 
 
-def of_tree(tree: Tree, claims: Callable[[], Iterable[Claim]], injectors: Sequence[Injector]) -> Accounting:
+def of_tree(tree: Tree, injectors: Sequence[Injector], claims: FindClaims = lambda: ()) -> Accounting:
     if not mentions.may_be_in(tree.text, injectors):
         return Accounting([], [])
 
@@ -103,7 +110,7 @@ def of_tree(tree: Tree, claims: Callable[[], Iterable[Claim]], injectors: Sequen
             return tree.locate(found.path)
         return tree.locate_within(found.path, found.mention.offset)
 
-    accounting = of_data(tree.data, claims, locate, injectors)
+    accounting = of_data(tree.data, locate, injectors, claims)
     return accounting._replace(unread=not_excused(accounting.unread, tree.text))
 
 
@@ -114,6 +121,13 @@ def of_text(text: str, file: str) -> Accounting:
     located = [(mention, lines.place(mention.offset)) for mention in mentions.in_text(text, registry.every())]
     accounting = _sorted_out(located)
     return accounting._replace(unread=not_excused(accounting.unread, text))
+
+
+def of_files(paths: Iterable[str]) -> Accounting:
+    total = Accounting([], [])
+    for path in dict.fromkeys(paths):
+        total = total.plus(of_text(files.read(path), path))
+    return total
 
 
 def not_excused(unread: list[Remark], text: str) -> list[Remark]:
@@ -141,9 +155,9 @@ def _sorted_out(unclaimed: list[tuple[Mention, Place]]) -> Accounting:
     unread: dict[tuple[str, int], Remark] = {}
     turning_off = []
     for mention, place in unclaimed:
-        if not mentions.means_off(mention):
+        if mention.may_force:
             remark = Remark(f"{mention.name} stands where it is not read as a worker's switch", place)
             unread.setdefault((place.file, place.line), remark)
-        elif mention.name in mention.injector.variables and mention.value.lower() not in mentions.NO_VALUE:
+        else:
             turning_off.append(Remark(f"{mention.name} is turned off here, which may undo the forcing", place))
     return Accounting(list(unread.values()), turning_off)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -22,6 +23,10 @@ from synthaccept.values import number
 COMMAND_PLACE = Place("the command")
 LIST_OF_NAMES = r"(--[\w-]+=)?\w+(,\w+)*"
 """Matches a word such as `NAME` or `--export=ALL,NAME`."""
+MODEL_NAME = r"\w[\w.-]*/[\w.-]+(?<!\.sh)(?<!\.py)"
+"""Matches a name such as `org/Model`."""
+CONTAINER_PREFIXES = ("APPTAINERENV_", "SINGULARITYENV_")
+"""Apptainer gives its container each variable that starts with one of these, without the prefix."""
 
 
 def _read_config_file(path: str) -> Any:
@@ -47,15 +52,16 @@ class Command:
 
         self._container = docker.find(self.argv)
         self._start = self._container.image_index + 1 if self._container else 0  # of the words that see its variables
-        server_env = self._container.environment(self.env) if self._container else self.env
 
         known_server = self._known_server()
         self.is_known_server = known_server is not None  # and not a script of the user's own
         self._injector, self._first_argument = known_server or self._named_server()
         self._flags = flags.parse(self.argv, self._first_argument)
 
-        command_words = self.argv[self._start : self._first_argument] if known_server else []
-        variable_args = flags.from_variables(self._injector, server_env, command_words)
+        # The wrappers, and the words that start the server. Behind a script, any word may be a wrapper's.
+        self._leading_words = self.argv[self._start : self._first_argument if known_server else None]
+        server_env = self._server_environment()
+        variable_args = flags.from_variables(self._injector, server_env, self._leading_words if known_server else [])
         self._config_files = self._read_config_files(variable_args)
         self._weaker_args: dict[str, Any] = {}
         for config in self._config_files.values():
@@ -63,8 +69,7 @@ class Command:
         self._weaker_args |= variable_args
 
         args = flags.arguments(self._flags, self._weaker_args)
-        server_words = self.argv[self._first_argument :] if known_server else []  # a script's need not name the model
-        models = tuple(flags.models(args, server_words))
+        models = tuple(flags.models(args, self._words_that_name_the_model()))
         role = flags.role(args)
         image = self._container.image if self._container else None
         self.worker = Worker(role, role, self._injector.name, args, server_env, _locate, image, models=models)
@@ -96,24 +101,43 @@ class Command:
         return Command(argv, env, self._framework, self._load)
 
     def wrapper_that_drops_switch(self) -> str | None:
-        """Return the program that would keep the variables of the server's switch from reaching it."""
+        """Return the program that would keep the server's switch from reaching it whole."""
         names = [name for name in self._injector.variables if name in self.worker.env]
-        end = self._first_argument if self.is_known_server else len(self.argv)
-        return wrappers.dropping(self.argv[self._start : end], names)
+        if self._injector.takes_json and any('{"' in word for word in self.argv):  # a shell would take the quotes
+            return wrappers.remote_shell(self._leading_words)
+        return wrappers.dropping(self._leading_words, names, self.worker.env)
 
     def account(self) -> Accounting:
         """Return the mentions of a switch that are not the worker's: in its words, config files and scripts."""
-        injectors = registry.every()
-        variable_args = flags.from_variables(self._injector, self.worker.env)
-        content = {"argv": self.argv, "variables": variable_args, **self._config_files}
+        content = {
+            "argv": self.argv,
+            "variables": flags.from_variables(self._injector, self.worker.env),
+            "for a container": {name: value for name, value in self.env.items() if name.startswith(CONTAINER_PREFIXES)},
+            **self._config_files,
+        }
 
         def locate(found: DataMention) -> Place:
             return Place(found.path[0]) if found.path[0] in self._config_files else COMMAND_PLACE
 
-        total = accounting.of_data(content, self._claims, locate, injectors)
-        for script in self._scripts():
-            total = total.plus(accounting.of_text(files.read(script), script))
-        return total
+        in_command = accounting.of_data(content, locate, registry.every(), self._claims)
+        return in_command.plus(accounting.of_files(self._scripts()))
+
+    def _server_environment(self) -> dict[str, str]:
+        """Return the server's variables. Of those that a wrapper sets, only the ones that stand for flags are taken."""
+        env = self._container.environment(self.env) if self._container else dict(self.env)
+        for word in self._leading_words:
+            for name in self._injector.dynamo_variables:
+                _before, assignment, value = word.partition(f"{name}=")
+                if assignment:
+                    env[name] = value
+        return env
+
+    def _words_that_name_the_model(self) -> list[str]:
+        """Return the server's arguments. A script's need not name the model, but those of an image of one's own do."""
+        words = self.argv[self._first_argument :]
+        if self.is_known_server or (self._container and words and re.fullmatch(MODEL_NAME, words[0])):
+            return words
+        return []
 
     def _known_server(self) -> tuple[Injector, int] | None:
         """Return the injector for the server, and the index of that server's first argument."""
@@ -146,7 +170,7 @@ class Command:
         for name in flags.config_files(self._injector, self._flags, variable_args):
             path = self._on_host(name)
             if path is None:
-                self._doubts.append(Remark(f"the config file {name} is not mounted from here", COMMAND_PLACE))
+                self._doubts.append(Remark(f"the config file {name} cannot be found from here", COMMAND_PLACE))
                 continue
             content = self._load(path)
             if isinstance(content, dict):
@@ -154,21 +178,25 @@ class Command:
         return configs
 
     def _on_host(self, file: str) -> str | None:
+        if wrappers.changes_folder(self._leading_words) and not os.path.isabs(file):
+            return None
         if self._container:
-            return self._container.on_host(file)
+            return self._container.mounts().on_host(file)
         return file
 
     def _scripts(self) -> list[str]:
-        """Return the shell scripts that the command runs before the server, or in its place."""
-        end = self._first_argument if self.is_known_server else len(self.argv)
-        names = self.argv[self._start : end]
+        """Return the shell scripts that the command runs, and the environment files that it gives to a wrapper."""
+        words = list(self._leading_words)
         if self._container:
-            names += self._container.entry_point or []
+            words += self._container.entry_point or []
+        env_files = re.findall(r"--env-file[ =](\S+)", " ".join(words))
 
         scripts = []
-        for name in names:
+        for name in textfiles.names_in(words):
             path = self._on_host(name)
-            if path and os.path.isfile(path) and textfiles.is_searched_as_text(path):
+            if path and not os.path.isfile(path) and name.endswith(".sh"):
+                path = shutil.which(path, path=self.env.get("PATH"))
+            if path and os.path.isfile(path) and (name in env_files or textfiles.is_searched_as_text(path)):
                 scripts.append(path)
         return scripts
 
@@ -188,13 +216,15 @@ class Command:
             if re.fullmatch(LIST_OF_NAMES, self.argv[index]) and number(self.argv[index + 1]) is None:
                 yield Claim(("argv", index))
 
-        # A server takes the last of a repeated flag, and a flag over the same key of its config file.
-        in_force = {flag.name: flag for flag in self._flags}
-        for flag in self._flags:
-            if flag is not in_force[flag.name]:
+        # A server takes the last of a repeated flag, whereas a wrapper might do anything.
+        if self.is_known_server:
+            for flag in flags.overridden(self._flags):
                 yield from (Claim(("argv", index)) for index in flag.indexes)
-            if self._injector.config_holds_flags:
-                yield from (Claim((path, flag.name)) for path in self._config_files)
+
+        # A flag overrides the same key of a config file.
+        if self._injector.config_holds_flags:
+            for path in self._config_files:
+                yield from (Claim((path, flag.name)) for flag in self._flags)
 
 
 def _locate(_key: object) -> Place:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -10,11 +11,12 @@ from typing import NamedTuple
 from synthaccept import files
 from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
-from synthaccept.formats import accounting, mounts
+from synthaccept.formats import mentions
+from synthaccept.formats.mounts import Mounts
 from synthaccept.model import Change
 from synthaccept.text import dotenv
 
-PROGRAMS = ("docker", "podman", "nerdctl")
+PROGRAMS = ("docker", "docker.exe", "nvidia-docker", "podman", "podman-hpc", "nerdctl")
 SHORT_WITHOUT_VALUE = "ditPq"
 LONG_WITHOUT_VALUE = (
     # Docker 28's
@@ -44,16 +46,18 @@ class ContainerRun:
     """The part of a command line that starts a container, up to the name of its image."""
 
     def __init__(self, argv: Sequence[str], start: int, first_option: int) -> None:
-        self.start = start
-        """The index of the program's name."""
         self._argv = list(argv)
         self._options: list[Option] = []
 
         index = first_option
-        while index < len(argv) and argv[index].startswith("-"):
+        while index < len(argv) and argv[index].startswith("-") and argv[index] != "--":
             option = _read_option(argv, index)
             self._options.append(option)
             index = option.indexes.stop
+        self._options_end = index
+
+        if self._argv[index : index + 1] == ["--"]:
+            index += 1
         if index >= len(argv):
             raise Refusal(f"`{argv[start]} run` names no image")
         self.image_index = index
@@ -77,23 +81,21 @@ class ContainerRun:
             name, equals, value = text.partition("=")
             if equals:
                 env[name] = value
-            elif name in outer:
-                env[name] = outer[name]
+            else:  # Podman also takes a pattern, such as `NAME_*`
+                env |= {passed: outer[passed] for passed in fnmatch.filter(outer, name)}
         return env
 
-    def on_host(self, file: str) -> str | None:
-        """Return the path on the host of a file in the container, if it is mounted from there."""
-        sources = {}
+    def mounts(self) -> Mounts:
+        mounts = Mounts(working_folder="".join(self._values("workdir")[-1:]))
         for volume in self._values("volume"):
-            source, target = mounts.split_volume(volume)
-            sources[target] = source
+            mounts.add_volume(volume)
         for mount in self._values("mount"):
             fields = dict(re.findall(r"(\w+)=([^,]*)", mount))
-            target = fields.get("target") or fields.get("dst") or fields.get("destination", "")
-            sources[target] = fields.get("source") or fields.get("src", "")
-
-        working_folder = os.path.join("/", *self._values("workdir")[-1:])
-        return mounts.on_host(os.path.join(working_folder, file), sources)
+            source = fields.get("source") or fields.get("src")
+            target = fields.get("target") or fields.get("dst") or fields.get("destination")
+            if source and target and fields.get("type") == "bind":
+                mounts.add(source, target)
+        return mounts
 
     def definitions(self, name: str) -> list[Option]:
         """Return the `-e` options that give the container a variable."""
@@ -101,7 +103,7 @@ class ContainerRun:
 
     def with_variables(self, changes: list[Change]) -> list[str]:
         """Return the words up to the image, with an `-e` for each variable that is set and none for one removed."""
-        words: list[str | None] = list(self._argv[: self.image_index])
+        words: list[str | None] = list(self._argv[: self._options_end])
         for change in changes:
             name = change.key[1]
             for option in self.definitions(name):
@@ -116,12 +118,13 @@ class ContainerRun:
                     raise Refusal(f"{name} is set in the container's --env-file", way_out="remove it there")
             if value is not None:
                 words += ["-e", f"{name}={value}"]
-        return [word for word in words if word is not None]
+        return [word for word in words if word is not None] + self._argv[self._options_end : self.image_index]
 
     def _is_forced_by_env_file(self, name: str) -> bool:
         for path in self._values("env-file"):
             value = _read_env_file(path, outer={}).get(name)
-            if name in registry.variables() and value and accounting.of_text(f"{name}={value}", path).unread:
+            owners = [injector for injector in registry.every() if name in injector.variables]
+            if value and not any(mentions.means_off(name, value, injector) for injector in owners):
                 return True
         return False
 
@@ -148,7 +151,7 @@ def _read_option(argv: Sequence[str], index: int) -> Option:
     kept = ""
     if word.startswith("--"):
         name, equals, value = word.removeprefix("--").partition("=")
-        takes_next_word = bool(name) and not equals and name not in LONG_WITHOUT_VALUE
+        takes_next_word = not equals and name not in LONG_WITHOUT_VALUE
     else:
         short = re.fullmatch(SHORT_OPTIONS, word, re.DOTALL)
         assert short is not None  # it matches any word that starts with a dash

@@ -101,7 +101,7 @@ class Document:
     def account(self, injectors: Sequence[Injector] | None = None) -> Accounting:
         """Return the mentions that no worker accounts for: of these engines' switches, or else of any engine's."""
         looked_for = injectors or registry.every()
-        return accounting.of_tree(self.tree, lambda: self._claims(looked_for), looked_for)
+        return accounting.of_tree(self.tree, looked_for, lambda: self._claims(looked_for))
 
     def edited(self: AnyDocument, changes: Changes, records: Records) -> AnyDocument:
         marks = dict(self._marks)

@@ -13,7 +13,7 @@ from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Refusal
 from synthaccept.model import AGGREGATED, DECODE, PREFILL, Change, new_values
 from synthaccept.text.splice import Edited, Splice
-from synthaccept.values import FALSE, TRUE
+from synthaccept.values import FALSE, TRUE, number
 
 FLAG = r"--?[A-Za-z][^\s=]*(=|$)"
 """Matches a word such as `--name`, `--name=value` or `-n`, but not a negative number."""
@@ -121,6 +121,12 @@ def named(flags: Iterable[Flag], name: str) -> list[Flag]:
     return [flag for flag in flags if flag.name == name]
 
 
+def overridden(flags: Sequence[Flag]) -> list[Flag]:
+    """Return the flags that a later one of the same name overrides."""
+    in_force = {flag.name: flag for flag in flags}
+    return [flag for flag in flags if flag is not in_force[flag.name]]
+
+
 def arguments(flags: Iterable[Flag], weaker: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Return the last value of each flag, in the order in which those values are given.
 
@@ -204,8 +210,9 @@ def models(args: Mapping[str, Any], words: Sequence[str] = ()) -> list[str]:
     if not indexes and "model" not in args and "model-path" not in args:
         indexes = _mistaken_for_values(words)
 
+    # A number or a truth value is a further value of some flag, as in `--cuda-graph-bs 1 2 4`.
     names = []
-    if indexes and words[indexes[0]].lower() not in TRUE + FALSE:
+    if indexes and words[indexes[0]].lower() not in TRUE + FALSE and number(words[indexes[0]]) is None:
         names.append(words[indexes[0]])
 
     # `--model` is vLLM's, and `--model-path` is SGLang's. Both engines have `--served-model-name`.

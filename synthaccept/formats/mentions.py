@@ -20,7 +20,7 @@ LONGER_NAME = r"\w\Z"
 """Matches the text before a name, if that name is only the end of a longer one."""
 GLUED_ON = r"(ENV_|-e|\\[nt])\Z"
 """Matches what may touch a name without changing it, as in `APPTAINERENV_NAME`, `-eNAME` and `\\nNAME`."""
-VALUE = r"""["'\\]*[ \t]*(?:[:=,]+|\s)[\s"'\\]*(?P<value>[^\s"'\\,;)}\]]*)"""
+VALUE = r"""["'\\]*[ \t]*(?:[:=,]+|\s)[\s"'\\]*(?P<value>(?:[^\s"'\\,;)}\]]|["']+\$)*)"""
 """Matches the text after a name, up to the end of its value, as in `=2`, `": 2` or ` 2`."""
 REFERENCE = r"\$[{(]?\Z"
 """Matches the text before a name that is being read, as in `$NAME`, `${NAME}` and `$(NAME)`."""
@@ -36,11 +36,9 @@ class Mention(NamedTuple):
 
     name: str
     """As it is written."""
-    injector: Injector
     offset: int
-    value: str
-    """The word that follows it, which is most often its value."""
-    is_removal: bool = False
+    may_force: bool
+    """If not, it unsets a variable of a switch, or gives it a value that means off."""
 
 
 class _Text(NamedTuple):
@@ -97,16 +95,12 @@ def in_data(data: Any, injectors: Sequence[Injector]) -> Iterator[DataMention]:
             yield DataMention(text.path, text.is_key, mention)
 
 
-def means_off(mention: Mention) -> bool:
-    """Return whether a mention removes its setting, or gives it a value with which the engine runs real."""
-    if mention.is_removal or mention.value.lower() in NO_VALUE:
-        return True
-    if mention.name not in mention.injector.variables or number(mention.value) is None:
+def means_off(variable: str, value: str, injector: Injector) -> bool:
+    """Return whether the engine runs real with this value of one of its switch's variables."""
+    if number(value) is None:
         return False
-
-    env = {mention.name: mention.value}
-    worker = Worker("", AGGREGATED, mention.injector.name, {}, env, locate=lambda _key: Place(""))
-    return mention.injector.switch(worker) is None
+    worker = Worker("", AGGREGATED, injector.name, {}, {variable: value}, locate=lambda _key: Place(""))
+    return injector.switch(worker) is None
 
 
 def hyphenated(text: str) -> str:
@@ -139,15 +133,19 @@ def _read_mention(text: str, start: int, injector: Injector) -> Mention | None:
     value = assignment["value"] if assignment else ""
 
     needed_value = injector.switch_values.get(hyphenated(name))
-    if needed_value and value != needed_value:
+    if value.lower() in NO_VALUE or (needed_value and value != needed_value):
         return None
     if re.search(REFERENCE, before) and not after.startswith(("=", ":=")):  # `${NAME:=2}` also assigns
         return None
-    if re.search(PRINTING, before) and re.match(rf"\$\{{?{name}\b", value):  # as in `echo NAME=$NAME`
+    if re.search(PRINTING, before) and value in (f"${name}", f"${{{name}"):  # as in `echo NAME=${NAME}`
         return None
 
     is_removal = re.search(UNSETTING, before) or (before.endswith("/") and re.match(SED_DELETION, after))
-    return Mention(name, injector, start, value, bool(is_removal))
+    if name in injector.variables:
+        return Mention(name, start, may_force=not is_removal and not means_off(name, value, injector))
+    if is_removal:
+        return None
+    return Mention(name, start, may_force=True)
 
 
 def _name_at_start(text: str, injector: Injector) -> str | None:

@@ -42,6 +42,8 @@ class InjectionRecord(NamedTuple):
     """Where the acceptance length came from."""
     overwritten: dict[str, Any] | None
     """The real settings that the switch replaced. They are unknown, and so None, if it was first forced by hand."""
+    curve: str | None = None
+    """The curve that the user named, if any."""
 
 
 def read(tree: Tree) -> tuple[dict[str, InjectionRecord], Marks]:
@@ -100,7 +102,9 @@ def _as_record(fields: Any) -> InjectionRecord:
     overwritten = fields.get("was", {})
     if overwritten is not None:
         overwritten = dict(overwritten)
-    return InjectionRecord(float(fields["al"]), str(fields["source"]), overwritten)
+    return InjectionRecord(
+        float(fields["al"]), str(fields["source"]), overwritten, str(fields.get("curve", "")) or None
+    )
 
 
 def _record_lines(records: dict[str, InjectionRecord]) -> list[str]:
@@ -108,6 +112,8 @@ def _record_lines(records: dict[str, InjectionRecord]) -> list[str]:
     labels_by_json: dict[str, list[str]] = {}
     for label, record in records.items():
         fields: dict[str, Any] = {"al": record.length, "source": record.source}
+        if record.curve:
+            fields["curve"] = record.curve
         if record.overwritten != {}:
             fields["was"] = record.overwritten
         labels_by_json.setdefault(json.dumps(fields, default=str), []).append(label)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 
 YAML_NAME = r"(?is).*\.ya?ml"
 JSON_NAME = r"(?is).*\.json"
 TEXT_NAME = r"""(?isx)
-      .*\.(sh|bash|zsh|ksh|slurm|sbatch|sub|toml|env|envrc|dockerfile)
+      .*\.(sh|bash|zsh|ksh|slurm|slrm|sbatch|srun|pbs|sub|toml|env|envrc|dockerfile)
     | (dockerfile|containerfile|\.env)([._-].*)?
     | .*\.(ya?ml|json|sh|slurm|sbatch|toml|env)\.(j2|jinja2?|tpl|tmpl|gotmpl|template|in)
 """
@@ -16,6 +17,9 @@ TEXT_NAME = r"""(?isx)
 PROSE_NAME = r"(?is).*\.(md|rst|txt|log|py)"
 SHELL_FIRST_LINE = rb"#!.*\b(ba|z|k|da)?sh\b"
 LONGEST_FIRST_LINE = 200
+FILE_NAME = r"[\w./~-]+"
+TEMPLATE_SYNTAX = r"\{\{-?\s*[\w.$/(]|\{%|%\{"
+"""Matches the start of a directive of Helm, Jinja or Terraform."""
 
 
 def is_yaml(path: str) -> bool:
@@ -27,14 +31,23 @@ def is_json(path: str) -> bool:
 
 
 def is_searched_as_text(path: str) -> bool:
-    """Return whether a file is a script or the like. One whose name has no suffix is known by its `#!` line."""
+    """Return whether a file is a script or the like. One whose name does not say is known by its `#!` line."""
     name = os.path.basename(path)
     if is_yaml(name) or is_json(name) or re.fullmatch(PROSE_NAME, name):
         return False
     if re.fullmatch(TEXT_NAME, name):
         return True
-    if "." in name or not os.path.isfile(path) or not os.access(path, os.R_OK):
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return False
 
     with open(path, "rb") as file:
         return re.match(SHELL_FIRST_LINE, file.readline(LONGEST_FIRST_LINE)) is not None
+
+
+def is_template(text: str) -> bool:
+    return re.search(TEMPLATE_SYNTAX, text) is not None
+
+
+def names_in(words: Iterable[str]) -> list[str]:
+    """Return whatever may be the name of a file among some words, each of which may be a script in itself."""
+    return re.findall(FILE_NAME, " ".join(words))

@@ -54,13 +54,13 @@ class JobSource(NamedTuple):
 def refuse_switch_in_plan(values: Any, plan_path: str) -> None:
     """Refuse a switch among the values that a plan gives to all of its jobs, the real ones included."""
     for found in mentions.in_data(values, registry.every()):
-        if not mentions.means_off(found.mention):
+        if found.mention.may_force:
             raise Refusal(f"the plan sets a switch itself, with {found.mention.name}", Place(plan_path), BY_PLAN)
 
 
 def _unread_in(real_content: Any, locate: Callable[[DataPath], Place] = lambda _: Place("the plan")) -> list[Remark]:
     """Return the switches in what a real job will run. No worker of such a job has one, so nothing claims any."""
-    return accounting.of_data(real_content, tuple, lambda found: locate(found.path), registry.every()).unread
+    return accounting.of_data(real_content, lambda found: locate(found.path), registry.every()).unread
 
 
 class SourceReader:

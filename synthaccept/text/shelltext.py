@@ -43,8 +43,8 @@ TOKEN = rf"""(?xs)
 PLAIN_TOKEN = r"""(?s)(?P<operator>[;&|<>])|(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\{[^{}]*\}|[^\s'"\\;&|<>])+"""
 """One word of a command that is split like a shell's but that no shell runs, or the operator that ends the command."""
 
-COMMENT_OR_STRING = r"""'[^'\r\n]*'|"(?:[^"\\\r\n]|\\.)*"|(?<!\S)(?P<comment>\#(?!SBATCH|PBS)[^\r\n]*)"""
-"""A comment, or a string in which `#` starts none. A batch scheduler's directives only look like comments."""
+COMMENT_OR_STRING = r"""\\.|'[^'\r\n]*'|"(?:[^"\\\r\n]|\\.)*"|(?<!\S)(?P<comment>\#(?!SBATCH|PBS)[^\r\n]*)"""
+"""A comment, or an escape or a string, in which `#` starts none. A scheduler's directives only look like comments."""
 
 ASSIGNMENT = r"(?s)([A-Za-z_]\w*)=(.*)"
 """`NAME=value`, with the name and the value as groups."""

@@ -42,6 +42,7 @@ class Tree:
         self.text = text[len(self.bom) :]
         self._lines = LineIndex(self.text, file)
         self._entries: dict[Node, dict[Any, NodeEntry]] = {}
+        self._word_offsets: dict[tuple[Node, str], dict[int, int]] = {}
 
         parser = YamlParser(self.text, self._lines)
         documents = parser.parse()
@@ -123,12 +124,12 @@ class Tree:
         if word is None:
             return self.place(node.start)
 
-        position = node.start - 1
-        for _ in range(str(node.value).count(word[0], 0, word.start()) + 1):
-            position = self.text.find(word[0], position + 1, node.end)
-            if position < 0:
-                return self.place(node.start)
-        return self.place(position)
+        if (node, word[0]) not in self._word_offsets:
+            pattern = re.compile(re.escape(word[0]))
+            in_value = [repeat.start() for repeat in pattern.finditer(str(node.value))]
+            in_file = [repeat.start() for repeat in pattern.finditer(self.text, node.start, node.end)]
+            self._word_offsets[node, word[0]] = dict(zip(in_value, in_file, strict=False))
+        return self.place(self._word_offsets[node, word[0]].get(word.start(), node.start))
 
     def place(self, offset: int) -> Place:
         """Return the line and column of an offset in `text`."""

@@ -18,6 +18,7 @@ def acceptance_length(parser, words):
 
     # The recipes' own draft models are too large to load, and GPT-2 has no MTP layers.
     arguments.speculative_config |= {"method": "draft_model", "model": "distilbert/distilgpt2"}
+    arguments.spec_method = None
 
     try:
         config = arguments.create_speculative_config(arguments.create_model_config(), ParallelConfig())

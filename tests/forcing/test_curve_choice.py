@@ -88,6 +88,55 @@ def test_check_takes_the_curve_that_an_injection_recorded():
     assert (result.findings, result.cannot_tell) == ([], [])
 
 
+def test_fix_keeps_a_named_curve_that_would_not_have_been_chosen():
+    path = save(job(args=vllm(4, method="dspark"), model="kimik3"))
+    inject(path, curve="kimi-k3-dspark-probabilistic-block")
+
+    check(path, fix=True)
+
+    assert lengths(path) == {"decode": 3.36}
+
+
+def test_a_named_curve_does_not_outlast_a_change_of_model():
+    path = save(job())
+    inject(path, curve="deepseek-v4-pro-mtp")
+    save(path.read_text().replace("path: deepseek-v4-pro", "path: glm-5.2"))
+
+    (finding,) = check(path).findings
+
+    assert "the right one is 2.5" in finding.message
+
+
+@pytest.mark.parametrize("option", [{"model": "dsv4"}, {"curve": "deepseek-v4-pro-mtp"}])
+@pytest.mark.parametrize(("model", "warnings"), [("deepseek-ai/DeepSeek-V4-Flash", 1), ("/mnt/models", 0)])
+def test_naming_a_curve_does_not_hide_another_models_name(option, model, warnings):
+    assert len(inject(save(job(model=model)), **option).messages) == warnings
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        job("sglang", sglang(speculative_draft_model_path="org/DeepSeek-V4-Pro-Eagle3")),
+        job(
+            args=vllm(method="dspark", model="Other/Kimi-K3-DSpark", rejection_sample_method="standard"), model="kimik3"
+        ),
+    ],
+)
+def test_another_draft_head_gets_a_warning(content):
+    (warning,) = inject(save(content)).messages
+
+    assert "although the draft head is" in warning
+
+
+def test_a_tie_does_not_ask_for_a_setting_that_the_engine_lacks(run):
+    args = {"speculative-algorithm": "DSPARK", "speculative-dspark-block-size": 4}
+
+    refused = run("inject", save(job("sglang", args, model="kimik3")), status=1)
+
+    assert "--curve" in refused.stderr
+    assert "state the" not in refused.stderr
+
+
 @pytest.mark.parametrize(
     ("curve", "message"),
     [

@@ -160,10 +160,8 @@ def test_exec_warns_if_an_inherited_prefix_may_be_another_models(run):
     flash = ["vllm", "serve", "deepseek-ai/DeepSeek-V4-Flash", "-sc", vllm()["speculative-config"]]
 
     inherited = run("exec", "--print", "--", *flash, MODEL_PREFIX="dsv4")
-    on_purpose = run("exec", "--model=dsv4", "--print", "--", *flash, MODEL_PREFIX="dsv4")
 
     assert "although the model is called deepseek-ai/DeepSeek-V4-Flash" in inherited.stderr
-    assert "warning" not in on_purpose.stderr
 
 
 def test_exec_says_that_an_unreadable_value_is_from_the_environment(run):

@@ -22,6 +22,9 @@ UNREAD_LINES = [
     f"echo '#' && export {SET}",
     f"echo {SET} >> server.env",
     f'printf "A=1\\n{SET}"',
+    f'echo "{SGLANG_LENGTH}=${{{SGLANG_LENGTH}:-2.5}}" >> "$GITHUB_ENV"',
+    f'export {SGLANG_LENGTH}=0"$FRACTION"',
+    f"echo can\\'t ' #'; export {SET}",
     f"ENV {TRT_TOKENS} 2",
     f"vllm serve m -sc '{FORCED_JSON}'",
     f"CONFIG={json.dumps(FORCED_JSON)}",
@@ -76,6 +79,7 @@ SEARCHED = {
     "job.sbatch": SET,
     "job.slurm": SET,
     "bin/start": f"#!/usr/bin/env bash\n{SET}",
+    "run_dsv4.1": f"#!/bin/bash\n{SET}",
     "Dockerfile": f"ENV {SET}",
     "Dockerfile.rocm": f"ENV {SET}",
     ".env": SET,
@@ -109,9 +113,15 @@ def test_prose_logs_results_and_source_are_not_searched(name):
 
 
 def test_yaml_that_cannot_be_parsed_is_still_searched():
+    path = save(f"env: [\n{SGLANG_LENGTH}: '3'\n}}")
+
+    assert {rule for rule, _file, _line in places(path)} == {"invalid-yaml", "unread-switch"}
+
+
+def test_a_helm_template_is_searched_and_is_no_error():
     path = save(f"env:\n  {{{{- if .Values.forced }}}}\n  {SGLANG_LENGTH}: '3'\n", "deployment.yaml")
 
-    assert ("unread-switch", "deployment.yaml", 3) in places(path)
+    assert places(path) == [("unread-switch", "deployment.yaml", 3)]
 
 
 RECIPES_WITH_AN_UNREAD_SWITCH = {

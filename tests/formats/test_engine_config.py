@@ -77,3 +77,8 @@ def test_exec_refuses_a_switch_in_env_overrides_which_no_flag_can_beat(run, opti
     refused = run("exec", "--print", option, "--", "trtllm-serve", "dsv4", "--config", path, status=1)
 
     assert "config file" in refused.stderr
+
+
+def test_another_tools_file_with_one_like_key_is_no_config():
+    with pytest.raises(Refusal, match="this is not"):
+        inject(save({"id": "drafter", "spec_method": "mtp"}), al=2)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
 from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import ForcedWorker
 from synthaccept.checking.wrong_length import range_problem, wrong_length
 from synthaccept.curves import selection
-from synthaccept.curves.curve import checkpoint_name
+from synthaccept.curves.curve import may_be_a_model
 from synthaccept.errors import Refusal
 from synthaccept.formats.inferencex.launch import LENGTH
 from synthaccept.values import plain
@@ -20,9 +18,6 @@ RULE = Rule(
     severity="error",
     summary="An acceptance length that is not the curve's cell",
 )
-
-HAS_A_VERSION = r"\d"
-"""Tells a name that may be another model's from a mere mount point, such as `/mnt/models`."""
 
 
 @RULE.on(ForcedWorker)
@@ -47,7 +42,7 @@ def written_length(forced: ForcedWorker) -> RuleOutput:
         return
 
     for name in forced.search.unlisted_names(curve):
-        if re.search(HAS_A_VERSION, checkpoint_name(name)):
+        if may_be_a_model(name):
             yield CannotTell(forced.place, f"the value is that of {curve.name}, but the model is also called {name}")
 
 

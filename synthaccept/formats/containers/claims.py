@@ -25,7 +25,7 @@ def of_server(server: ContainerServer, injectors: Sequence[Injector]) -> Iterato
 
     # A server takes the last of a repeated flag, whereas a wrapper might do anything.
     if command.injector:
-        for flag in servers.overridden_flags(command):
+        for flag in flags.overridden(command.flags):
             for index in flag.indexes:
                 yield Claim(command.words[index].path, span=command.words[index].span)
 

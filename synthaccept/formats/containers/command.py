@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Place, Refusal
-from synthaccept.formats import flags
+from synthaccept.formats import flags, wrappers
 from synthaccept.formats.containers.container import Container, Expansion, Variable
 from synthaccept.formats.containers.words import CommandWord
 from synthaccept.formats.flags import Flag
@@ -23,6 +23,8 @@ MAX_SERVERS = 16
 
 SCRIPT_OPTION = r"-[a-z]*c[a-z]*"
 """Matches a shell's `-c`, alone or among other letters, as in `-lc` and `-ce`."""
+CHANGES_PARAMETERS = r"\bshift\b|\bset\s+--|\(\)\s*\{"
+"""Matches what can make `$@` other than the script's own arguments: `shift`, `set --`, or a function."""
 QUOTE_OR_EXPANSION = r"""[$`'"\\]"""
 """Matches a character that quotes, escapes or expands something in a shell."""
 
@@ -41,6 +43,7 @@ class ContainerCommand:
         self.server_count = 1
 
         script_index = _script_index(self.texts)
+        self.is_in_script = script_index is not None
         if script_index is not None:
             self._enter_script(script_index, server_index)
 
@@ -51,7 +54,7 @@ class ContainerCommand:
             self.injector, self.first_argument = recognised
             self._assign_leading_variables()
         elif not container.replaces_entry_point:
-            self.injector = flags.injector_of_image(container.image or "")
+            self.injector = container.injector or flags.injector_of_image(container.image or "")
         self.flags = flags.parse(self.texts, self.first_argument)
 
     @property
@@ -87,6 +90,23 @@ class ContainerCommand:
         word = self.words[named[-1].indexes[-1]]
         return self.container.variable_named_by(str(named[-1].value), word.is_expanded_by_shell)
 
+    def wrapper_that_drops(self, name: str) -> str | None:
+        """Return the program that would keep a variable from the server. It matters where the variable is set."""
+        start = 0
+        variable = self.container.variable(name)
+        if variable and variable.word in self.words:
+            start = self.words.index(variable.word)
+        return wrappers.dropping(self.texts[start : self.first_argument], [name], self.container.values())
+
+    def later_word_that_repeats(self, flag_name: str) -> int | None:
+        """Return the index of a word such as `$MORE_ARGS` that would override a flag which is written before it."""
+        for flag in flags.named(self.flags, flag_name)[-1:]:
+            for index in range(flag.indexes.stop, len(self.words)):
+                expanded = self.expanded_word(index).text
+                if expanded != self.words[index].text and flags.named(flags.parse(expanded.split()), flag_name):
+                    return index
+        return None
+
     def flags_in_variables(self) -> dict[int, list[Flag]]:
         """Return the flags that the shell splits out of a word such as `$MORE_ARGS`, by the index of that word.
 
@@ -120,8 +140,7 @@ class ContainerCommand:
         """Take the words of one command of the script, in place of the words that start the shell."""
         script = self.words[script_index]
         place = self.container.tree.locate(script.path)
-        if script_index + 1 < len(self.words):
-            self.doubts.append(Remark("the words after the shell's script are not followed", place))
+        after_script = self.words[script_index + 1 :]
 
         commands = [words for words in shelltext.commands(script.text) if words[0].text not in PRINTING_COMMANDS]
         server_positions = _server_positions(commands)
@@ -140,6 +159,12 @@ class ContainerCommand:
             self.words = [script.part(word) for word in commands[position]]
         for assignment in shelltext.assignments(commands[:position]):
             self.container.assign(assignment.name, assignment.value, script.part(assignment.word))
+
+        passing = [index for index, text in enumerate(self.texts) if text in self.container.all_parameters]
+        if len(passing) == 1 and not re.search(CHANGES_PARAMETERS, shelltext.without_comments(script.text)):
+            self.words[passing[0] : passing[0] + 1] = after_script[1:]  # the first one is the script's name, `$0`
+        elif after_script:
+            self.doubts.append(Remark("the words after the shell's script are not followed", place))
 
     def _assign_leading_variables(self) -> None:
         """Define the variables that stand before the server, as in `NAME=value server` and `env NAME=value server`."""

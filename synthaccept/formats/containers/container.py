@@ -6,9 +6,11 @@ import copy
 from typing import Any, NamedTuple
 
 from synthaccept import files
+from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats.containers.words import CommandWord
 from synthaccept.model import Remark
+from synthaccept.text import shelltext
 from synthaccept.text.data import DataPath, get, list_at
 from synthaccept.text.yamltree import Tree
 
@@ -47,12 +49,16 @@ class MountedFile(NamedTuple):
 class Container:
     """A subclass fills in the attributes as it is made, and implements the last four methods."""
 
+    all_parameters = ("$@", "${@}")
+    """How a script in the file spells all of its arguments."""
+
     def __init__(self, tree: Tree, path: DataPath, name: str) -> None:
         self.tree = tree
         self.path = path
         self.name = name
         self.words: list[CommandWord] = []
         self.replaces_entry_point = False
+        self.injector: Injector | None = None  # whose server takes `words`, if the file says so outside them
         self.role: str | None = None  # PREFILL or DECODE, if the file says so outside the command
         self.models: list[str] = []  # what the file calls the model outside the command
         self.definitions: dict[str, list[Variable]] = {}  # by the variable's name; the last one is in force
@@ -61,7 +67,7 @@ class Container:
 
     @property
     def image(self) -> str | None:
-        image = get(self.tree.data, *self.path, "image")
+        image = get(self.tree.data, *self._field_path("image"))
         if not isinstance(image, str):
             return None
         return self.expand(image).text
@@ -101,11 +107,14 @@ class Container:
                 values[name] = definitions[-1].value
         return values
 
-    def _listed_words(self, field: str) -> list[CommandWord]:
-        words = []
-        for index, item in enumerate(list_at(self.tree.data, *self.path, field)):
-            words.append(CommandWord(str(item), (*self.path, field, index)))
-        return words
+    def _field_path(self, field: str) -> DataPath:
+        return (*self.path, field)
+
+    def _listed_words(self, path: DataPath) -> list[CommandWord]:
+        return [CommandWord(str(item), (*path, index)) for index, item in enumerate(list_at(self.tree.data, *path))]
+
+    def _split_words(self, path: DataPath) -> list[CommandWord]:
+        return [CommandWord(word.text, path, (word,)) for word in shelltext.split(get(self.tree.data, *path))]
 
     def _counted(self, expansion: str) -> str:
         """Return the text that replaces a reference. Variables can multiply each other, so the total has a limit."""

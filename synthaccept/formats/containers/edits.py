@@ -59,6 +59,10 @@ class _FileEdits:
     def add(self, server: ContainerServer, changes: list[Change]) -> None:
         self._change_arguments(server, changes_in(changes, "args"))
         for change in changes_in(changes, "env"):
+            wrapper = server.command.wrapper_that_drops(change.key[1])
+            if wrapper and change.value is not None:
+                cause = f"`{wrapper}` does not pass {change.key[1]} on, so the server would run real"
+                raise Refusal(cause, way_out="put `synthaccept exec` right before the server")
             self._change_variable(server.command.container, change)
 
     def applied(self) -> Any:
@@ -91,6 +95,11 @@ class _FileEdits:
         config_changes = []
         word_changes = []
         for name, argument_changes in changes_by_name.items():
+            repeating = command.later_word_that_repeats(name)
+            if repeating is not None:
+                cause = f"{command.texts[repeating]} gives --{name} again, and so would override the edit"
+                raise Refusal(cause, command.word_place(repeating), "keep one")
+
             variable = command.variable_behind(name)
             if variable and not _removes_flag(argument_changes[0]):  # removing a flag leaves its variable
                 self._change_in_variable(name, variable, argument_changes)
@@ -127,8 +136,9 @@ class _FileEdits:
 
     def _edit_words(self, words: list[CommandWord], word_edits: WordEdits) -> None:
         for path, splices in string_splices(words, word_edits).items():
+            earlier = self._splices.get(path, [])  # two workers may share the string
             if splices:
-                self._splices.setdefault(path, []).extend(splices)
+                self._splices[path] = earlier + [splice for splice in splices if splice not in earlier]
 
         for index, new_word in word_edits.replaced.items():
             if not words[index].nesting:

@@ -103,6 +103,9 @@ class _ServerReader:
     def read(self) -> ContainerServer:
         command = self._command
         env = self._container.values()
+        for name in self._injector.variables:
+            if command.wrapper_that_drops(name):
+                env.pop(name, None)
         written_flags = [self._expanded(flag) for flag in command.flags]
         flags_in_variables = command.flags_in_variables()
 
@@ -150,7 +153,7 @@ class _ServerReader:
         for name in flags.config_files(self._injector, written_flags, variable_args):
             file = self._container.mounted(name)
             if file is None:
-                self._doubt(f"the config file {name} is not in this manifest", self._container.place())
+                self._doubt(f"the config file {name} is not provided by this file", self._container.place())
                 continue
             tree = Tree(file.text, file.name)
             if isinstance(tree.data, dict):
@@ -214,11 +217,6 @@ def _shadowed(command: ContainerCommand) -> Iterator[Shadowed]:
             place = command.container.tree.locate(variable.entry_path)
             yield Shadowed(("env", name), variable.value, place, "another definition")
 
-    for flag in overridden_flags(command):
+    for flag in flags.overridden(command.flags):
         value = flag.value if flag.value is True else command.expanded_value(flag).text
         yield Shadowed(("args", flag.name), value, command.word_place(flag.indexes[0]), "a later flag")
-
-
-def overridden_flags(command: ContainerCommand) -> list[Flag]:
-    in_force = {flag.name: flag for flag in command.flags}
-    return [flag for flag in command.flags if flag is not in_force[flag.name]]

@@ -57,13 +57,14 @@ class CommandWord(NamedTuple):
 
 def string_splices(words: Sequence[CommandWord], edits: WordEdits) -> dict[DataPath, list[Splice]]:
     """Return the splices that make the edits to those words that are parts of strings, by the path of each string."""
-    indexes_by_path: dict[DataPath, list[int]] = {}
+    # One string may hold both the words of a script and, less deeply, the arguments that follow the script.
+    indexes_by_text: dict[tuple[DataPath, int], list[int]] = {}
     for index, word in enumerate(words):
         if word.nesting:
-            indexes_by_path.setdefault(word.path, []).append(index)
+            indexes_by_text.setdefault((word.path, len(word.nesting)), []).append(index)
 
-    splices_by_path = {}
-    for path, indexes in indexes_by_path.items():
+    splices_by_path: dict[DataPath, list[Splice]] = {}
+    for (path, _depth), indexes in indexes_by_text.items():
         own_edits = WordEdits()
         for position, index in enumerate(indexes):
             if index in edits.replaced:
@@ -74,7 +75,7 @@ def string_splices(words: Sequence[CommandWord], edits: WordEdits) -> dict[DataP
         splices = _shell_splices([words[index].nesting[-1] for index in indexes], own_edits)
         for outer in reversed(words[indexes[0]].nesting[:-1]):
             splices = outer.splices(Edited.of(outer.text, splices))
-        splices_by_path[path] = splices
+        splices_by_path.setdefault(path, []).extend(splices)
     return splices_by_path
 
 

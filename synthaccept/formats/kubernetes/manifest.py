@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from synthaccept.engine_api.injector import Injector
-from synthaccept.formats import mentions
 from synthaccept.formats.accounting import Claim
+from synthaccept.formats.containers.container import Container
 from synthaccept.formats.containers.workloads import Workload, WorkloadFile
 from synthaccept.formats.document import Changes, check_count
 from synthaccept.formats.kubernetes import configmaps
@@ -60,19 +60,21 @@ class Manifest(WorkloadFile):
 
         if not self._servers:  # the workloads that use its ConfigMaps are then in other files
             return
-        opaque_maps = self._maps_of_unknown_programs()
-        for map_path in self._map_paths:
-            if any(mentions.in_data(get(self.tree.data, *map_path), injectors)):
-                yield from (Claim(path) for path in configmaps.unused_keys(self.tree.data, map_path, opaque_maps))
 
-    def _maps_of_unknown_programs(self) -> set[str]:
-        """Return the names of the ConfigMaps that are mounted in a container whose command is not a known server."""
-        known_paths = {server.command.container.path for server in self._servers.values() if server.command.injector}
-        names = set()
-        for container in self._containers:
-            if container.path not in known_paths and isinstance(container, PodContainer):
-                names |= container.mounted_config_maps()
-        return names
+        commands = [server.command for server in self._servers.values() if server.command.injector]
+        known_paths = {command.container.path for command in commands}
+        opaque_maps = _mounted_maps(container for container in self._containers if container.path not in known_paths)
+        shell_maps = _mounted_maps(command.container for command in commands if command.is_in_script)
+        for path in configmaps.unused_keys(self.tree.data, self._map_paths, opaque_maps, shell_maps):
+            yield Claim(path)
+
+
+def _mounted_maps(containers: Iterable[Container]) -> set[str]:
+    names = set()
+    for container in containers:
+        assert isinstance(container, PodContainer)
+        names |= container.mounted_config_maps()
+    return names
 
 
 def _object_paths(tree: Tree) -> list[DataPath]:

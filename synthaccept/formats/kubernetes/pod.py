@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from synthaccept.engine_api import registry
 from synthaccept.formats.containers.container import Container, Expansion, MountedFile, Variable
 from synthaccept.model import DECODE, PREFILL, Remark
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
@@ -33,9 +34,9 @@ class PodContainer(Container):
         super().__init__(tree, path, _name(tree, path))
         self._config_maps = config_maps
 
-        self.words = self._listed_words("command")
+        self.words = self._listed_words((*path, "command"))
         self.replaces_entry_point = bool(self.words)
-        self.words += self._listed_words("args")
+        self.words += self._listed_words((*path, "args"))
         self.role = _declared_role(tree, path)
         self.models = _declared_models(tree, path)
 
@@ -43,6 +44,8 @@ class PodContainer(Container):
         self._read_env_from()
         for entry_path in self._env_entries():
             self._read_env_entry(entry_path)
+        if not self.replaces_entry_point:
+            self._take_arguments_from_variable()
 
     def expand(self, text: str, by_shell: bool = False) -> Expansion:
         pattern = SHELL_REFERENCE if by_shell else POD_REFERENCE
@@ -80,6 +83,14 @@ class PodContainer(Container):
             for source in self._config_map_sources(get(mount, "name")):
                 names.add(str(get(source, "name")))
         return names
+
+    def _take_arguments_from_variable(self) -> None:
+        """Put the words of a variable before `args`, as the command that KServe gives such a container does."""
+        for injector in registry.every():
+            variable = self.variable(injector.kserve_variable)
+            if variable and variable.value_path and isinstance(variable.value, str):
+                self.injector = injector
+                self.words = self._split_words(variable.value_path) + self.words
 
     def _referred_to(self, reference: re.Match[str]) -> Variable | None:
         name = reference[reference.lastindex or 0]  # each form of reference has a group of its own

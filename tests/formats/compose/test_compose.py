@@ -71,8 +71,9 @@ def test_compose_sees_new_variables_and_nothing_else(name):
 
 
 @pytest.mark.compose
-def test_compose_sees_the_forced_json_as_one_word():
-    path = example("vllm.yaml")
+@pytest.mark.parametrize("name", ["vllm.yaml", "parameters.yaml"])
+def test_compose_sees_the_forced_json_as_one_word(name):
+    path = example(name)
     expected = as_compose_reads(path)
     expected["server"]["command"][-1] = vllm(al=2.27)["speculative-config"]
 
@@ -159,7 +160,7 @@ def test_a_switch_in_a_mounted_config_file_is_overridden_by_a_flag():
 def test_a_service_that_extends_another_is_not_said_to_be_without_speculation(run):
     path = save_service(command="sglang serve dsv4", extends={"file": "base.yaml", "service": "base"})
 
-    assert "what the service extends is not followed" in run("inject", path, status=1).stderr
+    assert "Compose also reads base.yaml" in run("inject", path, status=1).stderr
 
 
 def test_composes_own_tags_are_kept():
@@ -181,3 +182,98 @@ def test_a_switch_behind_an_anchor_is_judged_and_stripped():
 
     assert (finding.rule, finding.line) == ("al-not-reference", 3)
     assert path.read_text() == text.replace(f"  {SGLANG_LENGTH}: 2.9\n", "")
+
+
+FORCED_BASE = {"services": {"server": {"command": SGLANG, "environment": {SGLANG_LENGTH: "3"}}}}
+FORCED_FLAG = f"-sc '{vllm(al=2.9)['speculative-config']}'"
+SWITCHES_IN_OTHER_FILES = {
+    "an override file": ({}, {"compose.override.yaml": FORCED_BASE}),
+    "an extended file": ({"extends": {"file": "base.yaml", "service": "server"}}, {"base.yaml": FORCED_BASE}),
+    "a value of .env": ({"command": "vllm serve dsv4 ${MORE}"}, {".env": f"A=1\nMORE={FORCED_FLAG}\n"}),
+    "a script among the configs": ({"configs": ["start"]}, {"start.sh": f"export {SGLANG_LENGTH}=3"}),
+    "options in the working folder": (
+        {"command": "trtllm-serve dsv4 --config o.yaml", "working_dir": "/w", "volumes": ["${PWD}:/w"]},
+        {"o.yaml": {"env_overrides": {TRT_TOKENS: "2"}}},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SWITCHES_IN_OTHER_FILES)
+def test_a_switch_in_a_file_beside_it_is_not_passed_over(run, name):
+    fields, other_files = SWITCHES_IN_OTHER_FILES[name]
+    for file, content in other_files.items():
+        save(content, file)
+    path = save(load(save_service(**fields)) | {"configs": {"start": {"file": "start.sh"}}}, "compose.yaml")
+
+    run("strip", path, status=1)
+
+    assert check(path).findings
+
+
+def test_an_included_file_is_searched_unless_it_is_checked_itself():
+    save(FORCED_BASE, "base.yaml")
+    save({"include": ["base.yaml"], "services": {"web": {"image": "nginx"}}}, "compose.yaml")
+
+    assert [finding.rule for finding in check("compose.yaml").findings] == ["unread-switch"]
+    assert [finding.rule for finding in check(".").findings] == ["al-not-reference"]
+
+
+def test_a_value_of_dot_env_that_nothing_refers_to_is_dormant(run):
+    save(f"SPARE={FORCED_FLAG}\n", ".env")
+
+    run("strip", save_service(), status=0)
+
+
+EXTENDED = {"services": {"server": {"image": "engine", "command": SGLANG}, "copy": {"extends": "server"}}}
+
+
+def test_a_service_that_extends_another_is_a_worker_too():
+    assert [change.variant for change in inject(save(EXTENDED)).changes] == ["server", "copy"]
+
+
+def test_a_service_is_not_forced_through_one_that_it_extends(run):
+    assert "copy/copy would not resolve as intended" in run("inject", f"{save(EXTENDED)}:server", status=1).stderr
+
+
+def test_services_that_share_a_command_share_its_edit():
+    services = {
+        "server": {"command": "vllm serve dsv4 --spec-method mtp --spec-tokens 2"},
+        "copy": {"extends": "server"},
+    }
+    path = save({"services": services})
+
+    inject(path)
+
+    assert path.read_text().count("synthetic_acceptance_length") == 1
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"command": f"sudo -u app {SGLANG}"}, "`sudo` does not pass"),
+        ({"command": f"env -u {SGLANG_LENGTH} {SGLANG}"}, "`env` does not pass"),
+        ({"environment": {SGLANG_LENGTH: "${AL:--1}"}}, "from outside this file"),
+        ({"extends": "server"}, "goes in a circle"),
+    ],
+)
+def test_an_edit_that_would_not_hold_is_refused(run, fields, cause):
+    assert cause in run("inject", save_service(**fields), status=1).stderr
+
+
+def test_a_switch_that_a_wrapper_drops_is_not_called_right():
+    path = save_service(command=f"sudo {SGLANG}", environment={SGLANG_LENGTH: "2.27"})
+
+    assert [finding.rule for finding in check(path).findings] == ["unread-switch"]
+
+
+def test_nothing_is_written_where_compose_resets_it(run):
+    path = save(f"services:\n  server:\n    environment: !reset {{}}\n    command: {SGLANG}\n", "compose.yaml")
+
+    run("inject", path, status=1)
+
+
+def test_a_variable_that_would_override_the_edit_is_refused(run):
+    save(f"MORE=-sc {vllm(3)['speculative-config'].replace(' ', '')}\n", ".env")
+    path = save_service(command=f"vllm serve dsv4 -sc '{vllm()['speculative-config']}' ${{MORE}}")
+
+    assert "would override the edit" in run("inject", path, status=1).stderr

@@ -24,6 +24,12 @@ def pod(name="pod", **container):
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": {"containers": [container]}}
 
 
+def pod_with_the_map_mounted(**container):
+    content = pod(volumeMounts=[{"name": "files", "mountPath": "/cfg"}], **container)
+    content["spec"]["volumes"] = [{"name": "files", "configMap": {"name": "map"}}]
+    return content
+
+
 def config_map(data):
     return {"kind": "ConfigMap", "metadata": {"name": "map"}, "data": data}
 
@@ -225,7 +231,7 @@ UNRESOLVED = [
     ),
     (
         {"command": ["vllm", "serve", "m", "--config", "/in/image.yaml"]},
-        "/in/image.yaml is not in this manifest",
+        "/in/image.yaml is not provided by this file",
     ),
     (
         {"command": ["sh", "-c", 'A="--x $B"; vllm serve m $A']},
@@ -283,6 +289,10 @@ SWITCHES_OUT_OF_REACH = {
     "in a second script": listed(
         pod(command=["sh", "-c", f"{FORCED_SCRIPT} & sh ./start.sh"]),
         config_map({"start.sh": FORCED_SCRIPT}),
+    ),
+    "in a script that is sourced without being named": listed(
+        pod_with_the_map_mounted(command=["sh", "-c", f". /cfg/$MODE.sh; {SGLANG_SCRIPT}"]),
+        config_map({"forced.sh": f"export {SGLANG_LENGTH}=3"}),
     ),
     "in a mounted script": listed(
         pod(command=["bash", "/scripts/start.sh"]),
@@ -434,3 +444,22 @@ def test_a_leader_and_its_follower_are_both_stripped(run, leader_and_follower):
     result = run("strip", leader_and_follower, "-o", "-")
 
     assert result.stdout_bytes == original
+
+
+def test_kserves_variable_holds_the_servers_arguments(run):
+    def service(config):
+        container = {"name": "main", "env": [{"name": "VLLM_ADDITIONAL_ARGS", "value": f"-sc '{config}' -tp 8"}]}
+        spec = {"model": {"uri": "hf://deepseek-ai/DeepSeek-V4-Pro"}, "template": {"containers": [container]}}
+        return {"apiVersion": "serving.kserve.io/v1alpha1", "kind": "LLMInferenceService", "spec": spec}
+
+    path = save(service(REAL_CONFIG))
+
+    run("inject", path)
+
+    assert load(path) == service(vllm(al=2.27)["speculative-config"])
+
+
+def test_a_file_without_a_container_is_not_said_to_lack_speculation(run):
+    path = save({"apiVersion": "ray.io/v1", "kind": "RayService", "spec": {"serveConfigV2": "speculative_config: {}"}})
+
+    assert "no server's command is found" in run("inject", path, status=1).stderr

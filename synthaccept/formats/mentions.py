@@ -91,6 +91,7 @@ def in_data(data: Any, injectors: Sequence[Injector]) -> Iterator[DataMention]:
             continue
         if not may_be_in(text.text, injectors):
             plain_texts.add(text.text)
+            continue
         for mention in in_text(text.text, injectors, text.before, text.after):
             yield DataMention(text.path, text.is_key, mention)
 

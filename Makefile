@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ENGINE := .venv-engine
+SGLANG := .venv-sglang
 
 .PHONY: demo test test-system test-engine lint benchmarks
 
@@ -14,8 +15,8 @@ test: .venv/installed-dev
 test-system: .venv/installed-dev .tools/bin/docker-compose
 	$(BIN)/pytest -q -m 'slurm or browser or install or compose'
 
-# The real vLLM, on a CPU.
-test-engine: .venv/installed-dev $(ENGINE)/installed
+# The real vLLM and SGLang, on a CPU.
+test-engine: .venv/installed-dev $(ENGINE)/installed $(SGLANG)/installed
 	$(BIN)/pytest -q -m engine
 
 lint: .venv/installed-dev
@@ -40,6 +41,10 @@ benchmarks: .venv/installed-dev
 
 $(ENGINE)/installed: tests/engine/install.sh
 	PYTHON=$(PYTHON) tests/engine/install.sh $(ENGINE)
+	touch $@
+
+$(SGLANG)/installed: tests/engine/install_sglang.sh tests/engine/sglang-requirements.txt
+	PYTHON=$(PYTHON) tests/engine/install_sglang.sh $(SGLANG)
 	touch $@
 
 # Debian 12 has only Compose 1, which is out of date.

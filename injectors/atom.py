@@ -8,10 +8,19 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, by_index, total
+from synthaccept.engine_api.counts import (
+    Counts,
+    Sample,
+    ServerSetup,
+    from_histogram,
+    from_intervals,
+    from_sparse_histogram,
+    total,
+)
 from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
+from synthaccept.engine_api.law import Law
 from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
-from synthaccept.values import whole
+from synthaccept.values import is_true, whole
 
 # The switch: one of two flags.
 ACCEPTANCE_LENGTH = "spec-decode-acceptance-length"
@@ -25,8 +34,6 @@ DEFAULT_DRAFT_LENGTH = 1
 STEPS_COUNTER = "atom:mtp_decode_steps_total"
 ACCEPTED_COUNTER = "atom:mtp_accepted_tokens_total"
 DRAFTED_COUNTER = "atom:mtp_draft_tokens_total"
-MAX_PADDING = 64
-"""The most zeros that are added to a histogram, so that a wrong counter cannot make it huge."""
 STATISTICS_PATTERN = (
     rb"\[MTP Stats Interval\][^\n]{0,80}?Draft tokens: (\d{1,15})/(\d{1,15}),[^\n{]{0,80}\{([^\n{}]*)\}"
 )
@@ -40,6 +47,11 @@ FORCED_MARKER = b"Forced speculative acceptance ON"
 """The words with which a forced server says so as it starts."""
 FORCED_LENGTH_PATTERN = FORCED_MARKER + rb": mean acceptance length (\d{1,3}\.\d{4}) "
 """Matches that line, and captures the length."""
+START_MARKER = b"Engine kwargs: "
+"""The words with which any server starts, before it says that it is forced."""
+RANKS_MARKER = b"Starting EngineCore for DP rank "
+RANKS_PATTERN = RANKS_MARKER + rb"\d+/([1-9]\d{0,3})"
+"""Matches the start of one rank, and captures the number of ranks. The lines of statistics do not name theirs."""
 
 
 class Atom(Injector):
@@ -101,39 +113,52 @@ class Atom(Injector):
 
     # Reading back what the engine did.
 
+    law = Law(ranks_share_draws=True, servers_share_draws=True)  # each step is seeded with its own number
     metric_prefixes = ("atom:mtp_",)
     metric_detail_labels = ("accepted_tokens",)
-    log_markers = (b"[MTP Stats Interval]", FORCED_MARKER)
-    evidence_advice = "scrape /metrics, or run for over 1,000 steps so that it logs a line"
+    log_markers = (b"[MTP Stats Interval]", FORCED_MARKER, START_MARKER, RANKS_MARKER)
+    start_markers = (START_MARKER, FORCED_MARKER)
+    output_signs = (b"[atom ", b"atom:")
+    evidence_advice = "scrape /metrics or /debug/mtp_stats, or run for over 1,000 steps so that it logs a line"
+
+    def data_parallel_ranks(self, worker: Worker) -> int | None:
+        ranks = whole(worker.arg("data-parallel-size", "-dp")) or 1
+        if is_true(worker.arg("enable-dp-attention")):
+            ranks *= whole(worker.arg("tensor-parallel-size", "-tp")) or 1
+        return ranks
 
     def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup) -> Counts | None:
-        histogram = by_index(samples, STEPS_COUNTER, "accepted_tokens")
-        drafts = sum(histogram)
-        drafted = total(samples, DRAFTED_COUNTER)
+        steps = {}
+        for sample in samples:
+            if sample.name == STEPS_COUNTER:
+                steps[sample.labels.get("accepted_tokens", "")] = sample.value
 
-        # A number of accepted tokens that no step has reached has no series, so the histogram may end too soon.
-        if drafts:
-            draft_length = round(drafted / drafts)
-            missing = draft_length + 1 - len(histogram)
-            histogram += (0.0,) * min(missing, MAX_PADDING)
-
-        return Counts(
-            drafts=drafts,
-            accepted=total(samples, ACCEPTED_COUNTER),
-            positions=_positions(histogram),
-            drafted=drafted,
-        )
+        try:
+            counts = from_sparse_histogram(steps, total(samples, DRAFTED_COUNTER))
+        except ValueError:  # a series is damaged
+            return None
+        if counts.accepted != total(samples, ACCEPTED_COUNTER):  # the scrape was cut
+            return None
+        return counts._replace(ranks=setup.ranks)
 
     def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> Counts | None:
-        counts = _read_start_up(lines)
+        for ranks in re.findall(RANKS_PATTERN, lines):
+            memory["ranks"] = int(ranks)
 
-        # For speed, intervals that have the same figures are parsed once.
-        intervals = Counter(re.findall(STATISTICS_PATTERN, lines))
-        for (accepted, drafted, distribution), repeats in intervals.items():
-            shares = [float(percentage) / 100 for percentage in re.findall(PERCENTAGE_PATTERN, distribution)]
-            if len(shares) > 1:
-                counts = counts.plus(_count_interval(int(accepted), int(drafted), shares, repeats))
-        return counts
+        counts = _read_start_up(lines).plus(_read_statistics(lines))
+        return counts._replace(ranks=setup.ranks or memory.get("ranks"))
+
+    def read_result(self, result: Mapping[str, Any]) -> Counts | None:
+        """Return the counts in the answer of `/debug/mtp_stats`, or the mean that ATOM's benchmark copies from it."""
+        if "distribution" in result and "total_draft_tokens" in result:
+            counts = from_sparse_histogram(result["distribution"], float(result["total_draft_tokens"]))
+            return counts._replace(ranks=None, cumulative=True)
+
+        if not result.get("accept_length") or "acceptance_rate" not in result:
+            return None
+        length = float(result["accept_length"])
+        drafts = float(result["total_output_tokens"]) / length
+        return Counts(drafts=drafts, accepted=drafts * (length - 1), ranks=None, cumulative=True)
 
     def logs_acceptance(self, worker: Worker) -> bool:
         return True
@@ -167,12 +192,7 @@ def _switch_from_rate(worker: Worker) -> Switch:
     return switch._replace(length=Decimal(f"{length:.4f}"))
 
 
-# Reading the metrics and the log.
-
-
-def _positions(histogram: Sequence[float]) -> tuple[float, ...]:
-    """Return how many steps reached each position, given that `histogram[n]` steps accepted exactly n tokens."""
-    return tuple(sum(histogram[accepted:]) for accepted in range(1, len(histogram)))
+# Reading the log.
 
 
 def _read_start_up(lines: bytes) -> Counts:
@@ -186,17 +206,16 @@ def _read_start_up(lines: bytes) -> Counts:
     return Counts(forced=True, asked=float(lengths[-1]))
 
 
-def _count_interval(accepted: int, drafted: int, shares: list[float], repeats: int) -> Counts:
-    """Return the counts of an interval whose figures occur `repeats` times in the log.
-
-    `shares[n]` is the share of its steps that accepted exactly n tokens, for each n from 0 to the draft length.
-    """
-    draft_length = len(shares) - 1
-    drafts = drafted / draft_length * repeats
-    histogram = [share * drafts for share in shares]
-    return Counts(
-        drafts=drafts,
-        accepted=accepted * repeats,
-        positions=_positions(histogram),
-        drafted=drafted * repeats,
-    )
+def _read_statistics(lines: bytes) -> Counts:
+    """Return the counts of the intervals among these lines. For speed, equal ones are parsed once."""
+    all_accepted = 0
+    all_drafted = 0
+    intervals: Counter[tuple[float, tuple[float, ...]]] = Counter()
+    for (accepted, drafted, distribution), repeats in Counter(re.findall(STATISTICS_PATTERN, lines)).items():
+        shares = [float(percentage) / 100 for percentage in re.findall(PERCENTAGE_PATTERN, distribution)]
+        rates = from_histogram(shares).positions
+        if rates:
+            all_accepted += int(accepted) * repeats
+            all_drafted += int(drafted) * repeats
+            intervals[int(drafted) / len(rates), rates] += repeats
+    return from_intervals(intervals)._replace(accepted=all_accepted, drafted=all_drafted)

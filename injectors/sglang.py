@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import functools
-import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from synthaccept.engine_api.counts import Counts, Sample, ServerSetup
-from synthaccept.engine_api.injector import Injector, switch_with_length
+from synthaccept.engine_api.injector import switch_with_length
 from synthaccept.engine_api.releases import image_release
 from synthaccept.errors import Refusal
 from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import is_true, plain, whole
+
+from ._sglang_output import SglangOutput
 
 OFFICIAL_IMAGES = r"lmsysorg/sglang(?:-[a-z]+)?"
 """Matches `lmsysorg/sglang`, and its builds for other hardware such as `lmsysorg/sglang-rocm`."""
@@ -95,27 +93,8 @@ SHAPE_BY_MODEL_NAME = {
 SGLang goes by the model's architecture, which only the names of well-known families give away.
 """
 
-# Metrics and logs.
-LENGTH_GAUGE = "sglang:spec_accept_length"
-THROUGHPUT_GAUGE = "sglang:gen_throughput"
-"""Both gauges are set once in an interval, so the throughput tells apart two intervals that have the same length."""
-STATISTICS_PATTERN = rb"#running-req: (\d{1,9}),.{0,600}, accept len: (\d{1,4}\.\d{1,9}),"
-"""Matches the statistics of one interval, and captures the batch size and the mean length.
 
-The comma before `accept len` keeps it from matching the `block accept len` that can follow.
-"""
-LENGTH_ROUNDING = 0.005
-"""How far a logged length, which has two decimals, can be from the true one."""
-INTERVAL_STEPS_PATTERN = rb"decode_log_interval(?:=|': )([1-9]\d{0,8})"
-"""Matches the number of steps in an interval, among the arguments that the server logs as it starts."""
-DEFAULT_INTERVAL_STEPS = 40
-MAX_LENGTH = 64
-"""An interval whose mean length is above this is not believed."""
-HISTOGRAM_SIZE = 2 * (MAX_LENGTH + 1)
-"""The size of `Counts.intervals`, which has two places for each whole length."""
-
-
-class Sglang(Injector):
+class Sglang(SglangOutput):
     name = "sglang"
     title = "SGLang"
     frameworks = ("dynamo-sglang", "sglang-disagg")
@@ -221,39 +200,6 @@ class Sglang(Injector):
             if worker.spellings(*_names(flag)):
                 changes.append(Change(_key(worker, flag), draft_length + excess))
         return changes or [Change(_key(worker, DRAFT_TOKENS), draft_length + 1)]
-
-    # Reading back what the engine did.
-
-    metric_prefixes = (LENGTH_GAUGE, THROUGHPUT_GAUGE)
-    metric_detail_labels = ("tp_rank", "pp_rank", "moe_ep_rank")
-    metrics_are_intervals = True
-    log_markers = (b"accept len: ", b"decode_log_interval")
-    evidence_advice = "keep the log at level info, or scrape /metrics often with --enable-metrics"
-
-    def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup) -> Counts | None:
-        """Count the last interval. The gauge does not give its batch size, so it counts as a batch of one."""
-        throughputs = _gauge_values(samples, THROUGHPUT_GAUGE)
-        if throughputs and not any(throughputs):  # an idle server keeps its last length
-            return None
-
-        length = max(_gauge_values(samples, LENGTH_GAUGE), default=0)
-        counts = _count_intervals([(1, length, 1)], _interval_steps(setup))
-
-        # Without a recipe the number of steps is a guess, and a whole length may be that of a single draw.
-        if setup.worker is None and length % 1 == 0:
-            return counts._replace(squares=counts.drafts**2)
-        return counts
-
-    def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> Counts | None:
-        logged_steps = re.findall(INTERVAL_STEPS_PATTERN, lines)
-        if logged_steps:
-            memory["steps"] = int(logged_steps[-1])
-        steps = memory.get("steps") or _interval_steps(setup)
-
-        # For speed, intervals that have the same figures are parsed once.
-        figures = Counter(re.findall(STATISTICS_PATTERN, lines))
-        intervals = ((int(batch_size), float(length), repeats) for (batch_size, length), repeats in figures.items())
-        return _count_intervals(intervals, steps)._replace(rounding=LENGTH_ROUNDING)
 
     def logs_acceptance(self, worker: Worker) -> bool:
         log_level = str(worker.arg("log-level") or "info")
@@ -404,39 +350,3 @@ def _release_limits(worker: Worker, algorithm: str, length: Decimal) -> list[Lim
     if release.is_before("0.5.15") and _takes_real_tokens(worker):
         return [Limit("warn", f"SGLang {release} ignores {TOKEN_MODE}, and repeats one token; 0.5.15 reads it")]
     return []
-
-
-# Reading the metrics and the log.
-
-
-def _gauge_values(samples: Sequence[Sample], name: str) -> list[float]:
-    return [sample.value for sample in samples if sample.name == name]
-
-
-def _interval_steps(setup: ServerSetup) -> int:
-    """Return the number of steps that one log line, or one value of the gauge, covers."""
-    if setup.worker is None:
-        return DEFAULT_INTERVAL_STEPS
-    return whole(setup.worker.arg("decode-log-interval")) or DEFAULT_INTERVAL_STEPS
-
-
-def _count_intervals(intervals: Iterable[tuple[int, float, int]], steps: int) -> Counts:
-    """Return the counts of some intervals of `steps` steps each.
-
-    An interval is given as its batch size, its mean length, and the number of times that it occurs.
-    """
-    drafts = 0.0
-    tokens = 0.0
-    squares = 0.0
-    histogram = [0.0] * HISTOGRAM_SIZE
-
-    for batch_size, length, repeats in intervals:
-        if not 1 <= length <= MAX_LENGTH:  # 0 means that there was no data
-            continue
-        interval_drafts = batch_size * steps * repeats
-        drafts += interval_drafts
-        tokens += interval_drafts * length
-        squares += interval_drafts * batch_size  # one draw serves the whole batch
-        histogram[math.floor(length) + math.ceil(length)] += interval_drafts
-
-    return Counts(drafts=drafts, accepted=tokens - drafts, squares=squares, intervals=tuple(histogram))

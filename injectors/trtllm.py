@@ -12,10 +12,11 @@ from typing import Any
 
 from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, by_index, total
 from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
+from synthaccept.engine_api.law import Law
 from synthaccept.engine_api.releases import Release, image_release
 from synthaccept.errors import Impossible
 from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
-from synthaccept.values import plain, whole
+from synthaccept.values import is_true, plain, whole
 
 OFFICIAL_IMAGES = "nvidia/tensorrt-llm/release"
 
@@ -49,6 +50,9 @@ DRAFTED_BY_POSITION_COUNTER = "trtllm_spec_decode_drafted_tokens_total"
 ACCEPTED_BY_POSITION_COUNTER = "trtllm_spec_decode_accepted_tokens_total"
 DRAFTED_COUNTER = "trtllm_spec_decode_num_draft_tokens_total"
 ACCEPTED_COUNTER = "trtllm_spec_decode_num_accepted_tokens_total"
+REQUESTS_COUNTER = "trtllm_request_success_total"
+TABLE_BIAS = 0.0021
+"""Every rank and run draws from one fixed table of 65,536 numbers, whose share below a fraction is off by this much."""
 PARSE_WARNING = f"{FORCED_TOKENS} must be a valid".encode()
 """The start of the warning that the engine could not parse the variable. It then runs with real acceptance."""
 
@@ -160,17 +164,28 @@ class Trtllm(Injector):
 
     # Reading back what the engine did.
 
-    metric_prefixes = ("trtllm_spec_decode_",)
-    metric_detail_labels = ("token_position",)
+    law = Law(ranks_share_draws=True, servers_share_draws=True, bias=TABLE_BIAS)
+    metric_prefixes = ("trtllm_spec_decode_", REQUESTS_COUNTER)
+    metric_detail_labels = ("token_position", "finished_reason")
     metrics_path = "/prometheus/metrics"
     log_markers = (PARSE_WARNING,)
+    output_signs = (b"[TRT-LLM]", b"[TensorRT-LLM]", b"[TensorRT LLM]", b"trtllm_")
+    shape_advice = "scrape its counters by position, which tell when k is 2 or more"
     evidence_advice = (
         f"it logs none: scrape {metrics_path}, with return_perf_metrics: true, or under Dynamo --publish-metrics "
         "(srtctl's backend.publish_events_and_metrics); its counters without positions also need --draft-length"
     )
 
+    def data_parallel_ranks(self, worker: Worker) -> int | None:
+        if not is_true(worker.arg("enable-attention-dp")):
+            return 1
+        return whole(worker.arg("tensor-parallel-size", "tp-size"))
+
     def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup) -> Counts | None:
-        """Count from the series by position, or else from the plain totals, which need the draft length."""
+        """Count from the series by position, or else from the plain totals, which need the draft length.
+
+        No label names a rank: each series is the sum of them all.
+        """
         drafted = by_index(samples, DRAFTED_BY_POSITION_COUNTER, "token_position")
         if drafted:
             accepted = by_index(samples, ACCEPTED_BY_POSITION_COUNTER, "token_position")
@@ -180,12 +195,14 @@ class Trtllm(Injector):
                 accepted=sum(accepted),
                 positions=accepted + unreached,
                 drafted=sum(drafted),
+                requests=total(samples, REQUESTS_COUNTER),  # these series, too, grow when a request ends
+                ranks=setup.ranks,
             )
 
         if not setup.draft_length:
             return None
         drafts = total(samples, DRAFTED_COUNTER) / setup.draft_length
-        return Counts(drafts=drafts, accepted=total(samples, ACCEPTED_COUNTER))
+        return Counts(drafts=drafts, accepted=total(samples, ACCEPTED_COUNTER), ranks=setup.ranks)
 
     def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> Counts | None:
         """Report that the engine is not forced, since the only marker is its warning that it ignores the variable."""

@@ -13,19 +13,18 @@ from __future__ import annotations
 
 import contextlib
 import json
-import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from decimal import Decimal
 from types import MappingProxyType
 from typing import Any
 
-from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, by_index, total
-from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
+from synthaccept.engine_api.injector import mapping_argument, switch_with_length
 from synthaccept.engine_api.releases import image_release
 from synthaccept.errors import Refusal
 from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import counted, is_true, number, whole
+
+from ._vllm_output import VllmOutput
 
 OFFICIAL_IMAGES = r"vllm/vllm-openai(?:-[a-z]+)?"
 """Matches `vllm/vllm-openai`, and its builds for other hardware such as `vllm/vllm-openai-rocm`."""
@@ -48,28 +47,8 @@ DEFAULT_SAMPLER = "greedy"
 SPECULATORS_MARK = "speculator"
 """A checkpoint in the speculators format speculates with no flag. By custom, its name holds this word."""
 
-# Metrics and logs.
-DRAFTS_COUNTER = "vllm:spec_decode_num_drafts_total"
-ACCEPTED_COUNTER = "vllm:spec_decode_num_accepted_tokens_total"
-POSITIONS_COUNTER = "vllm:spec_decode_num_accepted_tokens_per_pos_total"
-DRAFTED_COUNTER = "vllm:spec_decode_num_draft_tokens_total"
-STATISTICS_PATTERN = (
-    rb"Accepted: (\d{1,15}) tokens, Drafted: (\d{1,15}) tokens, "
-    rb"[^P\n]{0,80}"  # 0.35.0 puts `Verified: N tokens, ` here
-    rb"Per-position acceptance rate: ([\d., ]+), A"
-)
-"""Matches the statistics of one interval, and captures the accepted tokens, the drafted tokens and the rates."""
-RATE_ROUNDING = 0.0005
-"""How far a logged rate, which has three decimals, can be from the true one."""
-ECHO_MARKER = b"non-default args: {"
-"""The words with which `vllm serve` repeats its arguments as it starts."""
-ECHO_PATTERN = rb"non-default args: \{([^\n]*\n?)"
-"""Matches that echo, and captures the rest of its line."""
-ECHOED_LENGTH_PATTERN = rb"'synthetic.acceptance.length': (\d{1,3}(?:\.\d+)?)[,}]"
-"""Matches the forced length in the echo, spelled with underscores or hyphens, and captures its value."""
 
-
-class Vllm(Injector):
+class Vllm(VllmOutput):
     name = "vllm"
     title = "vLLM"
     frameworks = ("dynamo-vllm", "llmd-vllm", "vllm-disagg")
@@ -200,12 +179,6 @@ class Vllm(Injector):
                 removals.append(Change(("args", flag), None))
         return removals + worker.without(*SHORTHANDS)
 
-    # Reading back what the engine did.
-
-    metric_prefixes = ("vllm:spec_decode_num_",)
-    metric_detail_labels = ("position",)
-    log_markers = (b"SpecDecoding metrics", ECHO_MARKER)
-    evidence_advice = "scrape /metrics, or leave out --disable-log-stats and run one API server"
     bench_command = (
         "vllm bench serve --host={host} --port={port} --model={model} --served-model-name={served} "
         "--dataset-name=random --random-input-len={isl} --random-output-len={osl} --ignore-eos "
@@ -214,42 +187,9 @@ class Vllm(Injector):
     )
     quiet_env = MappingProxyType({"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1"})
 
-    def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup) -> Counts | None:
-        if not any(sample.name == ACCEPTED_COUNTER for sample in samples):
-            return None
-        return Counts(
-            drafts=total(samples, DRAFTS_COUNTER),
-            accepted=total(samples, ACCEPTED_COUNTER),
-            positions=by_index(samples, POSITIONS_COUNTER, "position"),
-            drafted=total(samples, DRAFTED_COUNTER),
-        )
-
-    def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> Counts | None:
-        counts = _read_echo(lines)
-
-        # For speed, intervals that have the same figures are parsed once.
-        intervals = Counter(re.findall(STATISTICS_PATTERN, lines))
-        for (accepted, drafted, listed_rates), repeats in intervals.items():
-            try:
-                rates = [float(rate) for rate in listed_rates.split(b",")]
-            except ValueError:  # two processes wrote into one line
-                continue
-            counts = counts.plus(_count_interval(int(accepted), int(drafted), rates, repeats))
-        return counts
-
-    def read_result(self, result: Mapping[str, Any]) -> Counts | None:
-        """Return the counts that `vllm bench serve` puts in its result file."""
-        if "spec_decode_num_drafts" not in result:
-            return None
-
-        drafts = float(result["spec_decode_num_drafts"])
-        rates = result.get("spec_decode_per_position_acceptance_rates") or ()
-        return Counts(
-            drafts=drafts,
-            positions=tuple(float(rate) * drafts for rate in rates),
-            drafted=float(result.get("spec_decode_draft_tokens") or 0),
-            accepted=float(result["spec_decode_accepted_tokens"]),
-        )
+    def forced_rates(self, worker: Worker) -> tuple[float, ...]:
+        rates = _listed_numbers(_config_in_force(worker).get(ACCEPTANCE_RATES))
+        return tuple(float(rate) for rate in rates or ())
 
     def logs_acceptance(self, worker: Worker) -> bool:
         if worker.arg("disable-log-stats"):
@@ -499,44 +439,3 @@ def _empties_flag(worker: Worker, json_flag: str, removals: list[Change]) -> boo
         if Change(("args", json_flag, member), None) not in removals:
             return False
     return bool(removals)
-
-
-# Reading the log.
-
-
-def _read_echo(lines: bytes) -> Counts:
-    """Return what the last echo of the server's arguments in these lines says about the switch."""
-    if ECHO_MARKER not in lines:
-        return Counts()
-
-    echo = re.findall(ECHO_PATTERN, lines)[-1]
-    if not echo.endswith((b"}\n", b"}\r\n")):  # the line was cut, and may have lost the switch
-        return Counts()
-    if b"kv_role='kv_producer'" in echo:  # a prefill worker may stay real in a forced job
-        return Counts()
-
-    forced = b"method': 'synthetic'" in echo
-    length = re.search(ECHOED_LENGTH_PATTERN, echo)
-    return Counts(forced=forced, asked=float(length[1]) if length else None)
-
-
-def _count_interval(accepted: int, drafted: int, rates: list[float], repeats: int) -> Counts:
-    """Return the counts of an interval whose figures occur `repeats` times in the log.
-
-    The log does not give the number of drafts. It follows from the drafted tokens if every draft had the full length.
-    If the accepted tokens disagree with that, some drafts were shorter, and it follows from the accepted tokens.
-    """
-    draft_length = len(rates)
-    accepted_per_draft = sum(rates)
-
-    drafts = drafted / draft_length
-    tolerance = RATE_ROUNDING * draft_length * drafts
-    if accepted_per_draft and abs(accepted - drafts * accepted_per_draft) > tolerance:
-        drafts = accepted / accepted_per_draft
-
-    return Counts(
-        drafts=drafts * repeats,
-        accepted=accepted * repeats,
-        positions=tuple(rate * drafts * repeats for rate in rates),
-        drafted=drafted * repeats,
-    )

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from synthaccept.curves.lookup import lookup
     from synthaccept.engine_api.counts import Counts, Sample, ServerSetup
     from synthaccept.engine_api.injector import Injector
+    from synthaccept.engine_api.law import Law
     from synthaccept.errors import Impossible, Place, Refusal
     from synthaccept.evidence.verdicts import Verdict
     from synthaccept.evidence.verification import verify
@@ -36,6 +37,7 @@ __all__ = [
     "Findings",
     "Impossible",
     "Injector",
+    "Law",
     "Limit",
     "Outcome",
     "Place",
@@ -61,6 +63,7 @@ _NAMES_BY_MODULE = {
     "curves.lookup": ("lookup",),
     "engine_api.counts": ("Counts", "Sample", "ServerSetup"),
     "engine_api.injector": ("Injector",),
+    "engine_api.law": ("Law",),
     "errors": ("Impossible", "Place", "Refusal"),
     "evidence.verdicts": ("Verdict",),
     "evidence.verification": ("verify",),

@@ -85,7 +85,8 @@ def plan_command(target: str, output: str, overrides: dict[str, Any], as_json: b
 @sweep_command.command("run")
 @run_dir_argument
 @click.option("--max-jobs", type=click.IntRange(1), help="The most jobs in the queue at once. Default: all.")
-@click.option("--fail-fast/--keep-going", help="At the first failure, cancel the queued jobs. Default: keep going.")
+@click.option("--fail-fast/--keep-going", help="At the first failure, cancel all other jobs. Default: keep going.")
+@click.option("--stop-mismatched", is_flag=True, help="Cancel a job once its launch or its counts contradict its arm.")
 @click.option("--retry-failed", is_flag=True, help="Run again each job that did not end well.")
 @click.option("--wait/--no-wait", default=True, help="Follow the jobs to their end (the default), or only submit.")
 @click.option("--poll-seconds", type=click.FloatRange(0.05, 3600), default=30, help="The longest pause between polls.")
@@ -118,7 +119,7 @@ def run_command(run_dir: str, **options: Any) -> None:
 @run_dir_argument
 @common.as_json
 def status_command(run_dir: str, as_json: bool) -> None:
-    """Show every job, with its verdict or the reason that it failed.
+    """Show every job, with its verdict or the reason that it failed. A running job shows its AL so far.
 
     \b
     Example:
@@ -187,13 +188,24 @@ def _tally(runner: Runner) -> str:
 
 
 def _print_status(runner: Runner, as_json: bool) -> None:
-    jobs = [runner.folder.job_as_json(job, runner.state(job)) for job in runner.jobs]
+    jobs = [_job_with_progress(runner, job) for job in runner.jobs]
     if as_json:
         common.print_json({"jobs": jobs})
     else:
         _print_jobs(jobs, STATUS_COLUMNS)
         common.say(["; ".join([_tally(runner), *_doubts(jobs)])])
     common.say(runner.folder.left_running())
+
+
+def _job_with_progress(runner: Runner, job: Job) -> dict[str, Any]:
+    """Return a job as JSON. One that still runs has the AL that it has realised so far, and any mismatch."""
+    shown = runner.folder.job_as_json(job, runner.state(job))
+    so_far = runner.verdict_so_far(job)
+    if so_far:
+        shown["realised_acceptance_length"] = so_far.acceptance_length
+    if so_far and so_far.verdict == MISMATCH:
+        shown |= {"verdict": MISMATCH, "reason": "; ".join(so_far.reasons)}
+    return shown
 
 
 def _doubts(jobs: list[dict[str, Any]]) -> list[str]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import click
 
 from synthaccept.cli import common
-from synthaccept.evidence.verdicts import MISMATCH, TOLERANCE, UNVERIFIED, VERIFIED
+from synthaccept.evidence.claim import TOLERANCE
+from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED, VERIFIED
 from synthaccept.evidence.verification import verify
 
 EXIT_CODES = {VERIFIED: 0, MISMATCH: 1, UNVERIFIED: 3}
@@ -25,6 +26,7 @@ EXIT_CODES = {VERIFIED: 0, MISMATCH: 1, UNVERIFIED: 3}
     help="The widest half-width that verifies.",
 )
 @click.option("--draft-length", type=click.IntRange(1), help="k, for counters that have no number of steps.")
+@click.option("--ranks", type=click.IntRange(1), help="The data-parallel ranks of a server that sums them up.")
 @common.as_json
 def verify_command(
     sources: tuple[str, ...],
@@ -33,11 +35,13 @@ def verify_command(
     since: tuple[str, ...],
     tolerance: float,
     draft_length: int | None,
+    ranks: int | None,
     as_json: bool,
 ) -> None:
     """Read what a server really did. Exits 0 if verified, 1 on a mismatch, 3 if unverified.
 
-    A SOURCE is a metrics file or URL (10 s to answer), a server log, a benchmark result or a job folder.
+    A SOURCE is a metrics file or URL (10 s to answer), a server log, a benchmark result, a server's reply or a
+    job folder.
 
     \b
     Examples:
@@ -47,7 +51,9 @@ def verify_command(
     if real == (al is not None):
         raise click.UsageError("give one of --al and --real")
 
-    verdict = verify(sources, al=al, real=real, since=since, tolerance=tolerance, draft_length=draft_length)
+    verdict = verify(
+        sources, al=al, real=real, since=since, tolerance=tolerance, draft_length=draft_length, ranks=ranks
+    )
 
     if as_json:
         common.print_json(verdict.as_json())

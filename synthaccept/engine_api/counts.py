@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from types import MappingProxyType
 from typing import NamedTuple
 
 from synthaccept.model import Worker
 
 MAX_INDEX_DIGITS = 3
 """A label with more digits is no position in a draft, and must not set the size of a tuple."""
+
+NEARLY_ALL = 0.97
+"""A rate by position counts as 1 from here, since a few steps are cut short."""
+
+FEWEST_DRAFTS_FOR_A_SHAPE = 100
+"""The steps of a shorter interval may all have two lengths by chance."""
 
 
 class ServerSetup(NamedTuple):
@@ -19,6 +27,10 @@ class ServerSetup(NamedTuple):
     """The number of draft tokens in a step, or None if it is unknown."""
     worker: Worker | None = None
     """The worker as the job's recipe describes it, or None if there is no recipe."""
+    ranks: int | None = None
+    """The number of its data-parallel ranks, or None if it is unknown."""
+    output_tokens: int | None = None
+    """The output length of its requests, or None if it is unknown."""
 
 
 class Sample(NamedTuple):
@@ -30,6 +42,14 @@ class Sample(NamedTuple):
     """The value of each label, by the label's name."""
     value: float
     """The value at the time of the scrape."""
+
+
+class Line(NamedTuple):
+    """One line of a log that gives only the mean length of some steps."""
+
+    length: float
+    steps: int
+    batch_size: int
 
 
 class Counts(NamedTuple):
@@ -60,6 +80,22 @@ class Counts(NamedTuple):
     An interval's drafts are counted at index floor(mean) + ceil(mean). So index 4 is for a mean of exactly 2, and
     index 5 is for any mean between 2 and 3.
     """
+    lines: Mapping[Line, int] = MappingProxyType({})
+    """How often each such interval was logged, where the number of its steps is known."""
+    two_point_drafts: float = 0
+    """The drafts of the logged intervals whose steps all had one of two neighbouring lengths."""
+    batches: float = 0
+    """The number of steps of the whole batch, from counters that do not give the size of each."""
+    requests: float = 0
+    """The number of requests that the drafts belong to."""
+    ranks: int | None = 1
+    """How many data-parallel ranks these are the sum of, or None if the engine does not say."""
+    cumulative: bool = False
+    """They cover the server's whole life, although they stand in the result of one benchmark."""
+    rates: tuple[float, ...] = ()
+    """The rate for each position that the launch said it was forced to, if it gave rates in place of a length."""
+    seed: int | None = None
+    """The server's seed. Servers that have the same seed draw the same numbers."""
 
     @property
     def mean(self) -> float:
@@ -76,12 +112,16 @@ class Counts(NamedTuple):
     def plus(self, other: Counts, sign: int = 1) -> Counts:
         """Return the sum of these counts and the later ones in `other`, or their difference if `sign` is -1.
 
-        The positions are dropped if either side has drafts without positions. If `other` says whether it was forced,
-        its `forced` and `asked` replace these. The intervals are added whatever the sign.
+        The positions are dropped if either side has drafts without positions. What `other` says about the launch
+        replaces what these say.
         """
         positions: tuple[float, ...] = ()
         if (self.positions or not self.drafts) and (other.positions or not other.drafts):
             positions = _add_by_index(self.positions, other.positions, sign)
+
+        lines = dict(self.lines)
+        for line, repeats in other.lines.items():
+            lines[line] = lines.get(line, 0) + sign * repeats
 
         last_to_say = self if other.forced is None else other
         return Counts(
@@ -93,8 +133,64 @@ class Counts(NamedTuple):
             rounding=max(self.rounding, other.rounding),
             forced=last_to_say.forced,
             asked=last_to_say.asked,
-            intervals=_add_by_index(self.intervals, other.intervals),
+            intervals=_add_by_index(self.intervals, other.intervals, sign),
+            lines=lines,
+            two_point_drafts=self.two_point_drafts + sign * other.two_point_drafts,
+            batches=self.batches + sign * other.batches,
+            requests=self.requests + sign * other.requests,
+            ranks=other.ranks if other.drafts else self.ranks,
+            cumulative=self.cumulative or other.cumulative,
+            rates=last_to_say.rates,
+            seed=self.seed if other.seed is None else other.seed,
         )
+
+
+def from_histogram(histogram: Sequence[float]) -> Counts:
+    """Return the counts of steps of which `histogram[n]` accepted exactly n drafts. Its last index is k."""
+    positions = tuple(sum(histogram[accepted:]) for accepted in range(1, len(histogram)))
+    return Counts(drafts=sum(histogram), accepted=sum(positions), positions=positions)
+
+
+def from_sparse_histogram(steps_by_accepted: Mapping[str, float], drafted: float) -> Counts:
+    """Return the counts of a histogram that leaves out its zeros. The number of drafted tokens tells where it ends."""
+    steps = {int(accepted): float(count) for accepted, count in steps_by_accepted.items()}
+    drafts = sum(steps.values())
+    if not drafts:
+        return Counts()
+
+    k = max(*steps, round(drafted / drafts))
+    if k >= 10**MAX_INDEX_DIGITS:
+        raise ValueError("no draft is that long")
+    histogram = [steps.get(accepted, 0.0) for accepted in range(k + 1)]
+    return from_histogram(histogram)._replace(drafted=drafted)
+
+
+def from_intervals(intervals: Mapping[tuple[float, tuple[float, ...]], int]) -> Counts:
+    """Return the drafts and positions of a log's intervals, given how often each number of drafts and rates occurs."""
+    drafts = 0.0
+    two_point_drafts = 0.0
+    positions: list[float] = []
+    for (interval_drafts, rates), repeats in intervals.items():
+        weight = interval_drafts * repeats
+        drafts += weight
+        positions += [0.0] * (len(rates) - len(positions))
+
+        uncertain_positions = 0
+        for position, rate in enumerate(rates):
+            positions[position] += rate * weight
+            if 0 < rate < NEARLY_ALL:
+                uncertain_positions += 1
+        if uncertain_positions <= 1 and interval_drafts >= FEWEST_DRAFTS_FOR_A_SHAPE:
+            two_point_drafts += weight
+    return Counts(drafts=drafts, positions=tuple(positions), two_point_drafts=two_point_drafts)
+
+
+def interval_histogram(drafts_by_mean: Mapping[float, float]) -> tuple[float, ...]:
+    """Return `Counts.intervals` for intervals that had these mean lengths."""
+    histogram = [0.0] * (2 * math.ceil(max(drafts_by_mean, default=0)) + 1)
+    for mean, drafts in drafts_by_mean.items():
+        histogram[math.floor(mean) + math.ceil(mean)] += drafts
+    return tuple(histogram)
 
 
 def _add_by_index(first: Sequence[float], second: Sequence[float], sign: int = 1) -> tuple[float, ...]:

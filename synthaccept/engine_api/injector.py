@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from synthaccept.engine_api.law import Law
 from synthaccept.errors import Refusal
 from synthaccept.model import Change, Limit, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import number
@@ -130,28 +131,51 @@ class Injector:
 
     # Reading back what it did.
 
+    law = Law()
+    """How it draws the length of a forced step."""
     metric_prefixes: tuple[str, ...] = ()
     """`read_metrics` is given only the series whose names start with one of these."""
     metric_detail_labels: tuple[str, ...] = ()
     """The labels that divide or repeat one rank's counts. All other labels tell ranks apart."""
     metrics_are_intervals = False
-    """Its metrics cover the last interval, and not the server's whole life."""
+    """Its metrics cover the last interval, and not the server's whole life, unless they count `batches`."""
     metrics_path = "/metrics"
     log_markers: tuple[bytes, ...] = ()
     """`read_log` is given only text that holds one of these."""
+    start_markers: tuple[bytes, ...] = ()
+    """Those of its log markers that a server writes as it starts. A log is divided there."""
+    output_signs: tuple[bytes, ...] = ()
+    """Text by which its log or metrics can be known when they hold no counts."""
     evidence_advice = ""
     """What a user must do to make it leave evidence."""
+    shape_advice = "give the job's folder, whose log shows the launch"
+    """What a user can add to counts that do not tell forced from real."""
+
+    def data_parallel_ranks(self, worker: Worker) -> int | None:
+        """Return how many ranks of the worker verify drafts of their own, or None if that is not known."""
+        return None
+
+    def forced_rates(self, worker: Worker) -> tuple[float, ...]:
+        """Return the rate for each position, if the worker's switch gives those in place of a length."""
+        return ()
 
     def read_metrics(self, samples: Sequence[Sample], setup: ServerSetup, /) -> Counts | None:
         """Return the counts in one rank's series from one scrape."""
         return None
 
     def read_log(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any], /) -> Counts | None:
-        """Return the counts in a chunk of whole lines. `memory` lasts from one chunk to the next of the same log."""
+        """Return the counts in a chunk of whole lines. `memory` lasts from one chunk to the next of the same launch."""
         return None
 
+    def read_log_by_rank(self, lines: bytes, setup: ServerSetup, memory: dict[str, Any], /) -> Mapping[str, Counts]:
+        """Return the same counts by the name of their rank. Override this in place of `read_log` if lines name one."""
+        counts = self.read_log(lines, setup, memory)
+        if counts is None:
+            return {}
+        return {"": counts}
+
     def read_result(self, result: Mapping[str, Any]) -> Counts | None:
-        """Return the counts that a load generator recorded in its result."""
+        """Return the counts in a JSON object: a load generator's result, or a reply of the server."""
         return None
 
 

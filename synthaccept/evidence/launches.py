@@ -14,7 +14,7 @@ import shlex
 from collections.abc import Iterator
 
 from synthaccept.engine_api import registry
-from synthaccept.engine_api.counts import Counts
+from synthaccept.engine_api.counts import Counts, ServerSetup
 from synthaccept.errors import Refusal
 from synthaccept.evidence.reading import LAUNCH, Reading
 from synthaccept.formats.command import Command
@@ -39,8 +39,9 @@ LONGEST_COMMAND = 1 << 16
 class LaunchParser:
     """Joins the three lines of each launch, which may lie in different chunks of the log."""
 
-    def __init__(self, log_name: str) -> None:
+    def __init__(self, log_name: str, setup: ServerSetup) -> None:
         self._log_name = log_name
+        self._setup = setup
 
         # What the lines since the last command have said.
         self._role: str | None = None
@@ -76,7 +77,7 @@ class LaunchParser:
         """Return the reading of the launch that this command ends, if it gives one, and get ready for the next."""
         reading = None
         if self._role != PREFILL and not self._lines_are_mixed and _is_whole(command):
-            reading = _read_launch(self._worker_name, command, self._env)
+            reading = _read_launch(self._worker_name, command, self._env, self._setup)
 
         self._role = None
         self._worker_name = self._log_name
@@ -96,7 +97,7 @@ def _is_whole(command: str) -> bool:
     return len(command) <= LONGEST_COMMAND and command.endswith(("\r", "\n"))
 
 
-def _read_launch(name: str, command: str, env: dict[str, str] | None) -> Reading | None:
+def _read_launch(name: str, command: str, env: dict[str, str] | None, setup: ServerSetup) -> Reading | None:
     """Return what a launch asked of a generating worker, or None if it does not show that.
 
     `env` is None if the log has no `Env:` line for the launch.
@@ -107,7 +108,7 @@ def _read_launch(name: str, command: str, env: dict[str, str] | None) -> Reading
         injector = registry.find(worker.engine)
         switch = injector.switch(worker)
         if injector.variables:
-            shows_switch = env is not None
+            shows_switch = env is not None and not (config_files and _is_forced_in_config_file(setup))
         else:
             # A switch among the arguments may stand in a config file, which the log does not show.
             shows_switch = not config_files or injector.speculation(worker) is not None
@@ -117,5 +118,12 @@ def _read_launch(name: str, command: str, env: dict[str, str] | None) -> Reading
     if worker.role == PREFILL or not shows_switch:
         return None
     if switch and switch.length:
-        return Reading(name, LAUNCH, injector, Counts(forced=True, asked=float(switch.length)))
+        counts = Counts(forced=True, asked=float(switch.length), rates=injector.forced_rates(worker))
+        return Reading(name, LAUNCH, injector, counts)
     return Reading(name, LAUNCH, injector, Counts(forced=False))
+
+
+def _is_forced_in_config_file(setup: ServerSetup) -> bool:
+    """Return whether the recipe has the engine's own config file set the variable, over the environment."""
+    switch = registry.switch_of(setup.worker) if setup.worker else None
+    return switch is not None and switch.keys[0][0] == "args"

@@ -1,10 +1,14 @@
-"""Reads a server's log in chunks of whole lines, so that a log of any size takes little memory."""
+"""Reads a server's log in chunks, so that a log of any size takes little memory, and divides it into launches.
+
+A launch ends where its server starts again. Lines of different pods or processes belong to different launches.
+"""
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import IO, Any
+from typing import Any
 
 from synthaccept.engine_api import registry
 from synthaccept.engine_api.counts import Counts, ServerSetup
@@ -12,55 +16,155 @@ from synthaccept.engine_api.injector import Injector
 from synthaccept.evidence.launches import LaunchParser
 from synthaccept.evidence.reading import LOG, Reading
 
-CHUNK_BYTES = 1 << 20
-"""How much of a log is read at a time."""
-
 COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]*m")
 """A terminal's escape sequence for a colour, which can stand in the middle of a line of statistics."""
 
+COLLECTOR_PREFIX = (
+    rb"\[[A-Za-z][\w.]{0,80}[/\d-][^\]\s]{0,200}\] ?"  # kubectl logs --prefix
+    rb"|[a-z][a-z0-9]{0,80}-[a-z0-9.-]{1,200} [a-z][a-z0-9-]{0,80} "  # stern
+    rb"|[A-Za-z][\w.-]{0,200} +\| "  # docker compose logs
+    rb"| {0,8}\d{1,6}: "  # srun --label
+    rb"|[A-Za-z./][\w./-]{0,200}\.(?:log|out):"  # grep, on several files
+)
+PROCESS_PREFIX = rb"\([\w.:-]{1,80} pid=\d[^)\n]{0,80}\)"  # vLLM and Ray
+COLLECTOR_TIME = rb"\d{4}-\d\d-\d\dT[\d:.+Z-]{8,30} "
 
-def read(file: IO[bytes], name: str, setup: ServerSetup) -> list[Reading]:
-    """Return a reading for each launch in a log, and then one with the counts of each engine that wrote to it."""
-    readings: list[Reading] = []
-    launch_parser = LaunchParser(name)
-    totals: dict[Injector, Counts] = {}
-    memory: dict[str, Any] = {}  # what the injectors carry from one chunk to the next
+PREFIXED_LINE = re.compile(rb"\n(?:%s|(?:%s)?%s)" % (COLLECTOR_PREFIX, COLLECTOR_TIME, PROCESS_PREFIX))
+WRITER = re.compile(rb"(%s|)(?:%s)?(%s|)" % (COLLECTOR_PREFIX, COLLECTOR_TIME, PROCESS_PREFIX))
+"""Matches the start of any line, and captures the pod and the process that it names, which may be empty."""
 
-    for chunk in _chunks_of_lines(file):
-        lines = _without_colours(chunk)
-        for injector in _possible_engines(totals):
-            if any(marker in lines for marker in injector.log_markers):
-                counts = injector.read_log(lines, setup, memory) or Counts()
-                totals[injector] = totals.get(injector, Counts()).plus(counts)
-        readings += launch_parser.feed(lines)
-
-    for injector, counts in totals.items():
-        readings.append(Reading(name, LOG, injector, counts))
-    return readings
+Writer = tuple[bytes, ...]
+NO_WRITER: Writer = (b"", b"")
 
 
-def _chunks_of_lines(file: IO[bytes]) -> Iterator[bytes]:
-    """Yield the file in pieces that end where a line ends."""
-    unfinished_line = b""
-    while chunk := file.read(CHUNK_BYTES):
-        end = chunk.rfind(b"\n") + 1
-        if end == 0:  # a line longer than a chunk is no engine's statistics, so it may be cut
-            end = len(chunk)
-        yield unfinished_line + chunk[:end]
-        unfinished_line = chunk[end:]
-    yield unfinished_line
+class _Launch:
+    """What one server has logged since it started."""
+
+    def __init__(self, injector: Injector, writer: Writer) -> None:
+        self.injector = injector
+        self.writer = writer
+        self.counts_by_rank: dict[str, Counts] = {}
+        self.memory: dict[str, Any] = {}
+        """What the injector carries from one chunk to the next."""
+
+    @property
+    def has_drafts(self) -> bool:
+        return any(counts.drafts for counts in self.counts_by_rank.values())
+
+    @property
+    def says_anything(self) -> bool:
+        return self.has_drafts or bool(_switches(self.counts_by_rank))
+
+    def add(self, counts_by_rank: Mapping[str, Counts]) -> None:
+        for rank, counts in counts_by_rank.items():
+            self.counts_by_rank[rank] = self.counts_by_rank.get(rank, Counts()).plus(counts)
 
 
-def _without_colours(lines: bytes) -> bytes:
-    if b"\x1b" not in lines:  # this test is much faster than the pattern
-        return lines
-    return COLOUR_CODE.sub(b"", lines)
+def _switches(counts_by_rank: Mapping[str, Counts]) -> set[tuple[bool | None, float | None]]:
+    """Return what some counts say about the switch."""
+    return {(counts.forced, counts.asked) for counts in counts_by_rank.values() if counts.forced is not None}
 
 
-def _possible_engines(totals: Mapping[Injector, Counts]) -> Sequence[Injector]:
-    """Return the injectors whose markers are still worth searching for.
+class LogReader:
+    """Takes a log's lines as they come, and can give its readings at any time."""
 
-    A log is written by one engine, so once that has counted drafts, the other engines are ruled out.
-    """
-    with_drafts = [injector for injector, counts in totals.items() if counts.drafts]
-    return with_drafts or registry.every()
+    def __init__(self, name: str, setup: ServerSetup) -> None:
+        self._name = name
+        self._setup = setup
+        self._launch_parser = LaunchParser(name, setup)
+        self._launch_lines: list[Reading] = []
+        self._launches: dict[tuple[Injector, Writer], list[_Launch]] = {}
+
+    def feed(self, lines: bytes) -> None:
+        """Read some more whole lines."""
+        if b"\x1b" in lines:  # this test is much faster than the pattern
+            lines = COLOUR_CODE.sub(b"", lines)
+
+        for injector in registry.every():
+            markers = [marker for marker in injector.log_markers if marker in lines]
+            if markers:
+                start_markers = [marker for marker in markers if marker in injector.start_markers]
+                for writer, own_lines in _by_writer(lines, markers).items():
+                    self._read(injector, writer, own_lines, start_markers)
+        self._launch_lines += self._launch_parser.feed(lines)
+
+    def _read(self, injector: Injector, writer: Writer, lines: bytes, start_markers: Sequence[bytes]) -> None:
+        launches = self._launches.setdefault((injector, writer), [_Launch(injector, writer)])
+        starts = _line_starts(lines, start_markers)
+
+        for begin, end in itertools.pairwise([*sorted({0, *starts}), len(lines)]):
+            piece = lines[begin:end]
+            if not any(marker in piece for marker in injector.log_markers):
+                continue
+            if begin in starts and launches[-1].has_drafts:
+                launches.append(_Launch(injector, writer))
+
+            counts_by_rank = injector.read_log_by_rank(piece, self._setup, launches[-1].memory)
+            if len(_switches(counts_by_rank) | _switches(launches[-1].counts_by_rank)) > 1:
+                launches.append(_Launch(injector, writer))  # the earlier one ended before it verified a draft
+            launches[-1].add(counts_by_rank)
+
+    def readings(self) -> list[Reading]:
+        """Return a reading for each of srtctl's launch lines, and then one for each rank of each launch."""
+        launches_by_writer = []
+        for (_injector, writer), launches in self._launches.items():
+            telling = [launch for launch in launches if launch.says_anything]
+            if telling and b"prefill" not in writer[0].lower():  # a prefill worker may stay real in a forced job
+                launches_by_writer.append(telling)
+
+        readings = list(self._launch_lines)
+        for launches in launches_by_writer:
+            for number, launch in enumerate(launches, start=1):
+                details = []
+                if len(launches_by_writer) > 1:
+                    details.append(_writer_name(launch))
+                if len(launches) > 1:
+                    details.append(f"launch {number}")
+                readings += self._readings_of(launch, details)
+
+        if not launches_by_writer:  # the verdict names the log all the same, and has advice for its engine
+            for injector in dict.fromkeys(injector for injector, _writer in self._launches):
+                readings.append(Reading(self._name, LOG, injector, Counts()))
+        return readings
+
+    def _readings_of(self, launch: _Launch, details: Sequence[str]) -> Iterator[Reading]:
+        name = self._name
+        if details:
+            name += f" ({', '.join(details)})"
+
+        for rank, counts in launch.counts_by_rank.items():
+            rank_name = name
+            if len(launch.counts_by_rank) > 1:
+                rank_name += f" {{{rank}}}"
+            yield Reading(rank_name, LOG, launch.injector, counts, launch=name, rank=rank)
+
+
+def _writer_name(launch: _Launch) -> str:
+    words = [part.decode(errors="replace").strip("[]()|: ") for part in launch.writer if part]
+    return " ".join(words) or launch.injector.title
+
+
+def _by_writer(lines: bytes, markers: Sequence[bytes]) -> dict[Writer, bytes]:
+    """Return the lines of each pod or process that wrote one of the markers. A sole writer gets all the lines."""
+    if not PREFIXED_LINE.search(b"\n" + lines):
+        return {NO_WRITER: lines}
+
+    marked_lines: dict[Writer, list[bytes]] = {}
+    for start in sorted(_line_starts(lines, markers)):
+        line = lines[start : lines.find(b"\n", start) + 1 or None]
+        prefix = WRITER.match(line)
+        assert prefix, "the pattern matches an empty prefix too"
+        marked_lines.setdefault(prefix.groups(), []).append(line)
+
+    if len(marked_lines) == 1:
+        return dict.fromkeys(marked_lines, lines)
+    return {writer: b"".join(own_lines) for writer, own_lines in marked_lines.items()}
+
+
+def _line_starts(lines: bytes, markers: Sequence[bytes]) -> set[int]:
+    """Return where each line that holds one of the markers starts."""
+    starts = set()
+    for marker in markers:
+        for match in re.finditer(re.escape(marker) + rb".*", lines):
+            starts.add(lines.rfind(b"\n", 0, match.start()) + 1)
+    return starts

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-import contextlib
+import collections
 import io
-import json
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import IO
 
-from synthaccept.engine_api.counts import Counts, ServerSetup
+from synthaccept.engine_api.counts import Counts, ServerSetup, interval_histogram
 from synthaccept.evidence import scrapes
 from synthaccept.evidence.reading import METRICS, Reading
 from synthaccept.evidence.scrapes import Rank, RankSnapshot, Scrape
-from synthaccept.model import PREFILL
 
-LONGEST_LINE = 32 << 20
-"""A line is read in pieces of this many characters. One line of srtctl's `raw_prometheus.jsonl` is a whole scrape."""
+LONGEST_LINE = 1 << 20
+"""A line is read in pieces of this many characters."""
 
-LOCAL_SCRAPE_NAME = re.compile(r"metrics-(before|after-c\d[^/]*)\.txt$")
-"""The local launcher names the scrapes of its one server by the moment at which it took them."""
+MOMENT_NAME = re.compile(r"metrics-(before|live|every-.*|after|after-c\d.*)\.txt")
+"""Scrapes that are named by their moment, as the local launcher's are, are all of the one server of their folder."""
+
+UNEVEN_BATCHES = 2.5
+"""Counters give only the mean batch size. The batch of a typical draft is taken to be this many times as large."""
+
+COUNTERS_PREFERENCE = 3
+"""Counters are exact, so the gauges of the same scrapes need this many times their draws to be taken instead."""
+
+MAX_INTERVAL_LENGTH = 64
+"""A longer mean between two scrapes is not believed."""
 
 NOTHING_SUBTRACTED = "nothing was subtracted, as the --since scrape is of another server, or the counters were reset"
 
@@ -34,40 +42,8 @@ def read(file: IO[bytes], name: str, since: Scrape | None, setup: ServerSetup) -
 
 def read_last_scrape(file: IO[bytes], setup: ServerSetup) -> Scrape:
     """Return the last scrape in Prometheus text, which is empty if it has no engine's counters."""
-    every_scrape = list(scrapes.parse(_text_lines(file), setup))
-    return every_scrape[-1]
-
-
-def read_job_scrapes(file: IO[bytes], name: str, setup: ServerSetup) -> list[Reading]:
-    """Return a reading for each rank in srtctl's `raw_prometheus.jsonl`, whose lines are scrapes of many servers.
-
-    A frontend counts only if no worker has counters, since it is then the server itself.
-    """
-    workers: dict[str, ServerTotals] = {}
-    frontends: dict[str, ServerTotals] = {}
-    for line in _text_lines(file):
-        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):  # a cut line
-            record = json.loads(line)
-            role = record.get("role")
-            url = record["endpoint_url"]
-            if role == PREFILL:
-                continue
-
-            servers = frontends if role == "frontend" else workers
-            if url not in servers:
-                worker_id = record.get("worker_id") or ""
-                servers[url] = ServerTotals(f"{name} ({role} {worker_id} {url})")
-            for scrape in scrapes.parse(record["text"].splitlines(keepends=True), setup):
-                servers[url].add(scrape)
-
-    return _readings_of(workers.values()) or _readings_of(frontends.values())
-
-
-def _readings_of(servers: Iterable[ServerTotals]) -> list[Reading]:
-    readings = []
-    for server in servers:
-        readings += server.readings()
-    return readings
+    (last,) = collections.deque(scrapes.parse(_text_lines(file), setup), maxlen=1)
+    return last
 
 
 def _text_lines(file: IO[bytes]) -> Iterator[str]:
@@ -76,79 +52,130 @@ def _text_lines(file: IO[bytes]) -> Iterator[str]:
             yield line
 
 
+class _Launch:
+    """What one rank has counted from one start of its server."""
+
+    def __init__(self, since: RankSnapshot | None = None) -> None:
+        self.created: float | None = None
+        self._last_counters = since.counters if since else Counts()
+        self._last_gauges = since.gauges if since else []
+        self._from_counters = Counts()
+        self._from_gauges = Counts()
+
+    @property
+    def counts(self) -> Counts:
+        if self._from_gauges.draws > COUNTERS_PREFERENCE * self._from_counters.draws:
+            return self._from_gauges
+        return self._from_counters
+
+    def continues_in(self, snapshot: RankSnapshot) -> bool:
+        """Return whether a later snapshot is of the same counters, and not of ones that were reset."""
+        gained = snapshot.counters.plus(self._last_counters, -1)
+        return gained.drafts >= 0 and gained.accepted >= 0
+
+    def add(self, snapshot: RankSnapshot) -> None:
+        """Add the part of a snapshot that was not in the one before."""
+        self.created = snapshot.created
+
+        gained = snapshot.counters.plus(self._last_counters, -1)._replace(ranks=snapshot.counters.ranks)
+        if gained.batches and gained.drafts:
+            gained = _with_batch_sizes(gained)
+        self._from_counters = self._from_counters.plus(gained)
+        self._last_counters = snapshot.counters
+
+        # The gauges of an idle server show no interval, and come back as they were when it wakes.
+        if snapshot.interval.drafts and snapshot.gauges != self._last_gauges:
+            self._from_gauges = self._from_gauges.plus(snapshot.interval)
+            self._last_gauges = snapshot.gauges
+
+
+def _with_batch_sizes(gained: Counts) -> Counts:
+    """Return the counts between two scrapes as one interval, with the draws that its batches may have come to."""
+    batches = min(max(gained.batches, 1), gained.drafts)
+    typical_batch = UNEVEN_BATCHES * gained.drafts / batches
+
+    # The sum of b * b over all batches is their number, plus the sum of (b - 1) * (b + 1).
+    squares = batches + (gained.drafts - batches) * (typical_batch + 1)
+    return gained._replace(
+        squares=min(squares, gained.drafts**2),
+        intervals=interval_histogram({min(gained.mean, MAX_INTERVAL_LENGTH): gained.drafts}),
+    )
+
+
 class ServerTotals:
     """Adds up what each rank of one server did over its scrapes, starting from an earlier one if that is given."""
 
-    def __init__(self, name: str, since: Scrape | None = None) -> None:
+    def __init__(self, name: str, since: Scrape | None = None, is_distinct: bool = False) -> None:
+        """`is_distinct` says that no other scrapes can hold the same steps without showing it."""
         self._name = name
-        self._latest: Scrape = dict(since or {})
-        self._totals: dict[Rank, Counts] = {}
+        self._is_distinct = is_distinct or "://" in name
+        self._since = since
         self._since_is_unused = since is not None
+        self._launches: dict[Rank, list[_Launch]] = {}
+        self._current: dict[tuple[Rank, float | None], _Launch] = {}
+        """The launch that a rank's next snapshot may continue, by the time at which its counters were made."""
 
     def add(self, scrape: Scrape) -> None:
-        """Add what each rank has counted since the previous scrape."""
         for rank, snapshot in scrape.items():
-            gained = self._gained(rank, snapshot)
-            self._totals[rank] = self._totals.get(rank, Counts()).plus(gained)
-            self._latest[rank] = snapshot
+            launch = self._current.get((rank, snapshot.created))
+            if launch is None or not launch.continues_in(snapshot):
+                launch = self._new_launch(rank, snapshot)
+                self._launches.setdefault(rank, []).append(launch)
+                self._current[rank, snapshot.created] = launch
+            launch.add(snapshot)
 
-    def _gained(self, rank: Rank, snapshot: RankSnapshot) -> Counts:
-        """Return the part of a snapshot's counts that is not in the rank's previous snapshot."""
-        previous = self._latest.get(rank)
-        if previous is None:
-            return snapshot.counts
-
-        # SGLang's gauge covers its last interval, and not the server's life.
-        if rank.injector.metrics_are_intervals:
-            if snapshot.samples == previous.samples:  # it is still the same interval
-                return Counts()
-            return snapshot.counts
-
-        if snapshot.created != previous.created:  # the server was restarted, or is another one
-            return snapshot.counts
-        difference = snapshot.counts.plus(previous.counts, -1)
-        if difference.drafts < 0 or difference.accepted < 0:  # the counters were reset
-            return snapshot.counts
-
-        if rank not in self._totals:  # then the previous snapshot is that of `since`
-            self._since_is_unused = False
-        return difference
+    def _new_launch(self, rank: Rank, snapshot: RankSnapshot) -> _Launch:
+        """Return a launch that starts from `since` if the snapshot continues that, and otherwise from nothing."""
+        earlier = (self._since or {}).get(rank)
+        if earlier and earlier.created == snapshot.created and (rank, snapshot.created) not in self._current:
+            launch = _Launch(earlier)
+            if launch.continues_in(snapshot):
+                self._since_is_unused = False
+                return launch
+        return _Launch()
 
     def readings(self) -> list[Reading]:
-        """Return a reading for each rank."""
-        return [self._reading(rank) for rank in self._totals]
+        """Return a reading for each launch of each rank."""
+        readings = []
+        for rank, launches in self._launches.items():
+            for number, launch in enumerate(launches, start=1):
+                readings.append(self._reading(rank, launch, number))
+        return readings
 
-    def _reading(self, rank: Rank) -> Reading:
+    def _reading(self, rank: Rank, launch: _Launch, number: int) -> Reading:
         counters_key = None
         labels_key = None
-        server = self._identify_server(rank)
+        server = self._identify_server(rank, launch, number)
         if server:
             counters_key = (rank, server)
-        elif "://" not in self._name:  # an address would tell it from other servers
-            labels_key = rank
+        elif not self._is_distinct:
+            labels_key = (rank, number)
+
+        name = self._name
+        if len(self._launches[rank]) > 1:
+            name += f" (launch {number})"
+        if len(self._launches) > 1:
+            labels = ",".join(f"{label}={value}" for label, value in rank.labels if not label.startswith("model"))
+            name += f" {{{labels}}}"
 
         return Reading(
-            name=self._rank_name(rank),
+            name=name,
             kind=METRICS,
             injector=rank.injector,
-            counts=self._totals[rank],
+            counts=launch.counts,
             counters_key=counters_key,
             labels_key=labels_key,
             note=NOTHING_SUBTRACTED if self._since_is_unused else None,
+            launch=(self._name, rank.server_labels, number),
+            rank=rank.number,
         )
 
-    def _identify_server(self, rank: Rank) -> float | str | None:
-        """Return what other scrapes of this server have in common with it: a creation time, or else a folder."""
-        created = self._latest[rank].created
-        if created:
-            return created
-        if LOCAL_SCRAPE_NAME.search(self._name):
-            return LOCAL_SCRAPE_NAME.sub("", self._name)
+    def _identify_server(self, rank: Rank, launch: _Launch, number: int) -> Hashable:
+        """Return what other scrapes of this launch have in common with it: a creation time, or else a folder."""
+        if launch.created:
+            was_reset = self._current[rank, launch.created] is not launch
+            return (launch.created, number if was_reset else None)
+        folder, file_name = os.path.split(self._name)
+        if MOMENT_NAME.fullmatch(file_name):
+            return (folder, number)
         return None
-
-    def _rank_name(self, rank: Rank) -> str:
-        """Return the server's name, with the rank's labels if it has several ranks."""
-        if len(self._totals) == 1:
-            return self._name
-        labels = ",".join(f"{name}={value}" for name, value in rank.labels if not name.startswith("model"))
-        return f"{self._name} {{{labels}}}"

@@ -16,6 +16,9 @@ from synthaccept.model import PREFILL
 PROCESS_START = "process_start_time_seconds"
 """The series in which Prometheus clients say when their process started."""
 
+RANK_LABELS = ("dp_rank", "data_parallel_rank", "engine", "rank")
+"""The labels by which engines name a data-parallel rank. Any other label may tell servers apart."""
+
 LARGEST_VALUE = 1e18
 """A value this large is damage, and not a count."""
 
@@ -30,14 +33,27 @@ class Rank(NamedTuple):
     labels: tuple[tuple[str, str], ...]
     """The sorted names and values of the labels that tell it from the other ranks."""
 
+    @property
+    def number(self) -> str:
+        """Which of its server's ranks it is, or an empty string if no label says."""
+        return ",".join(value for name, value in self.labels if name in RANK_LABELS)
+
+    @property
+    def server_labels(self) -> tuple[tuple[str, str], ...]:
+        return tuple((name, value) for name, value in self.labels if name not in RANK_LABELS)
+
 
 class RankSnapshot(NamedTuple):
     """One rank's part of one scrape."""
 
-    counts: Counts
+    counters: Counts
+    """What it has counted since it started."""
+    interval: Counts
+    """Its last few steps, for an engine whose gauges give those."""
+    gauges: list[Sample]
+    """They stay the same until the next interval ends."""
     created: float | None
     """When the counters were made, if the server says."""
-    samples: list[Sample]
 
 
 Scrape = dict[Rank, RankSnapshot]
@@ -60,11 +76,10 @@ def parse(lines: Iterable[str], setup: ServerSetup) -> Iterator[Scrape]:
     for sample in _samples(lines):
         series = f"{sample.name}{sorted(sample.labels.items())}"
         if series in samples:
-            yield _scrape(samples.values(), setup)
+            yield of_samples(samples.values(), setup)
             samples = {}
-        if 0 <= sample.value < LARGEST_VALUE:
-            samples[series] = sample
-    yield _scrape(samples.values(), setup)
+        samples[series] = sample
+    yield of_samples(samples.values(), setup)
 
 
 def _samples(lines: Iterable[str]) -> Iterator[Sample]:
@@ -81,12 +96,13 @@ def _samples(lines: Iterable[str]) -> Iterator[Sample]:
             return
         previous_had_point = has_point
 
-        sample = _parse_line(line)
+        sample = parse_line(line)
         if sample:
             yield sample
 
 
-def _parse_line(line: str) -> Sample | None:
+def parse_line(line: str) -> Sample | None:
+    """Return the sample in one line of Prometheus text, or None if the line is damaged."""
     try:
         family = next(iter(text_string_to_metric_families(line.strip())))
         (sample,) = family.samples
@@ -95,11 +111,13 @@ def _parse_line(line: str) -> Sample | None:
     return Sample(sample.name, sample.labels, sample.value)
 
 
-def _scrape(samples: Iterable[Sample], setup: ServerSetup) -> Scrape:
+def of_samples(samples: Iterable[Sample], setup: ServerSetup) -> Scrape:
     """Sort the samples of one scrape by rank, and count each rank. Prefill ranks are left out."""
     process_start = None
     samples_by_rank: dict[Rank, list[Sample]] = {}
     for sample in samples:
+        if not 0 <= sample.value < LARGEST_VALUE:
+            continue
         if sample.name == PROCESS_START:
             process_start = sample.value
         if PREFILL in sample.labels.values():
@@ -108,16 +126,19 @@ def _scrape(samples: Iterable[Sample], setup: ServerSetup) -> Scrape:
             if sample.name.startswith(injector.metric_prefixes):
                 samples_by_rank.setdefault(_rank_of(sample, injector), []).append(sample)
 
-    scrape: Scrape = {}
-    for rank, rank_samples in samples_by_rank.items():
-        # Prometheus's Python client gives each counter a `_created` series, which holds a time.
-        creation_times = [sample.value for sample in rank_samples if sample.name.endswith("_created")]
-        scrape[rank] = RankSnapshot(
-            counts=_count(rank.injector, rank_samples, setup),
-            created=min(creation_times, default=process_start),
-            samples=rank_samples,
-        )
-    return scrape
+    return {rank: _snapshot(rank, samples, process_start, setup) for rank, samples in samples_by_rank.items()}
+
+
+def _snapshot(rank: Rank, samples: list[Sample], process_start: float | None, setup: ServerSetup) -> RankSnapshot:
+    # Prometheus's Python client gives each counter a `_created` series, which holds a time.
+    created = min((sample.value for sample in samples if sample.name.endswith("_created")), default=process_start)
+    counts = _count(rank.injector, samples, setup)
+    if not rank.injector.metrics_are_intervals:
+        return RankSnapshot(counts, Counts(), [], created)
+    gauges = [sample for sample in samples if not sample.name.endswith("_total")]
+    if counts.batches:
+        return RankSnapshot(counts, _count(rank.injector, gauges, setup), gauges, created)
+    return RankSnapshot(Counts(), counts, gauges, created)
 
 
 def _rank_of(sample: Sample, injector: Injector) -> Rank:

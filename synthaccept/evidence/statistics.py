@@ -1,45 +1,49 @@
-"""Tests counts against the distribution that every engine draws from when it is forced.
+"""Tests the counts of a run against the law by which its engine draws when it is forced.
 
-A step emits floor(AL) + 1 tokens with probability f = AL - floor(AL), and otherwise floor(AL). Here `length` is the
-AL that is tested for, and `alpha` is the chance that a test fails on counts that are right. docs/verify.md has the
-method.
+Here `length` is the AL that is tested for, and `alpha` is the chance that a test fails on counts that are right.
+docs/verify.md has the method.
 """
 
 from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
+from typing import NamedTuple
 
 from synthaccept.engine_api.counts import Counts
+from synthaccept.engine_api.law import TWO_POINT
+from synthaccept.evidence import cut_steps
+from synthaccept.evidence.claim import ALPHA
+from synthaccept.evidence.reading import Reading
 
-ALPHA = 0.001
-"""The chance of a false mismatch, which makes each half-width one of 99.9%."""
-
-MOST_CUT_SHARE = 0.02
-"""The largest share of steps that may be cut short at a request's end."""
-
-LEAST_ALLOWANCE = 0.005
-MOST_ALLOWANCE = 0.025
-"""The bounds on how far the steps that are cut short may lower the mean."""
-
-SPARE_SHORT_STEPS = 2
-"""How many short steps are allowed beyond their share and its noise, which matters only in a small sample."""
-
-RATE_ROUNDING = 0.001
-"""How far a logged rate can be from the true one."""
-
-FLOAT_ERROR = 1e-9
-"""How far floating-point arithmetic can move a length."""
+LEAST_SLACK = 0.002
+"""No mean is tested more finely than this."""
 
 LEAST_FITTING_INTERVALS = 0.8
 """The share of drafts that must lie in intervals whose mean forcing can give. Start-up spoils a few."""
 
-NEAR_ABSENCE = 10
-"""Steps are nearly absent if a real run would have this many times as many."""
+FEWEST_DRAWS_FOR_INTERVALS = 20
+"""Fewer may all be of a server's own warm-up."""
 
-BISECTION_STEPS = 16
-"""Enough to find a probability to four decimal places."""
+DEEPEST_DIP = 0.15
+"""How far the steps that were cut short can lower the mean of one interval."""
+
+BISECTION_STEPS = 20
+"""Enough to find a probability to five decimal places."""
+
+
+class MeanComparison(NamedTuple):
+    """How a mean compares with the length that it should have."""
+
+    mean: float
+    """It leaves out the steps that are known to have been cut short."""
+    allowance: float
+    """How far the other cuts may have lowered it."""
+    fits: bool
+    fits_if_shared: bool
+    """It would fit if the draws that may be shared are so."""
 
 
 @functools.cache
@@ -48,10 +52,55 @@ def _z_score(alpha: float) -> float:
     return NormalDist().inv_cdf(1 - alpha / 2)
 
 
-def half_width(counts: Counts, length: float, alpha: float = ALPHA) -> float:
+def is_two_point(reading: Reading) -> bool:
+    """Return whether forcing gives each step of this launch one of two neighbouring lengths."""
+    return reading.law.distribution == TWO_POINT and not reading.counts.rates
+
+
+def draft_length(counts: Counts, length: float) -> int:
+    """Return k, or the least k that can hold `length` if the counts do not give it."""
+    stated = len(counts.positions) or round(counts.drafted / counts.drafts)
+    return max(min(stated, 1000), math.ceil(length) - 1, 1)
+
+
+def geometric_rates(length: float, k: int) -> list[float]:
+    """Return the rates p, p^2, ..., p^k whose AL is `length`."""
+    low = 0.0
+    high = 1.0
+    for _ in range(BISECTION_STEPS):
+        chance = (low + high) / 2
+        rates = [chance**position for position in range(1, k + 1)]
+        if 1 + sum(rates) < length:
+            low = chance
+        else:
+            high = chance
+    return rates
+
+
+def variance_of(rates: Sequence[float]) -> float:
+    """Return the variance of a step's length, given the share of steps that reach each position."""
+    # A step that accepts n drafts is counted at the first n positions, and the first n odd numbers add up to n squared.
+    mean_square = sum((2 * position + 1) * rate for position, rate in enumerate(rates))
+    return max(mean_square - sum(rates) ** 2, 0)
+
+
+def _forced_rates(reading: Reading, length: float) -> Sequence[float]:
+    """Return the rates by position of a launch whose law is not two-point."""
+    return reading.counts.rates or geometric_rates(length, draft_length(reading.counts, length))
+
+
+def _forced_variance(reading: Reading, length: float) -> float:
+    counts = reading.counts
+    if is_two_point(reading):
+        return length % 1 * (1 - length % 1)
+    if counts.rates or counts.positions or counts.drafted:
+        return variance_of(_forced_rates(reading, length))
+    return length * (length - 1)  # that of a geometric law with no end to its drafts
+
+
+def half_width(reading: Reading, length: float, alpha: float = ALPHA) -> float:
     """Return the half-width of the confidence interval for the mean of a run that is forced to `length`."""
-    fraction = length % 1
-    return _half_width(fraction * (1 - fraction), counts.draws, alpha)
+    return _half_width(_forced_variance(reading, length), reading.counts.draws, alpha) + reading.law.bias
 
 
 def real_half_width(counts: Counts) -> float | None:
@@ -59,10 +108,8 @@ def real_half_width(counts: Counts) -> float | None:
     if not counts.positions:
         return None
 
-    # A step that accepts n drafts is counted at the first n positions, and the first n odd numbers add up to n squared.
-    sum_of_squares = sum((2 * position + 1) * count for position, count in enumerate(counts.positions))
-    variance = max(sum_of_squares / counts.drafts - (counts.mean - 1) ** 2, 0)
-    return _half_width(variance, counts.draws, ALPHA)
+    variance = variance_of([count / counts.drafts for count in counts.positions])
+    return _half_width(variance, counts.drafts, ALPHA)  # real steps share no draws
 
 
 def _half_width(variance: float, draws: float, alpha: float) -> float:
@@ -72,109 +119,55 @@ def _half_width(variance: float, draws: float, alpha: float) -> float:
     return max(normal, unseen_share)
 
 
-def mean_fits(counts: Counts, length: float, alpha: float) -> bool:
-    """Return whether the mean is as near to `length` as noise, rounding and steps cut short can explain."""
-    # The normal interval leaves out that counts are whole, and that a rare outcome is skewed.
-    small_sample = (0.5 + (_z_score(alpha) ** 2 - 1) / 6) / counts.draws
-    margin = half_width(counts, length, alpha) + small_sample + counts.rounding
-
-    error = counts.mean - length
-    return -margin - _allowance_for_cut_steps(counts, length) <= error <= margin + FLOAT_ERROR
+def _noise(variance: float, draws: float, alpha: float) -> float:
+    """Return how far a mean can stray. The normal interval leaves out that counts are whole, and rare ones skewed."""
+    small_sample = (0.5 + (_z_score(alpha) ** 2 - 1) / 6) / draws
+    return _half_width(variance, draws, alpha) + small_sample
 
 
-def _allowance_for_cut_steps(counts: Counts, length: float) -> float:
-    """Return how far the steps that were cut short at a request's end may have lowered the mean."""
-    cut_share = MOST_CUT_SHARE
-    if counts.positions and counts.drafted:  # then the counts bound how many steps were cut
-        short_share = _share_of_short_steps(counts, int(length) - 1)
-        cut_share = min(cut_share, max(_unproposed_per_step(counts), 2 * short_share))
+def compare_mean(reading: Reading, length: float, alpha: float, has_real_shape: bool = False) -> MeanComparison:
+    """Compare the mean with `length`. The short steps of a real shape were not cut, and so are not left out."""
+    counts = reading.counts
+    if not is_two_point(reading):
+        mean = cut_steps.without_placeholders(reading, _forced_rates(reading, length)[0]).mean
+        allowance = cut_steps.allowance_for_mean(reading, length)
+    elif counts.positions and not has_real_shape:
+        mean = cut_steps.mean_without_short_steps(counts)
+        allowance = cut_steps.allowance_with_positions(reading, length)
+    else:
+        mean = counts.mean
+        allowance = cut_steps.allowance_for_mean(reading, length)
 
-    allowance = cut_share * (length - 1)
-    return min(max(allowance, LEAST_ALLOWANCE), MOST_ALLOWANCE)
+    variance = _forced_variance(reading, length)
+    noise = _noise(variance, counts.draws, alpha) + reading.law.bias
+    slack = max(counts.rounding, LEAST_SLACK)
+    fits = -noise - max(slack, allowance) <= mean - length <= noise + slack
 
-
-def _share_of_short_steps(counts: Counts, fewest_accepted: int) -> float:
-    """Return the share of steps that accepted fewer drafts than `fewest_accepted`, or 0 if the counts do not say."""
-    if not 0 < fewest_accepted <= len(counts.positions):
-        return 0
-    return 1 - counts.positions[fewest_accepted - 1] / counts.drafts
-
-
-def _unproposed_per_step(counts: Counts) -> float:
-    """Return how many of a step's k drafts were not even proposed, as at a request's end. 0 if that is not known."""
-    if not counts.drafted:
-        return 0
-    return len(counts.positions) - counts.drafted / counts.drafts
+    noise_if_shared = _noise(variance, counts.draws / reading.possible_sharing, alpha)
+    return MeanComparison(mean, allowance, fits, fits_if_shared=fits or abs(mean - length) <= noise_if_shared)
 
 
-def shape_fits(counts: Counts, length: float, alpha: float) -> bool:
-    """Return whether the rates by position are 1, ..., 1, f, 0, ..., as forcing gives. True if there are none."""
-    most_accepted = math.ceil(length - FLOAT_ERROR) - 1
-    if any(count > RATE_ROUNDING * counts.drafts for count in counts.positions[most_accepted:]):
-        return False
+def rates_fit(reading: Reading, length: float, alpha: float) -> bool:
+    """Return whether each position has the rate that a law other than the two-point one gives it."""
+    rates = _forced_rates(reading, length)
+    counts = cut_steps.without_placeholders(reading, rates[0])
+    draws = counts.draws / reading.possible_sharing
+    cut_share = cut_steps.requests(reading) / counts.drafts
 
-    short_steps = _share_of_short_steps(counts, int(length) - 1) * counts.drafts
-    cut_steps = MOST_CUT_SHARE * counts.drafts
-    return short_steps <= cut_steps + _z_score(alpha) * math.sqrt(cut_steps) + SPARE_SHORT_STEPS
+    for count, rate in zip(counts.positions, rates, strict=False):
+        noise = _noise(rate * (1 - rate), draws, alpha) + cut_steps.RATE_ROUNDING
+        if not -noise - cut_share * rate <= count / counts.drafts - rate <= noise:
+            return False
+    return True
 
 
 def intervals_fit(counts: Counts, length: float) -> bool:
-    """Return whether most intervals have a mean between the two whole lengths that forcing gives.
+    """Return whether most intervals have a mean between the two whole lengths of a two-point law, or there are none."""
+    if counts.draws < FEWEST_DRAWS_FOR_INTERVALS:
+        return True
 
-    This stands in for the shape with SGLang, which reports only the mean of each interval. True if there are none.
-    """
     # An interval's index is the floor plus the ceiling of its mean.
-    first = 2 * math.floor(length - MOST_ALLOWANCE)
+    first = 2 * math.floor(length - DEEPEST_DIP)
     last = 2 * math.ceil(length)
     fitting = sum(counts.intervals[first : last + 1])
     return fitting >= LEAST_FITTING_INTERVALS * sum(counts.intervals)
-
-
-def looks_forced(counts: Counts) -> bool | None:
-    """Return whether the rates by position are those of some forced length, or None if they cannot tell.
-
-    They cannot tell if a real run could well have them too.
-    """
-    if len(counts.positions) < 2:
-        return None
-
-    # Forced steps accept one of two neighbouring numbers of drafts: the most that is seen, or one fewer.
-    most_accepted = sum(count > RATE_ROUNDING * counts.drafts for count in counts.positions)
-    if not shape_fits(counts, most_accepted + 0.5, ALPHA):
-        return False
-
-    short_share = _share_of_short_steps(counts, most_accepted - 1)
-    other_steps = max(short_share - _unproposed_per_step(counts), 0) * counts.drafts
-    if_real = _other_steps_if_real(counts, most_accepted)
-
-    # Real drafts are often much surer at first than later, so only a near absence of the other steps tells.
-    if other_steps < min(if_real / NEAR_ABSENCE, if_real - _z_score(ALPHA) * math.sqrt(if_real)):
-        return True
-    return None
-
-
-def _other_steps_if_real(counts: Counts, most_accepted: int) -> float:
-    """Return how many steps of a real run with this mean would accept neither `most_accepted` drafts nor one fewer.
-
-    The real run is taken to accept each draft with the same chance.
-    """
-    k = len(counts.positions)
-    chance = _chance_of_acceptance(counts.mean, k)
-
-    share = 1 - chance ** max(most_accepted - 1, 0)  # the steps that accept fewer
-    if most_accepted < k:
-        share += chance ** (most_accepted + 1)  # and those that accept more
-    return counts.drafts * share
-
-
-def _chance_of_acceptance(mean: float, k: int) -> float:
-    """Return the chance p of accepting each of k drafts for which the AL, 1 + p + ... + p^k, is `mean`."""
-    low = 0.0
-    high = 1.0
-    for _ in range(BISECTION_STEPS):
-        chance = (low + high) / 2
-        if sum(chance**position for position in range(k + 1)) < mean:
-            low = chance
-        else:
-            high = chance
-    return chance

@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from synthaccept.engine_api import registry
-from synthaccept.evidence import mismatches, pooling, statistics
+from synthaccept.evidence import as_forced, as_real, pooling, shapes, statistics
+from synthaccept.evidence.claim import Claim
+from synthaccept.evidence.findings import Findings
 from synthaccept.evidence.pooling import PooledReadings
 from synthaccept.evidence.reading import LAUNCH, Reading
 
 VERIFIED = "verified"
 MISMATCH = "mismatch"
 UNVERIFIED = "unverified"
-
-TOLERANCE = 0.1
-"""The widest half-width that verifies, by default."""
 
 
 class Verdict(NamedTuple):
@@ -30,7 +29,7 @@ class Verdict(NamedTuple):
     drafts: int
     """The number of verification steps that the mean rests on, summed over requests."""
     draws: int
-    """The effective number of independent draws. It is below `drafts` if a draw serves a whole batch, as in SGLang."""
+    """The effective number of independent draws. It is below `drafts` if a batch or several ranks share a draw."""
     expected: float | None
     """The length that the run should have been forced to, or None if it should have been real."""
     reasons: list[str]
@@ -39,11 +38,16 @@ class Verdict(NamedTuple):
     """The share of steps that accepted the first draft, the first two, and so on. Empty if the engine does not say."""
     workers: list[dict[str, Any]]
     """The `name`, `acceptance_length` and `drafts` of each worker or rank that the mean is pooled from."""
+    shape: str = shapes.UNKNOWN
+    """What the launch or the spread of the steps shows, whatever their mean: `forced`, `real` or `unknown`."""
 
     def __str__(self) -> str:
         expected = "real acceptance" if self.expected is None else f"{self.expected:g}"
         headline = f"{self.verdict}: {self._measurement()}; expected {expected}"
-        return "\n  ".join([headline, *self.reasons])
+        lines = [headline, *self.reasons]
+        if self.verdict == VERIFIED and self.expected is not None and self.shape != shapes.FORCED:
+            lines.append("only the mean was confirmed: a real run with this mean would look the same")
+        return "\n  ".join(lines)
 
     def _measurement(self) -> str:
         if self.acceptance_length is None:
@@ -70,69 +74,53 @@ class Verdict(NamedTuple):
             "reasons": self.reasons,
             "per_position": self.per_position,
             "workers": self.workers,
+            "shape": self.shape,
         }
 
 
-def judge(readings: Sequence[Reading], length: float | None, tolerance: float = TOLERANCE) -> Verdict:
-    """Return the verdict on a run that should have been forced to `length`, or been real if that is None."""
-    pooled = pooling.pool(readings)
-    verdict, reasons = _decide(pooled, length, tolerance)
+def judge(readings: Sequence[Reading], claim: Claim) -> Verdict:
+    """Return the verdict on what is claimed of a run."""
+    pooled = pooling.pool(readings, claim)
+    if claim.length is None:
+        findings = as_real.judge(pooled, claim)
+    else:
+        findings = as_forced.judge(pooled, claim, claim.length)
+    verdict, reasons = _decide(pooled, findings, claim)
+    reasons += _notes(pooled)
 
-    total = pooled.total
+    if pooled.total is None:
+        return Verdict(verdict, None, None, 0, 0, claim.length, reasons, [], [], findings.shape)
+
+    counts = pooled.total.counts
+    if claim.length is None:
+        half_width = statistics.real_half_width(counts)
+    else:
+        half_width = statistics.half_width(pooled.total, claim.length)
     return Verdict(
         verdict=verdict,
-        acceptance_length=total.mean if pooled.summed else None,
-        half_width=_half_width(pooled, length),
-        drafts=round(total.drafts),
-        draws=round(total.draws),
-        expected=length,
-        reasons=reasons + _notes(pooled),
-        per_position=[count / total.drafts for count in total.positions],
+        acceptance_length=counts.mean,
+        half_width=half_width,
+        drafts=round(counts.drafts),
+        draws=round(counts.draws),
+        expected=claim.length,
+        reasons=reasons,
+        per_position=[count / counts.drafts for count in counts.positions],
         workers=[_worker_as_json(reading) for reading in pooled.summed],
+        shape=findings.shape,
     )
 
 
-def _decide(pooled: PooledReadings, length: float | None, tolerance: float) -> tuple[str, list[str]]:
+def _decide(pooled: PooledReadings, findings: Findings, claim: Claim) -> tuple[str, list[str]]:
     """Return the word of the verdict, and the reasons that go with it."""
-    if length is None:
-        contradictions = mismatches.against_real(pooled)
-        is_proven = _proves_real(pooled)
-        doubt = "the counts cannot tell real from forced; give the job's folder, whose log shows the launch"
-    else:
-        contradictions = mismatches.against_forced(pooled, length)
-        is_proven = _has_enough_draws(pooled, length, tolerance)
-        doubt = f"too few draws for a tolerance of {tolerance:g}; run more requests"
+    if findings.contradictions:
+        return MISMATCH, list(dict.fromkeys(findings.contradictions))
 
-    if contradictions:
-        return MISMATCH, list(dict.fromkeys(contradictions))
-    if is_proven:
-        return VERIFIED, _sources_without_drafts(pooled.readings)
-    if pooled.summed:
-        return UNVERIFIED, [doubt]
-    return UNVERIFIED, _advice_on_evidence(pooled.readings)
-
-
-def _proves_real(pooled: PooledReadings) -> bool:
-    """Return whether a launch or a working engine shows that there was no switch, or the shape rules one out."""
-    for reading in pooled.readings:
-        if reading.counts.forced is False and (reading.kind == LAUNCH or reading.counts.drafts):
-            return True
-    return bool(pooled.summed) and statistics.looks_forced(pooled.total) is False
-
-
-def _has_enough_draws(pooled: PooledReadings, length: float, tolerance: float) -> bool:
-    """Return whether the half-width is within the tolerance, even if the scrapes that may be of one server are so."""
-    if not pooled.summed:
-        return False
-    return statistics.half_width(pooling.sum_counts(pooled.surely_distinct), length) <= tolerance
-
-
-def _half_width(pooled: PooledReadings, length: float | None) -> float | None:
-    if not pooled.summed:
-        return None
-    if length is None:
-        return statistics.real_half_width(pooled.total)
-    return statistics.half_width(pooled.total, length)
+    launch_is_enough = claim.length is None and findings.shape == shapes.REAL and not findings.doubts
+    if pooled.total is None and not launch_is_enough:
+        return UNVERIFIED, _advice_on_evidence(pooled.readings) + findings.doubts
+    if findings.doubts:
+        return UNVERIFIED, findings.doubts
+    return VERIFIED, [*findings.notes, *_sources_without_drafts(pooled.readings)]
 
 
 def _sources_without_drafts(readings: Sequence[Reading]) -> list[str]:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from synthaccept import values
+from synthaccept.engine_api.counts import ServerSetup
 from synthaccept.errors import Refusal
 from synthaccept.evidence import sources, verdicts
+from synthaccept.evidence.claim import TOLERANCE, Claim
 from synthaccept.evidence.verdicts import Verdict
 from synthaccept.files import Target, listed
 from synthaccept.values import Number
@@ -18,14 +20,16 @@ def verify(
     al: Number | None = None,
     real: bool = False,
     since: Target | Iterable[Target] = (),
-    tolerance: float = verdicts.TOLERANCE,
+    tolerance: float = TOLERANCE,
     draft_length: int | None = None,
+    ranks: int | None = None,
 ) -> Verdict:
     """Judge whether the engine ran forced to `al`, or with `real` at its own acceptance.
 
     `evidence` names metrics files or URLs, server logs, benchmark results or job folders. `since` is an earlier scrape
     to subtract, or one for each source. `tolerance` is the widest half-width that verifies a forced run.
-    `draft_length` is needed only for counters that have no number of steps.
+    `draft_length` is needed only for counters that have no number of steps. `ranks` is the number of data-parallel
+    ranks in each server, for an engine that sums them up without saying so. A job folder's recipe gives both.
     """
     if real == (al is not None):
         raise Refusal("give either an acceptance length or real", way_out="use one of --al and --real")
@@ -34,5 +38,8 @@ def verify(
     if al is not None:
         length = float(values.acceptance_length(al))
 
-    readings = sources.read(listed(evidence), listed(since or ()), draft_length)
-    return verdicts.judge(readings, length, tolerance)
+    if ranks is not None:
+        ranks = values.draft_length(ranks, "the number of ranks")
+
+    readings = sources.read(listed(evidence), listed(since or ()), ServerSetup(draft_length, ranks=ranks))
+    return verdicts.judge(readings, Claim(length, tolerance))

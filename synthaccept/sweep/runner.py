@@ -11,6 +11,7 @@ from typing import NamedTuple
 from synthaccept import files
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
+from synthaccept.evidence.verdicts import MISMATCH, Verdict
 from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
 from synthaccept.messages import Message, warning
 from synthaccept.model import EVAL_ONLY, RUN_EVAL
@@ -22,12 +23,13 @@ from synthaccept.runs.stored import (
     ENDED,
     FAILED,
     PLANNED,
+    RUNNING,
     SUBMITTING,
     Job,
     JobState,
 )
 from synthaccept.sweep import outcome
-from synthaccept.sweep.launchers.interface import SWEEP_CANCELLED, Attempt, Launcher, Progress, Unanswered
+from synthaccept.sweep.launchers.interface import SWEEP_CANCELLED, Attempt, Launcher, Lookout, Progress, Unanswered
 from synthaccept.sweep.launchers.local import LocalLauncher
 from synthaccept.sweep.launchers.srtctl import SrtctlLauncher
 
@@ -49,6 +51,7 @@ class RunOptions(NamedTuple):
     retry_failed: bool
     wait: bool
     poll_seconds: float
+    stop_mismatched: bool
 
 
 class Runner:
@@ -61,6 +64,7 @@ class Runner:
         self._on_change = on_change
         self._on_warning = on_warning
         self._silent_since: float | None = None
+        self._watches: dict[str, outcome.JobWatch] = {}
         self._load()
 
     def counts(self) -> Counter[str]:
@@ -73,6 +77,15 @@ class Runner:
     def failures(self) -> list[Job]:
         """Return the plan's jobs that have ended, but not well."""
         return [job for job in self._having(ENDED, self.jobs) if not self.state(job).ended_well]
+
+    def verdict_so_far(self, job: Job) -> Verdict | None:
+        """Return the verdict on what a running job has written so far, or None if it does not run."""
+        state = self.state(job)
+        if state.status != RUNNING:
+            return None
+        if job.name not in self._watches:
+            self._watches[job.name] = outcome.JobWatch(job, self.folder.output(job, state))
+        return self._watches[job.name].look()
 
     def run(self, options: RunOptions) -> None:
         """Start the jobs that have not run, and follow all jobs to their end."""
@@ -119,10 +132,12 @@ class Runner:
     def _start_and_follow(self, options: RunOptions, env: Mapping[str, str], old_failures: int) -> None:
         pause = min(options.poll_seconds, FIRST_PAUSE_SECONDS)
         while True:
+            if options.stop_mismatched:
+                self._stop_mismatched()
             for job in self._having((PLANNED,), self.jobs):
                 if self._reason_to_stop(options, old_failures) or not self._has_room(options.max_jobs):
                     break
-                self._start(job, env)
+                self._start(job, env, options)
 
             reason = self._reason_to_stop(options, old_failures)
             if reason:
@@ -163,7 +178,7 @@ class Runner:
                 self._on_warning(warning(f"{name} is set here, and is not passed on to the jobs"))
         return env
 
-    def _start(self, job: Job, env: Mapping[str, str]) -> None:
+    def _start(self, job: Job, env: Mapping[str, str], options: RunOptions) -> None:
         launcher = self._launcher(job)
         launcher.check_ready()
         file = str(self.folder.job_file(job))
@@ -174,10 +189,34 @@ class Runner:
         state = JobState(launcher.starting_status, attempt=self.state(job).attempt + 1)
         self.folder.attempt_folder(job, state).mkdir(exist_ok=True)
         self._save(job, state)
+
+        attempt = self._attempt(job)
+        if options.stop_mismatched:
+            attempt = attempt._replace(lookout=Lookout(options.poll_seconds, lambda: bool(self._mismatch(job))))
         try:
-            self._save_progress(job, launcher.submit(self._attempt(job), env))
+            progress = launcher.submit(attempt, env)
         except Unanswered as error:
             self._note_silence(error)
+            return
+
+        if attempt.lookout and progress.status == CANCELLED and (mismatch := self._mismatch(job)):
+            self._save(job, outcome.stopped(state, mismatch))
+        else:
+            self._save_progress(job, progress)
+
+    def _mismatch(self, job: Job) -> Verdict | None:
+        """Return the verdict on a running job if its launch or its counts contradict its arm."""
+        verdict = self.verdict_so_far(job)
+        if verdict and verdict.verdict == MISMATCH:
+            return verdict
+        return None
+
+    def _stop_mismatched(self) -> None:
+        """Cancel each submitted job that is a mismatch. If Slurm does not take that, the next poll tries again."""
+        for job in self._submitted():
+            mismatch = self._mismatch(job)
+            if mismatch and self._launcher(job).cancel([self._attempt(job)]):
+                self._save(job, outcome.stopped(self.state(job), mismatch))
 
     def _poll(self) -> None:
         """Settle the attempts that a killed or unanswered submission left open, and then ask about all the others."""
@@ -230,6 +269,8 @@ class Runner:
 
     def _save(self, job: Job, state: JobState) -> None:
         self._states[job.name] = state
+        if state.status != RUNNING:
+            self._watches.pop(job.name, None)
         self.folder.save_state(job, state)
         if state.status != SUBMITTING:
             self._on_change(job, state)

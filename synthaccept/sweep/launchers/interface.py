@@ -13,7 +13,7 @@ or metrics for `verify`. They go in `Attempt.folder`, or in a subfolder named by
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,15 @@ from synthaccept.runs.stored import Job, JobState
 SWEEP_CANCELLED = "the sweep was cancelled"
 
 
+class Lookout(NamedTuple):
+    """How a launcher that runs a job within `submit` learns that it must stop the job early."""
+
+    seconds: float
+    """The pause between two looks."""
+    finds_mismatch: Callable[[], bool]
+    """Look at what the attempt has written so far."""
+
+
 class Attempt(NamedTuple):
     """One try at running a job."""
 
@@ -30,6 +39,8 @@ class Attempt(NamedTuple):
     state: JobState
     folder: Path
     """A folder of its own, for the launcher to write in."""
+    lookout: Lookout | None = None
+    """None unless mismatched jobs are to be stopped."""
 
 
 class Progress(NamedTuple):

@@ -35,7 +35,7 @@ class LocalLauncher(Launcher):
 
     def submit(self, attempt: Attempt, env: Mapping[str, str]) -> Progress:
         try:
-            _LocalJob(self.folder.job_file(attempt.job), attempt.folder, env, self.folder.stop_file).run()
+            _LocalJob(self.folder.job_file(attempt.job), attempt, env, self.folder.stop_file).run()
         except Refusal as refusal:
             return Progress(FAILED, refusal.cause)
         except _Stopped:
@@ -53,20 +53,23 @@ class LocalLauncher(Launcher):
 
 
 class _Stopped(Exception):
-    """The sweep was cancelled."""
+    """The sweep was cancelled, or the job contradicts its arm."""
 
 
 class _LocalJob:
     """One server's life. A refusal from it is the reason that the job failed."""
 
-    def __init__(self, command_file: Path, output: Path, inherited_env: Mapping[str, str], stop_file: Path) -> None:
+    def __init__(self, command_file: Path, attempt: Attempt, inherited_env: Mapping[str, str], stop_file: Path) -> None:
         content = json.loads(command_file.read_text(encoding="utf-8"))
         server = content["server"]
         self._benchmark = content["benchmark"]
         self._start_seconds = int(server.get("start_seconds", START_SECONDS))
-        self._output = output
-        self._server_log = output / "server.log"
+        self._output = attempt.folder
+        self._server_log = attempt.folder / "server.log"
         self._stop_file = stop_file
+        self._lookout = attempt.lookout
+        self._next_look = 0.0
+        self._is_serving = False
 
         self._port = processes.free_port()
         self._url = f"http://{HOST}:{self._port}"
@@ -85,6 +88,8 @@ class _LocalJob:
             served_model = self._served_model() or ""
             self._send_first_request(served_model)
 
+            self._is_serving = True
+            self._next_look = 0.0
             self._scrape("before")
             for concurrency in self._benchmark["concurrencies"]:
                 self._measure(server, served_model, int(concurrency))
@@ -146,13 +151,23 @@ class _LocalJob:
         with contextlib.suppress(Refusal):  # the log may still hold evidence
             (self._output / f"metrics-{moment}.txt").write_bytes(fetch(self._url + self._engine.metrics_path))
 
+    def _contradicts_its_arm(self) -> bool:
+        """Take a look, if mismatched jobs are to be stopped and one is due."""
+        if self._lookout is None or time.monotonic() < self._next_look:
+            return False
+
+        self._next_look = time.monotonic() + self._lookout.seconds
+        if self._is_serving:  # until then, the port is not known to be the server's
+            self._scrape("live")
+        return self._lookout.finds_mismatch()
+
     def _wait_until(
         self, condition: Callable[[], bool], server: subprocess.Popen[bytes], seconds: int, activity: str
     ) -> None:
-        """Wait for a condition, unless the sweep is cancelled, the server ends, or the time is up."""
+        """Wait for a condition, unless the job is stopped, the server ends, or the time is up."""
         deadline = time.monotonic() + seconds
         while not condition():
-            if self._stop_file.exists():
+            if self._stop_file.exists() or self._contradicts_its_arm():
                 raise _Stopped
             if server.poll() is not None:
                 raise Refusal(f"the server ended with status {server.returncode} (see {self._server_log})")

@@ -1,0 +1,149 @@
+"""Reads SGLang's log, in which each line gives the mean length of one rank's last few steps."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from synthaccept.engine_api.counts import Counts, Line, ServerSetup, interval_histogram
+from synthaccept.values import whole
+
+START_MARKER = b"decode_log_interval"
+"""It stands among the arguments that the server logs as it starts."""
+ARGUMENT_PATTERN = rb"\b(decode_log_interval|dp_size|random_seed|speculative_num_steps)(?:=|': )(\d{1,18})"
+"""Matches one of the arguments that matter, and captures its name and its value."""
+
+STATISTICS_MARKER = b"accept len: "
+FIGURES_PATTERN = rb"#running-req: (\d{1,9}),.{0,600}, accept len: (\d{1,4}\.\d{1,9}),"
+"""Captures the batch size and the mean length. The comma keeps it from matching a later `block accept len`."""
+RANKED_PATTERN = rb":\d\d(?:[.,]\d+)?((?: [A-Z_]+\d+)*\]) Decode batch[^#\n]{0,30}" + FIGURES_PATTERN
+"""In SGLang's own format, the time is followed by the rank, as in `10:15:02 DP0 TP0]`. This captures that too."""
+UNRANKED_PATTERN = FIGURES_PATTERN.replace(b"#", b"#()", 1)
+"""Dynamo's format names no rank, so this captures an empty one."""
+CLOCK_PATTERN = rb"(\d\d):(\d\d):(\d\d)[.,\d]*%s Decode batch.{0,30}" + FIGURES_PATTERN + rb".*\(token/s\): (\d+\.\d+)"
+"""Matches a line of the rank that is filled in, and captures its time, its figures and its throughput."""
+
+DEFAULT_STEPS = 40
+"""How many steps a line covers by default."""
+FEWER_STEPS = (1, 2, 4, 5, 10, 20)
+"""The shorter intervals that can be told from the means themselves, which are multiples of 1 / steps."""
+FEWEST_LINES_TO_TELL = 8
+MOST_STEPS_BY_CLOCK = 70
+"""The clock is rough. If it shows more steps in a line than this, the interval is not the default."""
+SECONDS_IN_A_DAY = 86_400
+
+LENGTH_ROUNDING = 0.005
+"""How far a logged length, which has two decimals, can be from the true one."""
+MAX_LENGTH = 64
+"""An interval whose mean length is above this is not believed."""
+LARGEST_EXACT_BATCH = 16
+"""Larger batch sizes are kept to a power of two, so that the number of different lines stays small."""
+
+Figures = Mapping[tuple[int, float], int]
+"""How often each batch size and mean length was logged."""
+
+
+def stated_steps(setup: ServerSetup) -> int | None:
+    """Return the number of steps in an interval, or None if there is no recipe to tell."""
+    if setup.worker is None:
+        return None
+    return whole(setup.worker.arg("decode-log-interval")) or DEFAULT_STEPS
+
+
+def stated_seed(setup: ServerSetup) -> int | None:
+    if setup.worker is None:
+        return None
+    return whole(setup.worker.arg("random-seed"))
+
+
+def read(lines: bytes, setup: ServerSetup, arguments: dict[str, Any]) -> dict[str, Counts]:
+    """Return the counts of each rank. `arguments` keeps what earlier lines of the launch have shown of the server."""
+    if START_MARKER in lines:
+        for name, value in re.findall(ARGUMENT_PATTERN, lines):
+            arguments[name.decode()] = int(value)
+
+    counts_by_rank = {}
+    for rank, figures in _figures_by_rank(lines).items():
+        if not stated_steps(setup) and "decode_log_interval" not in arguments:
+            _infer_interval(lines, rank, figures, arguments)
+        steps = arguments.get("decode_log_interval") or stated_steps(setup) or DEFAULT_STEPS
+        ranks = 1 if rank else setup.ranks or arguments.get("dp_size")
+
+        counts = _count(figures, steps)
+        if ranks is None or arguments.get("interval_is_longer"):  # then the spread of the lines says nothing
+            counts = counts._replace(lines={})
+        k = setup.draft_length or arguments.get("speculative_num_steps", 0)
+        seed = arguments.get("random_seed", stated_seed(setup))
+        counts_by_rank[rank.decode().strip(" ]")] = counts._replace(drafted=k * counts.drafts, ranks=ranks, seed=seed)
+    return counts_by_rank
+
+
+def _figures_by_rank(lines: bytes) -> dict[bytes, Figures]:
+    """Parse the lines of statistics. For speed, equal ones are parsed once."""
+    matches = re.findall(RANKED_PATTERN, lines) if b"] Decode batch" in lines else []
+    if len(matches) < lines.count(b", " + STATISTICS_MARKER) / 2:
+        matches = re.findall(UNRANKED_PATTERN, lines)
+
+    figures: dict[bytes, dict[tuple[int, float], int]] = {}
+    for (rank, batch_size, logged_length), repeats in Counter(matches).items():
+        length = float(logged_length)
+        if 1 <= length <= MAX_LENGTH:  # 0 means that there was no data
+            figures.setdefault(rank, {})[int(batch_size) or 1, length] = repeats
+    return dict(figures)
+
+
+def _count(figures: Figures, steps: int) -> Counts:
+    squares = 0
+    drafts_by_mean: dict[float, float] = {}
+    lines: dict[tuple[float, int], int] = {}
+    for (batch_size, length), repeats in figures.items():
+        drafts = batch_size * steps * repeats
+        squares += drafts * batch_size  # one draw serves the whole batch
+        drafts_by_mean[length] = drafts_by_mean.get(length, 0) + drafts
+
+        if batch_size > LARGEST_EXACT_BATCH:
+            batch_size = 1 << batch_size.bit_length()
+        lines[length, batch_size] = lines.get((length, batch_size), 0) + repeats
+
+    return Counts(
+        drafts=sum(drafts_by_mean.values()),
+        accepted=sum((length - 1) * drafts for length, drafts in drafts_by_mean.items()),
+        squares=squares,
+        rounding=LENGTH_ROUNDING,
+        intervals=interval_histogram(drafts_by_mean),
+        lines={Line(length, steps, batch_size): repeats for (length, batch_size), repeats in lines.items()},
+    )
+
+
+def _infer_interval(lines: bytes, rank: bytes, figures: Figures, arguments: dict[str, Any]) -> None:
+    """Note what the lines of a log that has lost its start show of its interval, if there are enough of them."""
+    if sum(figures.values()) < FEWEST_LINES_TO_TELL:
+        return
+
+    arguments["decode_log_interval"] = _steps_by_grid({length for _batch_size, length in figures})
+    arguments["interval_is_longer"] = _steps_by_clock(lines, rank) > MOST_STEPS_BY_CLOCK
+
+
+def _steps_by_grid(lengths: set[float]) -> int:
+    """Return the fewest steps that can give all these means. It takes three means to show a grid, or two whole ones."""
+    for steps in FEWER_STEPS:
+        if len(lengths) > min(steps, 2) and all(round(length * steps, 6) % 1 == 0 for length in lengths):
+            return steps
+    return DEFAULT_STEPS
+
+
+def _steps_by_clock(lines: bytes, rank: bytes) -> float:
+    """Return the time that one rank's lines span, over the time that a single step of each would take."""
+    matches = re.findall(CLOCK_PATTERN % re.escape(rank), lines)
+    times = [3600 * int(hours) + 60 * int(minutes) + int(seconds) for hours, minutes, seconds, *_ in matches]
+
+    seconds_for_one_step_each = 0.0
+    for *_time, batch_size, length, throughput in matches[1:]:
+        if float(throughput):
+            seconds_for_one_step_each += int(batch_size) * float(length) / float(throughput)
+
+    if not seconds_for_one_step_each:
+        return 0
+    return (times[-1] - times[0]) % SECONDS_IN_A_DAY / seconds_for_one_step_each

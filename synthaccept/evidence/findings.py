@@ -1,0 +1,113 @@
+"""What the readings of a run show, for and against what is claimed of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from synthaccept.evidence import shapes
+from synthaccept.evidence.claim import Claim
+from synthaccept.evidence.pooling import PooledReadings
+from synthaccept.evidence.reading import LAUNCH, Reading
+
+SHAPE_SHARE = 0.1
+"""The tests of shape may add this share to the chance of a false mismatch."""
+
+
+class Findings(NamedTuple):
+    """Each is worded as a reason for the user."""
+
+    contradictions: list[str]
+    doubts: list[str]
+    """Why the claim is not shown, although nothing contradicts it."""
+    shape: str
+    notes: tuple[str, ...] = ()
+    """What the user should know about a claim that is verified."""
+
+
+class Part(NamedTuple):
+    """A reading that is judged by itself, and what its counts say about its shape."""
+
+    reading: Reading
+    odds: float
+    """The log odds that it is forced."""
+    likely: float
+    sure: float
+    """The log odds, either way, that count as likely and as sure. They rise with the number of parts."""
+
+    @property
+    def is_likely_forced(self) -> bool:
+        return self.odds > self.likely
+
+    @property
+    def is_surely_forced(self) -> bool:
+        return self.odds > self.sure
+
+    @property
+    def is_likely_real(self) -> bool:
+        return self.odds < -self.likely
+
+    @property
+    def is_surely_real(self) -> bool:
+        """Lines that never vary fit a real run better than a forced one, but are no run's."""
+        never_vary = len({line.length for line in self.reading.counts.lines}) == 1
+        return self.odds < -self.sure and not never_vary
+
+
+def parts(pooled: PooledReadings, claim: Claim) -> list[Part]:
+    """Return each reading that has drafts, and then their total if it is another and they were all forced alike."""
+    readings = list(pooled.with_drafts)
+    if pooled.total and len(pooled.summed) > 1 and len({reading.counts.rates for reading in pooled.summed}) == 1:
+        readings.append(pooled.total)
+    if not readings:
+        return []
+
+    likely = shapes.LIKELY
+    if len(pooled.summed) > 1:
+        likely += math.log(len(pooled.summed))
+    sure = math.log(len(readings) / (SHAPE_SHARE * claim.alpha))
+    return [Part(reading, shapes.log_odds(reading), likely, sure) for reading in readings]
+
+
+def described_shape(reading: Reading) -> str:
+    """Return the words for what a reading's shape was told by."""
+    counts = reading.counts
+    if not counts.positions:
+        return f"its {sum(counts.lines.values()):,} lines have a spread"
+    return "the rates by position are " + ", ".join(f"{count / counts.drafts:.3f}" for count in counts.positions) + ","
+
+
+def shape(pooled: PooledReadings, parts: Sequence[Part], claim: Claim) -> str:
+    """Return the shape of the whole run. It is unknown if nothing tells, or if its parts differ."""
+    is_real = any(part.is_surely_real for part in parts)
+    if any(part.is_surely_forced for part in parts):
+        return shapes.UNKNOWN if is_real else shapes.FORCED
+    if is_real:
+        return shapes.REAL
+
+    is_forced = any(reading.counts.forced for reading in pooled.readings)
+    is_real = launch_shows_real(pooled, parts, claim)
+    if not is_real and any(part.is_likely_forced for part in parts):
+        is_forced = True
+    if is_forced == is_real:
+        return shapes.UNKNOWN
+    return shapes.FORCED if is_forced else shapes.REAL
+
+
+def launch_shows_real(pooled: PooledReadings, parts: Sequence[Part], claim: Claim) -> bool:
+    """Return whether a launch with no switch, or an engine that says that it has none, shows that the run was real."""
+    for reading in pooled.readings:
+        if reading.counts.forced is False and _is_believed(reading, parts, claim):
+            return True
+    return False
+
+
+def _is_believed(without_switch: Reading, parts: Sequence[Part], claim: Claim) -> bool:
+    if without_switch.kind != LAUNCH:  # an engine's own word counts once it has verified drafts
+        return bool(parts)
+
+    switch_is_variable = without_switch.injector is not None and bool(without_switch.injector.variables)
+    if switch_is_variable and not claim.inherits_nothing:  # the counts must show that the job inherited none
+        return any(part.is_likely_real for part in parts)
+    return True

@@ -1,0 +1,135 @@
+"""Tells forced from real by the lines of a log that gives only the mean length of each few steps.
+
+If one draw serves a whole batch, a forced line varies as much at any batch size, and while the batch is steady its mean
+is a multiple of 1 / steps. In a real run each request goes its own way: a line varies more than a forced one at a batch
+of one, and less at a large batch. The lines are fitted both ways, and the better fit wins.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from synthaccept.engine_api.counts import Counts, Line
+from synthaccept.evidence import statistics
+
+LOGGED_UNIT = 0.01
+"""A line gives its mean to two decimals."""
+
+STEADY_SHARES = (0.9, 0.5, 0.0)
+"""The shares of lines, of which each fit tries all, during which the batch kept its size."""
+
+MOST_UNEVENNESS = 4
+"""A batch that changes its size can make a forced line's variance this many times as large."""
+
+CUT_VARIANCE = 0.03**2
+"""What the steps that were cut short can add to that variance."""
+
+LEAST_REAL_SHARE = 0.5
+"""A real step has at least this share of the variance that it would have if each draft had the same chance."""
+
+OUTLIER_SHARE = 0.05
+OUTLIER_WIDTH = 4
+"""Either fit lets a few lines lie this many times as far out."""
+
+LEAST_ODDS_OF_A_LINE = 0.1
+"""Neither fit is exact, so a smaller lead than this for each line shows nothing, however long the log is."""
+
+SMALLEST_CHANCE = 1e-6
+"""No single line counts for more than this."""
+
+
+class Fit(NamedTuple):
+    """One way in which the lines may have come about."""
+
+    steady_variance: Callable[[Line], float]
+    uneven_variance: Callable[[Line], float]
+    grid: Callable[[Line], float]
+    """The mean of a steady line is a multiple of this."""
+
+
+def log_odds(counts: Counts) -> float:
+    """Return the logarithm of how many times as likely the lines are if the run was forced as if it was real."""
+    line_count = sum(counts.lines.values())
+    if line_count < 2:
+        return 0
+
+    mean = sum(line.length * repeats for line, repeats in counts.lines.items()) / line_count
+    variance = sum((line.length - mean) ** 2 * repeats for line, repeats in counts.lines.items()) / line_count
+    forced = _best_log_chance(counts.lines, mean, [_forced_fit(mean, variance)])
+    real = _best_log_chance(counts.lines, mean, _real_fits(counts, mean, variance))
+
+    lead = forced - real
+    if abs(lead) < LEAST_ODDS_OF_A_LINE * line_count:
+        return 0
+    return lead / (counts.ranks or 1)  # the ranks of a forced server repeat each other's lines
+
+
+def _forced_fit(mean: float, variance: float) -> Fit:
+    step_variance = mean % 1 * (1 - mean % 1)
+
+    def steady_variance(line: Line) -> float:
+        return step_variance / line.steps
+
+    def uneven_variance(line: Line) -> float:
+        least = steady_variance(line)
+        if line.steps == 1:  # a single step has but one batch size
+            return least
+        return min(max(variance, least), MOST_UNEVENNESS * least + CUT_VARIANCE)
+
+    return Fit(steady_variance, uneven_variance, grid=lambda line: 1 / line.steps)
+
+
+def _real_fits(counts: Counts, mean: float, variance: float) -> list[Fit]:
+    """Return fits in which the variance comes from single steps, from requests that differ, or half from each."""
+    geometric = statistics.geometric_rates(mean, statistics.draft_length(counts, mean))
+    least_step_variance = max(LEAST_REAL_SHARE * statistics.variance_of(geometric), mean % 1 * (1 - mean % 1))
+
+    usual_grid = sum(_real_grid(line) * repeats for line, repeats in counts.lines.items()) / sum(counts.lines.values())
+
+    def fit(share_from_steps: float) -> Fit:
+        step_variance = share_from_steps * variance / usual_grid
+
+        def line_variance(line: Line) -> float:
+            fitted = step_variance * _real_grid(line) + (1 - share_from_steps) * variance
+            return max(fitted, least_step_variance * _real_grid(line))
+
+        return Fit(line_variance, line_variance, _real_grid)
+
+    return [fit(1), fit(0.5), fit(0)]
+
+
+def _real_grid(line: Line) -> float:
+    """Return how much one token adds to the mean of a line."""
+    return 1 / (line.steps * line.batch_size)
+
+
+def _best_log_chance(lines: Mapping[Line, int], mean: float, fits: list[Fit]) -> float:
+    log_chances: list[float] = []
+    for fit in fits:
+        totals = dict.fromkeys(STEADY_SHARES, 0.0)
+        for line, repeats in lines.items():
+            if_steady = _chance(line.length, mean, fit.steady_variance(line), fit.grid(line))
+            if_uneven = _chance(line.length, mean, fit.uneven_variance(line), LOGGED_UNIT)
+            for share in STEADY_SHARES:
+                chance = share * if_steady + (1 - share) * if_uneven
+                totals[share] += repeats * math.log(chance + SMALLEST_CHANCE)
+        log_chances += totals.values()
+    return max(log_chances)
+
+
+def _chance(length: float, mean: float, variance: float, grid: float) -> float:
+    """Return the chance that a normal value is logged as `length`, once it is rounded to a multiple of `grid`."""
+    grid = max(grid, LOGGED_UNIT)
+    nearest = round(length / grid) * grid
+    if abs(nearest - length) > LOGGED_UNIT / 2 + SMALLEST_CHANCE:
+        return 0
+
+    chance = 0.0
+    for share, width in ((1 - OUTLIER_SHARE, 1), (OUTLIER_SHARE, OUTLIER_WIDTH)):
+        scale = width * math.sqrt(2 * variance) + SMALLEST_CHANCE
+        chance += share * (
+            math.erf((nearest + grid / 2 - mean) / scale) - math.erf((nearest - grid / 2 - mean) / scale)
+        )
+    return chance / 2

@@ -69,7 +69,7 @@ def _wrong_shape(part: Part, length: float, alpha: float) -> str | None:
 
     if fits:
         return None
-    return f"{findings.described_shape(reading)} which forcing does not give"
+    return f"{findings.described_shape(reading)}, which forcing does not give"
 
 
 def _how_draws_may_be_shared(reading: Reading) -> str:

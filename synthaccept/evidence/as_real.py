@@ -28,7 +28,9 @@ def judge(pooled: PooledReadings, claim: Claim) -> Findings:
     contradictions: list[str] = []
     for part in forced_parts:
         if part.reading.name != pooling.TOTAL_NAME or not contradictions:
-            contradictions.append(f"{part.reading.name}: {findings.described_shape(part.reading)} as in a forced run")
+            contradictions.append(
+                f"{part.reading.name}: {findings.described_shape(part.reading)}, the shape of a forced run"
+            )
     for reading in pooled.readings:
         if reading.counts.forced:
             contradictions.append(f"{reading.name}: it was launched with the switch on")

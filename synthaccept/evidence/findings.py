@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from synthaccept.evidence import shapes
+from synthaccept.evidence import shapes, spread
 from synthaccept.evidence.claim import Claim
 from synthaccept.evidence.pooling import PooledReadings
 from synthaccept.evidence.reading import LAUNCH, Reading
@@ -50,9 +50,7 @@ class Part(NamedTuple):
 
     @property
     def is_surely_real(self) -> bool:
-        """Lines that never vary fit a real run better than a forced one, but are no run's."""
-        never_vary = len({line.length for line in self.reading.counts.lines}) == 1
-        return self.odds < -self.sure and not never_vary
+        return self.odds < -self.sure and not spread.only_repeat(self.reading.counts.lines)
 
 
 def parts(pooled: PooledReadings, claim: Claim) -> list[Part]:
@@ -74,8 +72,9 @@ def described_shape(reading: Reading) -> str:
     """Return the words for what a reading's shape was told by."""
     counts = reading.counts
     if not counts.positions:
-        return f"its {sum(counts.lines.values()):,} lines have a spread"
-    return "the rates by position are " + ", ".join(f"{count / counts.drafts:.3f}" for count in counts.positions) + ","
+        _mean, variance = spread.mean_and_variance(counts.lines)
+        return f"its {sum(counts.lines.values()):,} lines have a standard deviation of {math.sqrt(variance):.3f}"
+    return "the rates by position are " + ", ".join(f"{count / counts.drafts:.3f}" for count in counts.positions)
 
 
 def shape(pooled: PooledReadings, parts: Sequence[Part], claim: Claim) -> str:

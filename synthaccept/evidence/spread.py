@@ -55,15 +55,27 @@ def log_odds(counts: Counts) -> float:
     if line_count < 2:
         return 0
 
-    mean = sum(line.length * repeats for line, repeats in counts.lines.items()) / line_count
-    variance = sum((line.length - mean) ** 2 * repeats for line, repeats in counts.lines.items()) / line_count
+    mean, variance = mean_and_variance(counts.lines)
     forced = _best_log_chance(counts.lines, mean, [_forced_fit(mean, variance)])
     real = _best_log_chance(counts.lines, mean, _real_fits(counts, mean, variance))
 
     lead = forced - real
-    if abs(lead) < LEAST_ODDS_OF_A_LINE * line_count:
+    if abs(lead) < LEAST_ODDS_OF_A_LINE * line_count or (lead > 0 and only_repeat(counts.lines)):
         return 0
     return lead / (counts.ranks or 1)  # the ranks of a forced server repeat each other's lines
+
+
+def mean_and_variance(lines: Mapping[Line, int]) -> tuple[float, float]:
+    line_count = sum(lines.values())
+    mean = sum(line.length * repeats for line, repeats in lines.items()) / line_count
+    variance = sum((line.length - mean) ** 2 * repeats for line, repeats in lines.items()) / line_count
+    return mean, variance
+
+
+def only_repeat(lines: Mapping[Line, int]) -> bool:
+    """Return whether the lines repeat one or two means that are not whole. That is too few to show a spread."""
+    means = {line.length for line in lines}
+    return len(means) <= 2 and not all(mean.is_integer() for mean in means)
 
 
 def _forced_fit(mean: float, variance: float) -> Fit:

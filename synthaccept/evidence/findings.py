@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from synthaccept.evidence import shapes, spread
+from synthaccept.evidence import pooling, shapes, spread
 from synthaccept.evidence.claim import Claim
 from synthaccept.evidence.pooling import PooledReadings
 from synthaccept.evidence.reading import LAUNCH, Reading
@@ -32,13 +32,15 @@ class Part(NamedTuple):
     reading: Reading
     odds: float
     """The log odds that it is forced."""
+    launch_odds: float
+    """Their mean over the ranks of its launch, among which luck could single one out."""
     likely: float
     sure: float
     """The log odds, either way, that count as likely and as sure. They rise with the number of parts."""
 
     @property
     def is_likely_forced(self) -> bool:
-        return self.odds > self.likely
+        return self.launch_odds > self.likely or self.is_surely_forced
 
     @property
     def is_surely_forced(self) -> bool:
@@ -46,7 +48,7 @@ class Part(NamedTuple):
 
     @property
     def is_likely_real(self) -> bool:
-        return self.odds < -self.likely
+        return self.launch_odds < -self.likely or self.is_surely_real
 
     @property
     def is_surely_real(self) -> bool:
@@ -61,11 +63,15 @@ def parts(pooled: PooledReadings, claim: Claim) -> list[Part]:
     if not readings:
         return []
 
-    likely = shapes.LIKELY
-    if len(pooled.summed) > 1:
-        likely += math.log(len(pooled.summed))
+    likely = shapes.LIKELY + math.log(len(pooling.by_launch(pooled.summed)))
     sure = math.log(len(readings) / (SHAPE_SHARE * claim.alpha))
-    return [Part(reading, shapes.log_odds(reading), likely, sure) for reading in readings]
+
+    all_parts = []
+    for ranks in pooling.by_launch(readings):
+        odds = [shapes.log_odds(rank) for rank in ranks]
+        for rank, own_odds in zip(ranks, odds, strict=True):
+            all_parts.append(Part(rank, own_odds, sum(odds) / len(odds), likely, sure))
+    return all_parts
 
 
 def described_shape(reading: Reading) -> str:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from synthaccept.engine_api.counts import Counts, Line
 from synthaccept.evidence import statistics
 
-LOGGED_UNIT = 0.01
+LOGGED_PARTS = 100
 """A line gives its mean to two decimals."""
 
 STEADY_SHARES = (0.9, 0.5, 0.0)
@@ -45,8 +45,8 @@ class Fit(NamedTuple):
 
     steady_variance: Callable[[Line], float]
     uneven_variance: Callable[[Line], float]
-    grid: Callable[[Line], float]
-    """The mean of a steady line is a multiple of this."""
+    draws: Callable[[Line], int]
+    """The mean of a steady line is a whole number over this one."""
 
 
 def log_odds(counts: Counts) -> float:
@@ -90,7 +90,7 @@ def _forced_fit(mean: float, variance: float) -> Fit:
             return least
         return min(max(variance, least), MOST_UNEVENNESS * least + CUT_VARIANCE)
 
-    return Fit(steady_variance, uneven_variance, grid=lambda line: 1 / line.steps)
+    return Fit(steady_variance, uneven_variance, draws=lambda line: line.steps)
 
 
 def _real_fits(counts: Counts, mean: float, variance: float) -> list[Fit]:
@@ -98,23 +98,24 @@ def _real_fits(counts: Counts, mean: float, variance: float) -> list[Fit]:
     geometric = statistics.geometric_rates(mean, statistics.draft_length(counts, mean))
     least_step_variance = max(LEAST_REAL_SHARE * statistics.variance_of(geometric), mean % 1 * (1 - mean % 1))
 
-    usual_grid = sum(_real_grid(line) * repeats for line, repeats in counts.lines.items()) / sum(counts.lines.values())
+    # A line's variance is a step's, over the number of steps that all its requests ran.
+    line_count = sum(counts.lines.values())
+    usual_weight = sum(repeats / _real_draws(line) for line, repeats in counts.lines.items()) / line_count
 
     def fit(share_from_steps: float) -> Fit:
-        step_variance = share_from_steps * variance / usual_grid
+        step_variance = share_from_steps * variance / usual_weight
 
         def line_variance(line: Line) -> float:
-            fitted = step_variance * _real_grid(line) + (1 - share_from_steps) * variance
-            return max(fitted, least_step_variance * _real_grid(line))
+            fitted = step_variance / _real_draws(line) + (1 - share_from_steps) * variance
+            return max(fitted, least_step_variance / _real_draws(line))
 
-        return Fit(line_variance, line_variance, _real_grid)
+        return Fit(line_variance, line_variance, _real_draws)
 
     return [fit(1), fit(0.5), fit(0)]
 
 
-def _real_grid(line: Line) -> float:
-    """Return how much one token adds to the mean of a line."""
-    return 1 / (line.steps * line.batch_size)
+def _real_draws(line: Line) -> int:
+    return line.steps * line.batch_size
 
 
 def _best_log_chance(lines: Mapping[Line, int], mean: float, fits: list[Fit]) -> float:
@@ -122,8 +123,8 @@ def _best_log_chance(lines: Mapping[Line, int], mean: float, fits: list[Fit]) ->
     for fit in fits:
         totals = dict.fromkeys(STEADY_SHARES, 0.0)
         for line, repeats in lines.items():
-            if_steady = _chance(line.length, mean, fit.steady_variance(line), fit.grid(line))
-            if_uneven = _chance(line.length, mean, fit.uneven_variance(line), LOGGED_UNIT)
+            if_steady = _chance(line.length, mean, fit.steady_variance(line), fit.draws(line))
+            if_uneven = _chance(line.length, mean, fit.uneven_variance(line), LOGGED_PARTS)
             for share in STEADY_SHARES:
                 chance = share * if_steady + (1 - share) * if_uneven
                 totals[share] += repeats * math.log(chance + SMALLEST_CHANCE)
@@ -131,17 +132,17 @@ def _best_log_chance(lines: Mapping[Line, int], mean: float, fits: list[Fit]) ->
     return max(log_chances)
 
 
-def _chance(length: float, mean: float, variance: float, grid: float) -> float:
-    """Return the chance that a normal value is logged as `length`, once it is rounded to a multiple of `grid`."""
-    grid = max(grid, LOGGED_UNIT)
-    nearest = round(length / grid) * grid
-    if abs(nearest - length) > LOGGED_UNIT / 2 + SMALLEST_CHANCE:
+def _chance(length: float, mean: float, variance: float, parts: int) -> float:
+    """Return the chance that a normal value is logged as `length`, once it is rounded to a multiple of 1 / `parts`."""
+    parts = min(parts, LOGGED_PARTS)
+    nearest = round(length * parts) / parts
+    if round(nearest, 2) != round(length, 2):
         return 0
 
+    low = nearest - 0.5 / parts - mean
+    high = nearest + 0.5 / parts - mean
     chance = 0.0
     for share, width in ((1 - OUTLIER_SHARE, 1), (OUTLIER_SHARE, OUTLIER_WIDTH)):
         scale = width * math.sqrt(2 * variance) + SMALLEST_CHANCE
-        chance += share * (
-            math.erf((nearest + grid / 2 - mean) / scale) - math.erf((nearest - grid / 2 - mean) / scale)
-        )
-    return chance / 2
+        chance += share * (math.erf(high / scale) - math.erf(low / scale)) / 2
+    return chance

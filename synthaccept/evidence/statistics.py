@@ -141,7 +141,7 @@ def compare_mean(reading: Reading, length: float, alpha: float, has_real_shape: 
     variance = _forced_variance(reading, length)
     noise = _noise(variance, counts.draws, alpha) + reading.law.bias
     slack = max(counts.rounding, LEAST_SLACK)
-    fits = -noise - max(slack, allowance) <= mean - length <= noise + slack
+    fits = -noise - max(slack, allowance + LEAST_SLACK) <= mean - length <= noise + slack
 
     noise_if_shared = _noise(variance, counts.draws / reading.possible_sharing, alpha)
     return MeanComparison(mean, allowance, fits, fits_if_shared=fits or abs(mean - length) <= noise_if_shared)

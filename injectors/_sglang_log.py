@@ -12,17 +12,18 @@ from synthaccept.values import whole
 
 START_MARKER = b"decode_log_interval"
 """It stands among the arguments that the server logs as it starts."""
-ARGUMENT_PATTERN = rb"\b(decode_log_interval|dp_size|random_seed|speculative_num_steps)(?:=|': )(\d{1,18})"
-"""Matches one of the arguments that matter, and captures its name and its value."""
+ARGUMENTS = ("decode_log_interval", "dp_size", "random_seed", "speculative_num_steps")
+ARGUMENT_PATTERN = rb"%s(?<!\w%s)(?:=|': )(\d{1,18})"
+"""Matches the argument whose name is filled in twice, and captures its value. It starts with a literal, for speed."""
 
 STATISTICS_MARKER = b"accept len: "
-FIGURES_PATTERN = rb"#running-req: (\d{1,9}),.{0,600}, accept len: (\d{1,4}\.\d{1,9}),"
+FIGURES_PATTERN = rb"#running-req: (\d{1,9})(?:,[^,]{1,80}){0,20}?, accept len: (\d{1,4}\.\d{1,9}),"
 """Captures the batch size and the mean length. The comma keeps it from matching a later `block accept len`."""
-RANKED_PATTERN = rb":\d\d(?:[.,]\d+)?((?: [A-Z_]+\d+)*\]) Decode batch[^#\n]{0,30}" + FIGURES_PATTERN
-"""In SGLang's own format, the time is followed by the rank, as in `10:15:02 DP0 TP0]`. This captures that too."""
-UNRANKED_PATTERN = FIGURES_PATTERN.replace(b"#", b"#()", 1)
+RANKED_PATTERN = rb"\[2.{18}[.,\d]{0,7}([^\]]{0,80}\]) Decode batch[^#]{0,30}" + FIGURES_PATTERN
+"""In SGLang's own format, the time is followed by the rank: `[2026-08-21 10:15:02 DP0 TP0]`. This captures that too."""
+UNRANKED_PATTERN = FIGURES_PATTERN.replace(b": ", b": ()", 1)
 """Dynamo's format names no rank, so this captures an empty one."""
-CLOCK_PATTERN = rb"(\d\d):(\d\d):(\d\d)[.,\d]*%s Decode batch.{0,30}" + FIGURES_PATTERN + rb".*\(token/s\): (\d+\.\d+)"
+CLOCK_PATTERN = rb" (\d\d):(\d\d):(\d\d)[.,\d]*%s Decode batch.{0,30}" + FIGURES_PATTERN + rb".*\(token/s\): (\d+\.\d+)"
 """Matches a line of the rank that is filled in, and captures its time, its figures and its throughput."""
 
 DEFAULT_STEPS = 40
@@ -60,9 +61,11 @@ def stated_seed(setup: ServerSetup) -> int | None:
 
 def read(lines: bytes, setup: ServerSetup, arguments: dict[str, Any]) -> dict[str, Counts]:
     """Return the counts of each rank. `arguments` keeps what earlier lines of the launch have shown of the server."""
-    if START_MARKER in lines:
-        for name, value in re.findall(ARGUMENT_PATTERN, lines):
-            arguments[name.decode()] = int(value)
+    first_line = lines[: lines.find(b"\n")]
+    if START_MARKER in first_line:  # a log is divided at that line, so it can only be the first
+        for name in ARGUMENTS:
+            if value := re.search(ARGUMENT_PATTERN % (name.encode(), name.encode()), first_line):
+                arguments[name] = int(value[1])
 
     counts_by_rank = {}
     for rank, figures in _figures_by_rank(lines).items():
@@ -76,15 +79,15 @@ def read(lines: bytes, setup: ServerSetup, arguments: dict[str, Any]) -> dict[st
             counts = counts._replace(lines={})
         k = setup.draft_length or arguments.get("speculative_num_steps", 0)
         seed = arguments.get("random_seed", stated_seed(setup))
-        counts_by_rank[rank.decode().strip(" ]")] = counts._replace(drafted=k * counts.drafts, ranks=ranks, seed=seed)
+        counts_by_rank[rank.decode(errors="replace").strip(" ]")] = counts._replace(
+            drafted=k * counts.drafts, ranks=ranks, seed=seed
+        )
     return counts_by_rank
 
 
 def _figures_by_rank(lines: bytes) -> dict[bytes, Figures]:
     """Parse the lines of statistics. For speed, equal ones are parsed once."""
-    matches = re.findall(RANKED_PATTERN, lines) if b"] Decode batch" in lines else []
-    if len(matches) < lines.count(b", " + STATISTICS_MARKER) / 2:
-        matches = re.findall(UNRANKED_PATTERN, lines)
+    matches = re.findall(RANKED_PATTERN, lines) or re.findall(UNRANKED_PATTERN, lines)
 
     figures: dict[bytes, dict[tuple[int, float], int]] = {}
     for (rank, batch_size, logged_length), repeats in Counter(matches).items():

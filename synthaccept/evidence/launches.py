@@ -54,7 +54,7 @@ class LaunchParser:
 
     def feed(self, lines: bytes) -> Iterator[Reading]:
         """Yield a reading for each launch that ends in these lines, and shows a generating worker's switch."""
-        if b"INFO]" not in lines and b"INFO |" not in lines:  # this test is much faster than the pattern
+        if b"INFO" not in lines or (b"INFO]" not in lines and b"INFO |" not in lines):  # much faster than the pattern
             return
 
         for line in LAUNCH_LINE.finditer(lines):

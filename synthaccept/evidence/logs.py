@@ -5,9 +5,11 @@ A launch ends where its server starts again. Lines of different pods or processe
 
 from __future__ import annotations
 
+import collections
+import functools
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from synthaccept.engine_api import registry
@@ -33,8 +35,12 @@ PREFIXED_LINE = re.compile(rb"\n(?:%s|(?:%s)?%s)" % (COLLECTOR_PREFIX, COLLECTOR
 WRITER = re.compile(rb"(%s|)(?:%s)?(%s|)" % (COLLECTOR_PREFIX, COLLECTOR_TIME, PROCESS_PREFIX))
 """Matches the start of any line, and captures the pod and the process that it names, which may be empty."""
 
+LONG_CHUNK = 1 << 20
+
+MOST_LAUNCHES = 100
+"""Beyond this many launches of one writer, those that look alike are added up, so that memory stays flat."""
+
 Writer = tuple[bytes, ...]
-NO_WRITER: Writer = (b"", b"")
 
 
 class _Launch:
@@ -55,6 +61,15 @@ class _Launch:
     def says_anything(self) -> bool:
         return self.has_drafts or bool(_switches(self.counts_by_rank))
 
+    @functools.cached_property
+    def likeness(self) -> Hashable:
+        """What ended launches that are added up have in common: their switch, and roughly their counts."""
+        figures = set()
+        for counts in self.counts_by_rank.values():
+            if counts.drafts:
+                figures.add((round(counts.mean, 1), *(round(count / counts.drafts, 1) for count in counts.positions)))
+        return frozenset(_switches(self.counts_by_rank)), frozenset(figures)
+
     def add(self, counts_by_rank: Mapping[str, Counts]) -> None:
         for rank, counts in counts_by_rank.items():
             self.counts_by_rank[rank] = self.counts_by_rank.get(rank, Counts()).plus(counts)
@@ -63,6 +78,16 @@ class _Launch:
 def _switches(counts_by_rank: Mapping[str, Counts]) -> set[tuple[bool | None, float | None]]:
     """Return what some counts say about the switch."""
     return {(counts.forced, counts.asked) for counts in counts_by_rank.values() if counts.forced is not None}
+
+
+def _end_launch(launches: list[_Launch]) -> None:
+    """End the last of one writer's launches, and begin the next."""
+    ended = launches[-1]
+    if len(launches) > MOST_LAUNCHES:
+        alike = next(launch for launch in launches if launch.likeness == ended.likeness)
+        if alike is not ended:
+            alike.add(launches.pop().counts_by_rank)
+    launches.append(_Launch(ended.injector, ended.writer))
 
 
 class LogReader:
@@ -74,13 +99,15 @@ class LogReader:
         self._launch_parser = LaunchParser(name, setup)
         self._launch_lines: list[Reading] = []
         self._launches: dict[tuple[Injector, Writer], list[_Launch]] = {}
+        self._counting: Injector | None = None
+        """The engine that last counted drafts."""
 
     def feed(self, lines: bytes) -> None:
         """Read some more whole lines."""
         if b"\x1b" in lines:  # this test is much faster than the pattern
             lines = COLOUR_CODE.sub(b"", lines)
 
-        for injector in registry.every():
+        for injector in self._possible_engines(lines):
             markers = [marker for marker in injector.log_markers if marker in lines]
             if markers:
                 start_markers = [marker for marker in markers if marker in injector.start_markers]
@@ -88,21 +115,29 @@ class LogReader:
                     self._read(injector, writer, own_lines, start_markers)
         self._launch_lines += self._launch_parser.feed(lines)
 
+    def _possible_engines(self, lines: bytes) -> Sequence[Injector]:
+        """Return the injectors whose markers are worth searching for. In the thick of a long log, that is one."""
+        if self._counting and len(lines) > LONG_CHUNK and any(marker in lines for marker in self._counting.log_markers):
+            return [self._counting]
+        return registry.every()
+
     def _read(self, injector: Injector, writer: Writer, lines: bytes, start_markers: Sequence[bytes]) -> None:
         launches = self._launches.setdefault((injector, writer), [_Launch(injector, writer)])
-        starts = _line_starts(lines, start_markers)
+        starts = {start for start, _end in _marked_lines(lines, start_markers)}
 
         for begin, end in itertools.pairwise([*sorted({0, *starts}), len(lines)]):
             piece = lines[begin:end]
-            if not any(marker in piece for marker in injector.log_markers):
+            if begin not in starts and not any(marker in piece for marker in injector.log_markers):
                 continue
             if begin in starts and launches[-1].has_drafts:
-                launches.append(_Launch(injector, writer))
+                _end_launch(launches)
 
             counts_by_rank = injector.read_log_by_rank(piece, self._setup, launches[-1].memory)
             if len(_switches(counts_by_rank) | _switches(launches[-1].counts_by_rank)) > 1:
-                launches.append(_Launch(injector, writer))  # the earlier one ended before it verified a draft
+                _end_launch(launches)  # it ended before it verified a draft
             launches[-1].add(counts_by_rank)
+            if launches[-1].has_drafts:
+                self._counting = injector
 
     def readings(self) -> list[Reading]:
         """Return a reading for each of srtctl's launch lines, and then one for each rank of each launch."""
@@ -146,25 +181,37 @@ def _writer_name(launch: _Launch) -> str:
 
 def _by_writer(lines: bytes, markers: Sequence[bytes]) -> dict[Writer, bytes]:
     """Return the lines of each pod or process that wrote one of the markers. A sole writer gets all the lines."""
-    if not PREFIXED_LINE.search(b"\n" + lines):
-        return {NO_WRITER: lines}
+    first_prefix = _prefix(lines, 0)
+    if _starts_every_line(first_prefix, lines):  # this is much faster than a look at each line
+        return {first_prefix.groups(): lines}
 
-    marked_lines: dict[Writer, list[bytes]] = {}
-    for start in sorted(_line_starts(lines, markers)):
-        line = lines[start : lines.find(b"\n", start) + 1 or None]
-        prefix = WRITER.match(line)
-        assert prefix, "the pattern matches an empty prefix too"
-        marked_lines.setdefault(prefix.groups(), []).append(line)
+    marked_lines: dict[Writer, list[bytes]] = collections.defaultdict(list)
+    for start, end in _marked_lines(lines, markers):
+        marked_lines[_prefix(lines, start).groups()].append(lines[start:end])
 
     if len(marked_lines) == 1:
         return dict.fromkeys(marked_lines, lines)
     return {writer: b"".join(own_lines) for writer, own_lines in marked_lines.items()}
 
 
-def _line_starts(lines: bytes, markers: Sequence[bytes]) -> set[int]:
-    """Return where each line that holds one of the markers starts."""
-    starts = set()
+def _starts_every_line(prefix: re.Match[bytes], lines: bytes) -> bool:
+    """Return whether all lines have the prefix of the first, which may be empty, and no more."""
+    pod, process = prefix.groups()
+    if not pod and not process:
+        return not PREFIXED_LINE.search(lines)
+    if not process and b" pid=" in lines:
+        return False
+    return lines.count(b"\n" + prefix[0]) == lines.count(b"\n", 0, -1)
+
+
+def _prefix(lines: bytes, start: int) -> re.Match[bytes]:
+    return WRITER.match(lines, start)  # type: ignore[return-value]  # it matches an empty prefix too
+
+
+def _marked_lines(lines: bytes, markers: Sequence[bytes]) -> list[tuple[int, int]]:
+    """Return where each line that holds one of the markers starts and ends, in their order."""
+    spans = []
     for marker in markers:
-        for match in re.finditer(re.escape(marker) + rb".*", lines):
-            starts.add(lines.rfind(b"\n", 0, match.start()) + 1)
-    return starts
+        for match in re.finditer(re.escape(marker) + rb".*\n?", lines):
+            spans.append((lines.rfind(b"\n", 0, match.start()) + 1, match.end()))
+    return sorted(dict.fromkeys(spans))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,13 +18,16 @@ ARGUMENT_PATTERN = rb"%s(?<!\w%s)(?:=|': )(\d{1,18})"
 """Matches the argument whose name is filled in twice, and captures its value. It starts with a literal, for speed."""
 
 STATISTICS_MARKER = b"accept len: "
-FIGURES_PATTERN = rb"#running-req: (\d{1,9})(?:,[^,]{1,80}){0,20}?, accept len: (\d{1,4}\.\d{1,9}),"
-"""Captures the batch size and the mean length. The comma keeps it from matching a later `block accept len`."""
-RANKED_PATTERN = rb"\[2.{18}[.,\d]{0,7}([^\]]{0,80}\]) Decode batch[^#]{0,30}" + FIGURES_PATTERN
-"""In SGLang's own format, the time is followed by the rank: `[2026-08-21 10:15:02 DP0 TP0]`. This captures that too."""
-UNRANKED_PATTERN = FIGURES_PATTERN.replace(b": ", b": ()", 1)
-"""Dynamo's format names no rank, so this captures an empty one."""
-CLOCK_PATTERN = rb" (\d\d):(\d\d):(\d\d)[.,\d]*%s Decode batch.{0,30}" + FIGURES_PATTERN + rb".*\(token/s\): (\d+\.\d+)"
+LENGTH_PATTERN = rb"(?:,[^,]*){0,20}?, accept len: (\d{1,4}\.\d{1,9}),"
+"""Passes over the fields after the batch size, and captures the mean length, but not a later `block accept len`."""
+RANKED_PATTERN = rb"\[2.{18}(?:\.\d+|)([^\]]{0,80}\] Decode batch[^#]{0,30}#running-req: \d{1,9})" + LENGTH_PATTERN
+"""In SGLang's own format, the time is followed by the rank: `[2026-08-21 10:15:02 DP0 TP0]`.
+
+For speed, this captures all from the rank to the batch size as one head, which is parsed once.
+"""
+UNRANKED_PATTERN = rb"#running-req: (\d{1,9})" + LENGTH_PATTERN
+"""Dynamo's format names no rank, so here the head is the batch size alone."""
+CLOCK_PATTERN = rb" (\d\d):(\d\d):(\d\d)[.\d]*%s Decode batch\D*req: (\d+),.*, accept len: (\d+\.\d+),.*s\): (\d+\.\d+)"
 """Matches a line of the rank that is filled in, and captures its time, its figures and its throughput."""
 
 DEFAULT_STEPS = 40
@@ -42,8 +46,8 @@ MAX_LENGTH = 64
 LARGEST_EXACT_BATCH = 16
 """Larger batch sizes are kept to a power of two, so that the number of different lines stays small."""
 
-Figures = Mapping[tuple[int, float], int]
-"""How often each batch size and mean length was logged."""
+Figures = Mapping[int, list[float]]
+"""The mean lengths that were logged at each batch size."""
 
 
 def stated_steps(setup: ServerSetup) -> int | None:
@@ -85,47 +89,59 @@ def read(lines: bytes, setup: ServerSetup, arguments: dict[str, Any]) -> dict[st
     return counts_by_rank
 
 
-def _figures_by_rank(lines: bytes) -> dict[bytes, Figures]:
-    """Parse the lines of statistics. For speed, equal ones are parsed once."""
-    matches = re.findall(RANKED_PATTERN, lines) or re.findall(UNRANKED_PATTERN, lines)
+def _figures_by_rank(lines: bytes) -> Mapping[bytes, Figures]:
+    """Parse the lines of statistics. A rank keeps its closing bracket, so that only a line with none has no rank."""
+    logged_by_head: dict[bytes, list[bytes]] = defaultdict(list)
+    for head, logged_length in re.findall(RANKED_PATTERN, lines) or re.findall(UNRANKED_PATTERN, lines):
+        logged_by_head[head].append(logged_length)
 
-    figures: dict[bytes, dict[tuple[int, float], int]] = {}
-    for (rank, batch_size, logged_length), repeats in Counter(matches).items():
-        length = float(logged_length)
-        if 1 <= length <= MAX_LENGTH:  # 0 means that there was no data
-            figures.setdefault(rank, {})[int(batch_size) or 1, length] = repeats
-    return dict(figures)
+    figures: dict[bytes, dict[int, list[float]]] = defaultdict(dict)
+    for head, logged_lengths in logged_by_head.items():
+        rank = head[: head.find(b"]") + 1]
+        batch_size = max(int(head.rpartition(b" ")[2]), 1)
+        lengths = [length for length in map(float, logged_lengths) if 1 <= length <= MAX_LENGTH]  # 0 means no data
+        if lengths:
+            figures[rank].setdefault(batch_size, []).extend(lengths)
+    return figures
 
 
 def _count(figures: Figures, steps: int) -> Counts:
+    drafts = 0
+    tokens = 0.0
     squares = 0
-    drafts_by_mean: dict[float, float] = {}
-    lines: dict[tuple[float, int], int] = {}
-    for (batch_size, length), repeats in figures.items():
-        drafts = batch_size * steps * repeats
-        squares += drafts * batch_size  # one draw serves the whole batch
-        drafts_by_mean[length] = drafts_by_mean.get(length, 0) + drafts
+    lengths_by_size: dict[int, list[float]] = defaultdict(list)
+    for batch_size, lengths in figures.items():
+        drafts += steps * batch_size * len(lengths)
+        tokens += steps * batch_size * sum(lengths)
+        squares += steps * batch_size**2 * len(lengths)  # one draw serves the whole batch
 
-        if batch_size > LARGEST_EXACT_BATCH:
-            batch_size = 1 << batch_size.bit_length()
-        lines[length, batch_size] = lines.get((length, batch_size), 0) + repeats
+        kept_size = batch_size if batch_size <= LARGEST_EXACT_BATCH else 1 << (batch_size - 1).bit_length()
+        lengths_by_size[kept_size] += lengths
+
+    lines = {}
+    drafts_by_mean: dict[float, float] = defaultdict(float)
+    for batch_size, lengths in lengths_by_size.items():
+        for length, repeats in Counter(lengths).items():
+            lines[Line(length, steps, batch_size)] = repeats
+            drafts_by_mean[length] += steps * batch_size * repeats
 
     return Counts(
-        drafts=sum(drafts_by_mean.values()),
-        accepted=sum((length - 1) * drafts for length, drafts in drafts_by_mean.items()),
+        drafts=drafts,
+        accepted=tokens - drafts,
         squares=squares,
         rounding=LENGTH_ROUNDING,
         intervals=interval_histogram(drafts_by_mean),
-        lines={Line(length, steps, batch_size): repeats for (length, batch_size), repeats in lines.items()},
+        lines=lines,
     )
 
 
 def _infer_interval(lines: bytes, rank: bytes, figures: Figures, arguments: dict[str, Any]) -> None:
     """Note what the lines of a log that has lost its start show of its interval, if there are enough of them."""
-    if sum(figures.values()) < FEWEST_LINES_TO_TELL:
+    lengths = list(itertools.chain.from_iterable(figures.values()))
+    if len(lengths) < FEWEST_LINES_TO_TELL:
         return
 
-    arguments["decode_log_interval"] = _steps_by_grid({length for _batch_size, length in figures})
+    arguments["decode_log_interval"] = _steps_by_grid(set(lengths))
     arguments["interval_is_longer"] = _steps_by_clock(lines, rank) > MOST_STEPS_BY_CLOCK
 
 

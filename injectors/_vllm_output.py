@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -127,7 +128,7 @@ def _read_echo(lines: bytes) -> Counts:
     if length := re.search(ECHOED_LENGTH_PATTERN, echo):
         return Counts(forced=True, asked=float(length[1]))
     if listed_rates := re.search(ECHOED_RATES_PATTERN, echo):
-        rates = _numbers(listed_rates[1])
+        rates = _rates(listed_rates[1])
         return Counts(forced=True, asked=1 + sum(rates), rates=rates)
     return Counts(forced=True)
 
@@ -140,21 +141,23 @@ def _read_statistics(lines: bytes) -> Counts:
 
     all_accepted = 0
     all_drafted = 0
-    intervals: Counter[tuple[float, tuple[float, ...]]] = Counter()
+    intervals = []
     for (accepted, drafted, listed_rates), repeats in figures.items():
-        try:
-            rates = _numbers(listed_rates)
-        except ValueError:  # two processes wrote into one line
-            continue
-        if max(rates) <= 1:
+        if rates := _rates(listed_rates):
             all_accepted += int(accepted) * repeats
             all_drafted += int(drafted) * repeats
-            intervals[_drafts(int(accepted), int(drafted), rates), rates] += repeats
+            intervals.append((_drafts(int(accepted), int(drafted), rates), rates, repeats))
     return from_intervals(intervals)._replace(accepted=all_accepted, drafted=all_drafted)
 
 
-def _numbers(listed: bytes) -> tuple[float, ...]:
-    return tuple(map(float, listed.split(b",")))
+@functools.lru_cache(maxsize=1 << 12)
+def _rates(listed: bytes) -> tuple[float, ...]:
+    """Return the rates in a list. There are none if it is damaged, as when two processes wrote into one line."""
+    try:
+        rates = tuple(float(rate) for rate in listed.split(b","))
+    except ValueError:
+        return ()
+    return rates if max(rates) <= 1 else ()
 
 
 def _drafts(accepted: int, drafted: int, rates: Sequence[float]) -> float:

@@ -210,12 +210,12 @@ def _read_statistics(lines: bytes) -> Counts:
     """Return the counts of the intervals among these lines. For speed, equal ones are parsed once."""
     all_accepted = 0
     all_drafted = 0
-    intervals: Counter[tuple[float, tuple[float, ...]]] = Counter()
+    intervals = []
     for (accepted, drafted, distribution), repeats in Counter(re.findall(STATISTICS_PATTERN, lines)).items():
         shares = [float(percentage) / 100 for percentage in re.findall(PERCENTAGE_PATTERN, distribution)]
         rates = from_histogram(shares).positions
         if rates:
             all_accepted += int(accepted) * repeats
             all_drafted += int(drafted) * repeats
-            intervals[int(drafted) / len(rates), rates] += repeats
+            intervals.append((int(drafted) / len(rates), rates, repeats))
     return from_intervals(intervals)._replace(accepted=all_accepted, drafted=all_drafted)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from types import MappingProxyType
 from typing import NamedTuple
@@ -165,24 +166,27 @@ def from_sparse_histogram(steps_by_accepted: Mapping[str, float], drafted: float
     return from_histogram(histogram)._replace(drafted=drafted)
 
 
-def from_intervals(intervals: Mapping[tuple[float, tuple[float, ...]], int]) -> Counts:
-    """Return the drafts and positions of a log's intervals, given how often each number of drafts and rates occurs."""
-    drafts = 0.0
-    two_point_drafts = 0.0
-    positions: list[float] = []
-    for (interval_drafts, rates), repeats in intervals.items():
-        weight = interval_drafts * repeats
-        drafts += weight
-        positions += [0.0] * (len(rates) - len(positions))
+def from_intervals(intervals: Iterable[tuple[float, tuple[float, ...], int]]) -> Counts:
+    """Return the drafts and positions of a log's intervals. Each is its drafts, its rates, and how often it occurs."""
+    drafts_by_rates: dict[tuple[float, ...], float] = defaultdict(float)
+    of_long_intervals: dict[tuple[float, ...], float] = defaultdict(float)
+    for drafts, rates, repeats in intervals:
+        drafts_by_rates[rates] += drafts * repeats
+        if drafts >= FEWEST_DRAFTS_FOR_A_SHAPE:
+            of_long_intervals[rates] += drafts * repeats
 
-        uncertain_positions = 0
+    positions = [0.0] * max(map(len, drafts_by_rates), default=0)
+    for rates, drafts in drafts_by_rates.items():
         for position, rate in enumerate(rates):
-            positions[position] += rate * weight
-            if 0 < rate < NEARLY_ALL:
-                uncertain_positions += 1
-        if uncertain_positions <= 1 and interval_drafts >= FEWEST_DRAFTS_FOR_A_SHAPE:
-            two_point_drafts += weight
-    return Counts(drafts=drafts, positions=tuple(positions), two_point_drafts=two_point_drafts)
+            positions[position] += rate * drafts
+
+    two_point_drafts = sum(drafts for rates, drafts in of_long_intervals.items() if _are_two_point(rates))
+    return Counts(drafts=sum(drafts_by_rates.values()), positions=tuple(positions), two_point_drafts=two_point_drafts)
+
+
+def _are_two_point(rates: Sequence[float]) -> bool:
+    """Return whether all rates but one are 1 or 0."""
+    return sum(0 < rate < NEARLY_ALL for rate in rates) <= 1
 
 
 def interval_histogram(drafts_by_mean: Mapping[float, float]) -> tuple[float, ...]:

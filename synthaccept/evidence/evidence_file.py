@@ -37,7 +37,7 @@ HEAD_BYTES = 1 << 16
 CHUNK_BYTES = 4 << 20
 """How much of a file is read at a time."""
 
-LONGEST_SCRAPE = 32 << 20
+LONGEST_LINE = 8 << 20
 """One line of srtctl's `raw_prometheus.jsonl` is a whole scrape, and may be this long."""
 
 SHORTEST_SHARE = 0.8
@@ -67,15 +67,13 @@ class EvidenceFile:
         if self._stream is None:
             return
 
-        longest_line = LONGEST_SCRAPE if isinstance(self._stream, JobScrapes) else CHUNK_BYTES
-        while chunk := file.read(CHUNK_BYTES):
-            end = chunk.rfind(b"\n") + 1
-            if end == 0 and len(self._unfinished_line) > longest_line:  # that is no evidence, so it may be cut
-                end = len(chunk)
-            if end:
-                self._stream.feed(self._unfinished_line + chunk[:end])
-                self._unfinished_line = b""
-            self._unfinished_line += chunk[end:]
+        while chunk := file.read(CHUNK_BYTES) + file.readline(LONGEST_LINE):
+            lines = self._unfinished_line + chunk
+            end = lines.rfind(b"\n") + 1
+            if len(lines) - end >= LONGEST_LINE:  # that is no evidence, so it may be cut
+                end = len(lines)
+            self._stream.feed(lines[:end])
+            self._unfinished_line = lines[end:]
 
     def finish(self) -> None:
         """Read the last line of a file that will grow no more."""

@@ -31,11 +31,14 @@ COLLECTOR_PREFIX = (
 PROCESS_PREFIX = rb"\([\w.:-]{1,80} pid=\d[^)\n]{0,80}\)"  # vLLM and Ray
 COLLECTOR_TIME = rb"\d{4}-\d\d-\d\dT[\d:.+Z-]{8,30} "
 
-PREFIXED_LINE = re.compile(rb"\n(?:%s|(?:%s)?%s)" % (COLLECTOR_PREFIX, COLLECTOR_TIME, PROCESS_PREFIX))
+PREFIXED_LINE = re.compile(rb"\n(?!\[\d)(?:%s|(?:%s)?%s)" % (COLLECTOR_PREFIX, COLLECTOR_TIME, PROCESS_PREFIX))
 WRITER = re.compile(rb"(%s|)(?:%s)?(%s|)" % (COLLECTOR_PREFIX, COLLECTOR_TIME, PROCESS_PREFIX))
 """Matches the start of any line, and captures the pod and the process that it names, which may be empty."""
 
 LONG_CHUNK = 1 << 20
+"""A shorter chunk, such as the last, is searched for the markers of every engine."""
+
+MOST_PODS = 256
 
 MOST_LAUNCHES = 100
 """Beyond this many launches of one writer, those that look alike are added up, so that memory stays flat."""
@@ -111,7 +114,7 @@ class LogReader:
             markers = [marker for marker in injector.log_markers if marker in lines]
             if markers:
                 start_markers = [marker for marker in markers if marker in injector.start_markers]
-                for writer, own_lines in _by_writer(lines, markers).items():
+                for writer, own_lines in _by_writer(lines, markers):
                     self._read(injector, writer, own_lines, start_markers)
         self._launch_lines += self._launch_parser.feed(lines)
 
@@ -179,19 +182,36 @@ def _writer_name(launch: _Launch) -> str:
     return " ".join(words) or launch.injector.title
 
 
-def _by_writer(lines: bytes, markers: Sequence[bytes]) -> dict[Writer, bytes]:
-    """Return the lines of each pod or process that wrote one of the markers. A sole writer gets all the lines."""
-    first_prefix = _prefix(lines, 0)
-    if _starts_every_line(first_prefix, lines):  # this is much faster than a look at each line
-        return {first_prefix.groups(): lines}
+def _by_writer(lines: bytes, markers: Sequence[bytes]) -> Iterator[tuple[Writer, bytes]]:
+    """Yield the lines of each pod or process that wrote one of the markers. A sole writer gets all the lines."""
+    for own_lines in _by_pod(lines):
+        prefix = _prefix(own_lines, 0)
+        if _starts_every_line(prefix, own_lines):  # this is much faster than a look at each line
+            yield prefix.groups(), own_lines
+            continue
 
-    marked_lines: dict[Writer, list[bytes]] = collections.defaultdict(list)
-    for start, end in _marked_lines(lines, markers):
-        marked_lines[_prefix(lines, start).groups()].append(lines[start:end])
+        marked_lines: dict[Writer, list[bytes]] = collections.defaultdict(list)
+        for start, end in _marked_lines(own_lines, markers):
+            marked_lines[_prefix(own_lines, start).groups()].append(own_lines[start:end])
+        for writer, written in marked_lines.items():
+            yield writer, own_lines if len(marked_lines) == 1 else b"".join(written)
 
-    if len(marked_lines) == 1:
-        return dict.fromkeys(marked_lines, lines)
-    return {writer: b"".join(own_lines) for writer, own_lines in marked_lines.items()}
+
+def _by_pod(lines: bytes) -> list[bytes]:
+    """Sort lines by their first word, if a collector has put the name of one of several pods there."""
+    prefix = _prefix(lines, 0)
+    pod, _process = prefix.groups()
+    if not pod.startswith(b"[") and not pod.endswith(b"| "):
+        return [lines]
+    if not lines.endswith(b"\n") or _starts_every_line(prefix, lines):
+        return [lines]
+
+    by_first_word: dict[bytes, list[bytes]] = collections.defaultdict(list)
+    for line in lines[:-1].split(b"\n"):
+        by_first_word[line.partition(b" ")[0]].append(line)
+    if len(by_first_word) > MOST_PODS:  # then the first words are something else, such as times
+        return [lines]
+    return [b"\n".join([*own_lines, b""]) for own_lines in by_first_word.values()]
 
 
 def _starts_every_line(prefix: re.Match[bytes], lines: bytes) -> bool:
@@ -212,6 +232,8 @@ def _marked_lines(lines: bytes, markers: Sequence[bytes]) -> list[tuple[int, int
     """Return where each line that holds one of the markers starts and ends, in their order."""
     spans = []
     for marker in markers:
-        for match in re.finditer(re.escape(marker) + rb".*\n?", lines):
-            spans.append((lines.rfind(b"\n", 0, match.start()) + 1, match.end()))
+        end = 0
+        while (found := lines.find(marker, end)) >= 0:
+            end = lines.find(b"\n", found) + 1 or len(lines)
+            spans.append((lines.rfind(b"\n", 0, found) + 1, end))
     return sorted(dict.fromkeys(spans))

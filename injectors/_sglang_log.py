@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from collections import Counter, defaultdict
@@ -99,10 +100,18 @@ def _figures_by_rank(lines: bytes) -> Mapping[bytes, Figures]:
     for head, logged_lengths in logged_by_head.items():
         rank = head[: head.find(b"]") + 1]
         batch_size = max(int(head.rpartition(b" ")[2]), 1)
-        lengths = [length for length in map(float, logged_lengths) if 1 <= length <= MAX_LENGTH]  # 0 means no data
+        lengths = list(filter(None, map(_length, logged_lengths)))
         if lengths:
             figures[rank].setdefault(batch_size, []).extend(lengths)
     return figures
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _length(logged: bytes) -> float | None:
+    """Return a logged mean length, or None if it is not believed. 0 means that there was no data."""
+    if 1 <= float(logged) <= MAX_LENGTH:
+        return float(logged)
+    return None
 
 
 def _count(figures: Figures, steps: int) -> Counts:

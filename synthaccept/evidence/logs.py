@@ -38,8 +38,6 @@ WRITER = re.compile(rb"(%s|)(?:%s)?(%s|)" % (COLLECTOR_PREFIX, COLLECTOR_TIME, P
 LONG_CHUNK = 1 << 20
 """A shorter chunk, such as the last, is searched for the markers of every engine."""
 
-MOST_PODS = 256
-
 MOST_LAUNCHES = 100
 """Beyond this many launches of one writer, those that look alike are added up, so that memory stays flat."""
 
@@ -114,7 +112,7 @@ class LogReader:
             markers = [marker for marker in injector.log_markers if marker in lines]
             if markers:
                 start_markers = [marker for marker in markers if marker in injector.start_markers]
-                for writer, own_lines in _by_writer(lines, markers):
+                for writer, own_lines in _by_writer(lines, markers).items():
                     self._read(injector, writer, own_lines, start_markers)
         self._launch_lines += self._launch_parser.feed(lines)
 
@@ -182,36 +180,23 @@ def _writer_name(launch: _Launch) -> str:
     return " ".join(words) or launch.injector.title
 
 
-def _by_writer(lines: bytes, markers: Sequence[bytes]) -> Iterator[tuple[Writer, bytes]]:
-    """Yield the lines of each pod or process that wrote one of the markers. A sole writer gets all the lines."""
-    for own_lines in _by_pod(lines):
-        prefix = _prefix(own_lines, 0)
-        if _starts_every_line(prefix, own_lines):  # this is much faster than a look at each line
-            yield prefix.groups(), own_lines
-            continue
+def _by_writer(lines: bytes, markers: Sequence[bytes]) -> dict[Writer, bytes]:
+    """Return the lines of each pod or process that wrote one of the markers. A sole writer gets all the lines.
 
-        marked_lines: dict[Writer, list[bytes]] = collections.defaultdict(list)
-        for start, end in _marked_lines(own_lines, markers):
-            marked_lines[_prefix(own_lines, start).groups()].append(own_lines[start:end])
-        for writer, written in marked_lines.items():
-            yield writer, own_lines if len(marked_lines) == 1 else b"".join(written)
-
-
-def _by_pod(lines: bytes) -> list[bytes]:
-    """Sort lines by their first word, if a collector has put the name of one of several pods there."""
+    The first two ways are shortcuts, which are much faster than a look at the prefix of each line.
+    """
     prefix = _prefix(lines, 0)
-    pod, _process = prefix.groups()
-    if not pod.startswith(b"[") and not pod.endswith(b"| "):
-        return [lines]
-    if not lines.endswith(b"\n") or _starts_every_line(prefix, lines):
-        return [lines]
+    if _starts_every_line(prefix, lines):
+        return {prefix.groups(): lines}
+    if prefix[1] and b" pid=" not in lines and (by_pod := _by_first_word(lines)):
+        return by_pod
 
-    by_first_word: dict[bytes, list[bytes]] = collections.defaultdict(list)
-    for line in lines[:-1].split(b"\n"):
-        by_first_word[line.partition(b" ")[0]].append(line)
-    if len(by_first_word) > MOST_PODS:  # then the first words are something else, such as times
-        return [lines]
-    return [b"\n".join([*own_lines, b""]) for own_lines in by_first_word.values()]
+    marked_lines: dict[Writer, list[bytes]] = collections.defaultdict(list)
+    for start, end in _marked_lines(lines, markers):
+        marked_lines[_prefix(lines, start).groups()].append(lines[start:end])
+    if len(marked_lines) == 1:
+        return dict.fromkeys(marked_lines, lines)
+    return {writer: b"".join(own_lines) for writer, own_lines in marked_lines.items()}
 
 
 def _starts_every_line(prefix: re.Match[bytes], lines: bytes) -> bool:
@@ -219,9 +204,25 @@ def _starts_every_line(prefix: re.Match[bytes], lines: bytes) -> bool:
     pod, process = prefix.groups()
     if not pod and not process:
         return not PREFIXED_LINE.search(lines)
-    if not process and b" pid=" in lines:
+    if not lines.startswith(prefix[0], lines.find(b"\n") + 1) or (not process and b" pid=" in lines):
         return False
     return lines.count(b"\n" + prefix[0]) == lines.count(b"\n", 0, -1)
+
+
+def _by_first_word(lines: bytes) -> dict[Writer, bytes] | None:
+    """Return the lines of each pod, or None unless every line ends and has the name of its pod as its first word."""
+    *whole_lines, unfinished_line = lines.split(b"\n")
+    by_first_word: dict[bytes, list[bytes]] = collections.defaultdict(list)
+    for line in whole_lines:
+        by_first_word[line.partition(b" ")[0]].append(line)
+
+    by_pod = {}
+    for first_word, own_lines in by_first_word.items():
+        prefix = _prefix(own_lines[0], 0)
+        if unfinished_line or not first_word or prefix[1].strip(b" |") != first_word:
+            return None
+        by_pod[prefix.groups()] = b"\n".join([*own_lines, b""])
+    return by_pod
 
 
 def _prefix(lines: bytes, start: int) -> re.Match[bytes]:

@@ -54,7 +54,7 @@ SHORTEST_SPELLINGS = {
     TOP_K: "speculative-ea",
     DRAFT_MODEL: "speculative-draft-model-p",
     BLOCK_VERIFICATION: "speculative-use-b",
-    "speculative-dflash-block-size": "speculative-dflash-b",
+    "speculative-dflash-block-size": "speculative-dflash-",
     "speculative-dfly-block-size": "speculative-dfly",
     "speculative-dspark-block-size": "speculative-dspark-b",
 }
@@ -170,6 +170,13 @@ class Sglang(SglangOutput):
 
         if is_true(worker.arg(ADAPTIVE)):
             limits.append(Limit("refuse", f"adaptive drafting ({ADAPTIVE}) lowers the length", worker.key(ADAPTIVE)))
+
+        tree_size = whole(worker.arg(*_names(DRAFT_TOKENS)))
+        if tree_size and length > tree_size and (_draft_shape(worker, algorithm).top_k or 1) > 1:
+            message = (
+                f"a tree of {tree_size} tokens cannot give {plain(length)}, so the server fails at its first request"
+            )
+            limits.append(Limit("refuse", message, _key(worker, DRAFT_TOKENS)))
 
         verify_mode = str(worker.env.get(RAGGED_VERIFY_MODE, "static"))
         if algorithm in ("DSPARK", "DFLASH") and length != 1 and verify_mode != "static":

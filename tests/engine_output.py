@@ -59,12 +59,36 @@ def vllm_line(steps, drafted=None):
     )
 
 
-def sglang_line(length, batch=32):
+def sglang_line(length, batch=32, rank="DP0 TP0"):
     """Return SGLang's log line for an interval with this mean length and batch size."""
     return (
-        f"[2026-08-21 10:15:02 DP0 TP0] Decode batch, #running-req: {batch}, #token: 262144, token usage: 0.31, "
+        f"[2026-08-21 10:15:02 {rank}] Decode batch, #running-req: {batch}, #token: 262144, token usage: 0.31, "
         f"accept len: {length:.2f}, accept rate: 0.49, block accept len: 9.00, cuda graph: True, #queue-req: 0\n"
     )
+
+
+def sglang_start(interval=40, seed=1, ranks=1, steps=3):
+    """Return a part of the line in which SGLang logs its arguments as it starts."""
+    arguments = {"random_seed": seed, "decode_log_interval": interval, "dp_size": ranks, "speculative_num_steps": steps}
+    return f"[2026-08-21 10:10:02] server_args={arguments}\n"
+
+
+def sglang_forced_lines(rng, length, count, batch=32, interval=40, rank="DP0 TP0"):
+    """Return the lines of a forced rank. Each step makes one draw for its whole batch."""
+    lines = ""
+    for _ in range(count):
+        long_steps = sum(rng.random() < length % 1 for _ in range(interval))
+        lines += sglang_line((int(length) * interval + long_steps) / interval, batch, rank)
+    return lines
+
+
+def sglang_real_lines(rng, steps, count, batch=32, interval=40, rank="DP0 TP0"):
+    """Return the lines of a real rank, each of whose requests draws each step from a histogram."""
+    lines = ""
+    for _ in range(count):
+        accepted = rng.choices(range(len(steps)), steps, k=batch * interval)
+        lines += sglang_line(1 + sum(accepted) / len(accepted), batch, rank)
+    return lines
 
 
 def trtllm_metrics(steps):
@@ -79,11 +103,10 @@ def trtllm_metrics(steps):
 
 
 def atom_metrics(steps):
-    """Return a scrape of ATOM, which has no series for a number of tokens that no step accepted."""
+    """Return a scrape of ATOM."""
     text = ""
     for accepted, count in enumerate(steps):
-        if count:
-            text += series("atom:mtp_decode_steps_total", f'accepted_tokens="{accepted}"', count)
+        text += series("atom:mtp_decode_steps_total", f'accepted_tokens="{accepted}"', count)
     text += f"atom:mtp_accepted_tokens_total {accepted_tokens(steps)}\n"
     text += f"atom:mtp_draft_tokens_total {drafted_tokens(steps)}\n"
     return text

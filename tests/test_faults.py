@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, SGLANG_LENGTH, TRT_TOKENS, load, save, vllm
+from support import CAPTURES, ROOT, SGLANG_LENGTH, TRT_TOKENS, columns, load, save, vllm
 
-from synthaccept import check, inject
+from synthaccept import check, inject, verify
 
 SGLANG = ["python3", "-m", "sglang.launch_server", "--model-path", "deepseek-ai/DeepSeek-V4-Pro"]
 SGLANG += ["--speculative-algorithm", "EAGLE", "--speculative-num-steps", "3"]
@@ -107,3 +107,25 @@ def test_a_folder_that_is_named_after_its_organisation(run_json):
     launch = run_json("exec", "--print", "--", *server, vllm(3)["speculative-config"])
 
     assert launch["argv"] == [*server, vllm(3, al=2.49)["speculative-config"]]
+
+
+def test_a_run_that_is_forced_by_rates_is_judged_against_them():
+    assert verify("vllm-rates.log", al=2.5).verdict == "verified"
+
+
+def test_atoms_own_statistics_are_read():
+    verdict = verify("atom-stats.json", al=2.5)
+
+    assert (verdict.verdict, verdict.drafts) == ("verified", 20_000)
+
+
+def test_a_forced_run_before_a_real_one_is_a_mismatch_as_real():
+    both = (CAPTURES / "synthetic/server.log").read_text() + (CAPTURES / "real/server.log").read_text()
+
+    assert verify(save(both, "both.log"), real=True).verdict == "mismatch"
+
+
+def test_a_results_running_mean_can_contradict_its_arm(run_json):
+    report = run_json("report", "--arm", "2.99=result-with-accept-length.json", "--gpus", "8", "--json", status=None)
+
+    assert columns(report["points"], "status", "on_frontier") == [("mismatch", False)]

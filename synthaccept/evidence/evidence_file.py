@@ -34,7 +34,7 @@ RESULT_KEYS = (b'"num_prompts"', b'"total_output_tokens"', b'"meta_info"', b'"to
 HEAD_BYTES = 1 << 16
 """How much of the start of a file is looked at to tell its kind."""
 
-CHUNK_BYTES = 2 << 20
+CHUNK_BYTES = 4 << 20
 """How much of a file is read at a time."""
 
 LONGEST_LINE = 8 << 20

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from synthaccept.evidence import pooling, shapes, spread
 from synthaccept.evidence.claim import Claim
 from synthaccept.evidence.pooling import PooledReadings
-from synthaccept.evidence.reading import LAUNCH, Reading
+from synthaccept.evidence.reading import LAUNCH, RESULT, Reading
 
 SHAPE_SHARE = 0.1
 """The tests of shape may add this share to the chance of a false mismatch."""
@@ -56,10 +56,13 @@ class Part(NamedTuple):
 
 
 def parts(pooled: PooledReadings, claim: Claim) -> list[Part]:
-    """Return each reading that has drafts, and then their total if it is another and they were all forced alike."""
+    """Return each reading that has drafts, and then the total of several that were all forced alike."""
     readings = list(pooled.with_drafts)
     if pooled.total and len(pooled.summed) > 1 and len({reading.counts.rates for reading in pooled.summed}) == 1:
         readings.append(pooled.total)
+    replies = [reading for reading in pooled.with_drafts if reading.kind == RESULT and reading.counts.requests == 1]
+    if len(replies) > 1 and pooled.summed[0].kind != RESULT:  # each may be too short to show a shape
+        readings.append(pooling.total(replies)._replace(name="all replies"))
     if not readings:
         return []
 

@@ -34,7 +34,7 @@ def read(file: IO[bytes], name: str, setup: ServerSetup) -> list[Reading]:
                 readings += _read_aiperf_scrapes(row, name, setup)
             elif reading := read_row(row, name):
                 if reading.counts.requests == 1:
-                    requests.append(reading._replace(rank=f"{name} {len(requests)}"))  # as they may share a batch
+                    requests.append(_as_own_rank(reading, len(requests)))
                 else:
                     readings.append(reading)
     except (ValueError, RecursionError) as error:
@@ -43,6 +43,13 @@ def read(file: IO[bytes], name: str, setup: ServerSetup) -> list[Reading]:
     if requests:
         readings.append(requests[0]._replace(counts=pooling.total(requests).counts))
     return readings
+
+
+def _as_own_rank(request: Reading, number: int) -> Reading:
+    """Requests that ran in one batch share their draws as ranks do, if the engine draws once for a batch."""
+    if request.law.one_draw_per_batch:
+        return request._replace(rank=f"{request.name} {number}")
+    return request
 
 
 def _rows(file: IO[bytes], name: str) -> Iterable[object]:

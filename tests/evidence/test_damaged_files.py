@@ -10,7 +10,7 @@ from engine_output import atom_lines, atom_metrics, sglang_line, trtllm_metrics,
 from support import CAPTURES, save
 
 from synthaccept import Refusal, verify
-from synthaccept.evidence import logs
+from synthaccept.evidence import evidence_file
 
 # Each list counts the steps that accepted 0, 1, 2 and 3 drafts. Both have a mean of 2.27.
 FORCED = [0, 7300, 2700, 0]
@@ -21,7 +21,7 @@ JUNK = ["", "0", "9" * 30, "9" * 400, ".", ",", "-", "NaN", "e999", '"', "\n", "
 
 
 def test_a_log_is_read_through_colours_binary_noise_and_a_cut_end(monkeypatch):
-    monkeypatch.setattr(logs, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(evidence_file, "CHUNK_BYTES", 1000)
     noise = b"\xff\x00\r100%|" * 500 + b"\n2026-08-21T10:15:02Z  INFO loggers.log: "
     line = vllm_line(FORCED)
     line = line.replace("SpecDecoding", "\x1b[32mSpecDecoding")

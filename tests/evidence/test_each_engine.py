@@ -50,7 +50,7 @@ def test_sglang_draws_once_for_a_whole_batch():
     assert verdict.draws == 640
 
 
-def test_sglangs_log_cannot_show_that_a_run_was_real():
+def test_two_means_cannot_show_whether_sglang_was_real():
     lines = sglang_line(2.2, batch=30) + sglang_line(2.48, batch=10) + sglang_line(0)
     log = save(lines * 10, "server.log")
 

@@ -3,8 +3,8 @@
 import shlex
 
 import pytest
-from engine_output import sglang_line, trtllm_metrics, vllm_line
-from support import SGLANG_LENGTH, TRT_TOKENS, save, vllm
+from engine_output import sglang_line, trtllm_metrics, vllm_line, vllm_metrics
+from support import SGLANG_LENGTH, TRT_TOKENS, job, save, trtllm, vllm
 
 from synthaccept import verify
 
@@ -70,13 +70,48 @@ def test_launches_whose_lines_are_mixed_prove_nothing(launch_lines):
     assert verify("7", al=2.27).verdict == "verified"
 
 
-def test_a_launch_with_no_switch_verifies_a_job_as_real(launch_lines):
-    save(launch_lines("decode", "trtllm-serve"), "8/logs/sweep_8.log")
+def test_a_launch_with_no_switch_among_its_arguments_verifies_a_job_as_real(launch_lines):
+    save(launch_lines("decode", vllm_command("vllm serve", al=None)), "8/logs/sweep_8.log")
 
     assert verify("8", real=True).verdict == "verified"
 
 
 def test_a_launch_with_no_switch_proves_nothing_if_the_job_failed(launch_lines):
-    save(launch_lines("decode", "trtllm-serve") + "✗ Sweep failed (exit code: 1)\n", "8/logs/sweep_8.log")
+    launch = launch_lines("decode", vllm_command("vllm serve", al=None))
+    save(launch + "✗ Sweep failed (exit code: 1)\n", "8/logs/sweep_8.log")
 
     assert verify("8", real=True).verdict == "unverified"
+
+
+def test_a_launch_with_no_switch_proves_nothing_while_the_counters_are_zero(launch_lines):
+    save(launch_lines("decode", vllm_command("vllm serve", al=None)), "8/logs/sweep_8.log")
+    save(vllm_metrics([0, 0, 0]), "8/logs/metrics.txt")
+
+    verdict = verify("8", real=True)
+
+    assert verdict.verdict == "unverified"
+    assert "its counters are still zero" in verdict.reasons
+
+
+@pytest.mark.parametrize("command", ["trtllm-serve", "python3 -m dynamo.sglang"])
+def test_a_launch_alone_does_not_show_that_no_variable_was_inherited(launch_lines, command):
+    save(launch_lines("decode", command), "8/logs/sweep_8.log")
+
+    verdict = verify("8", real=True)
+
+    assert verdict.verdict == "unverified"
+    assert "may have inherited" in verdict.reasons[-1]
+
+
+def test_a_launch_and_lines_of_one_whole_length_are_not_verified_as_real(launch_lines):
+    save(launch_lines("decode", "python3 -m dynamo.sglang"), "8/logs/sweep_8.log")
+    save(sglang_line(3) * 200, "8/logs/n1_decode_w0.out")
+
+    assert verify("8", real=True).verdict == "unverified"
+
+
+def test_a_switch_in_the_engines_own_file_is_not_missed_in_the_launch(launch_lines):
+    save(job("trtllm", trtllm(3) | {"env_overrides": {TRT_TOKENS: "1.27"}}), "8/config.yaml")
+    save(launch_lines("decode", "python3 -m dynamo.trtllm --extra-engine-args /logs/e.yaml"), "8/logs/sweep_8.log")
+
+    assert verify("8", al=2.27).verdict == "unverified"

@@ -102,3 +102,10 @@ def test_more_earlier_scrapes_than_sources_are_refused():
 
     with pytest.raises(Refusal, match="once for each"):
         verify("first-after.txt", al=2.27, since=before)
+
+
+def test_the_local_launchers_scrapes_count_once_from_inside_their_folder():
+    save(SCRAPE_OF_100, "metrics-after-c1.txt")
+    save(SCRAPE_OF_200, "metrics-after-c2.txt")
+
+    assert verify(".", al=2.27).drafts == 200

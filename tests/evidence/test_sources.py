@@ -86,3 +86,26 @@ def test_a_link_to_itself_is_refused(run):
     refusal = run("verify", "loop", "--real", status=1)
 
     assert "symbolic links" in refusal.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "engine"),
+    [
+        ("[08/21/2026-10:15:02] [TRT-LLM] [I] loading\n", "TensorRT-LLM"),
+        ("[2026-08-21 10:15:02 TP0] Prefill batch, #new-seq: 1\n", "SGLang"),
+        ("[atom 10:15:02] loading\n", "ATOM"),
+        ("# HELP trtllm_e2e_request_latency_seconds Latency\n", "TensorRT-LLM"),
+    ],
+)
+def test_the_advice_is_for_the_engine_that_wrote_the_file(text, engine):
+    (advice,) = verify(save(text, "output"), al=2.27).reasons
+
+    assert advice.startswith(f"for evidence from {engine}:")
+
+
+def test_an_earlier_scrape_cannot_be_subtracted_from_a_jobs_scrapes(run):
+    scrapes = save('{"endpoint_url": "a", "text": ""}\n', "raw_prometheus.jsonl")
+
+    refusal = run("verify", scrapes, "--real", "--since", CAPTURES / "real/metrics-before.txt", status=1)
+
+    assert "one server's metrics only" in refusal.stderr

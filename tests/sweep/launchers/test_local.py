@@ -107,3 +107,13 @@ def test_a_port_belongs_only_to_the_session_that_listens_on_it():
 
         assert processes.listens(os.getsid(0), port)
         assert not processes.listens(-1, port)
+
+
+def test_a_job_whose_counters_contradict_its_arm_is_stopped(run, plan, status):
+    plan(server=SERVER, benchmark=BENCHMARK)
+
+    run("sweep", "run", "run", "--stop-mismatched", status=1, FAULT="ignores")
+
+    assert status("status", "verdict") == [("done", "verified"), ("cancelled", "mismatch")]
+    assert not any(Path(status("output")[1]).glob("result-*"))
+    wait_for(all_ended)

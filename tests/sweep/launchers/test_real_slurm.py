@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from one_node_slurm import cluster  # noqa: F401
@@ -80,3 +81,26 @@ def test_cancel_reaches_slurm(run, plan, status):
 
     assert columns(submitted(), "state") == ["CANCELLED"] * 2
     assert status() == ["cancelled"] * 2
+
+
+def test_a_contradicted_job_is_cancelled_within_two_polls_and_an_honest_one_runs_to_its_end(run, plan, status):
+    names = columns(plan("ignores-lingers", "pauses"), "name")
+    run(*SWEEP_RUN, "--no-wait", **HELD)
+    _, wrong_id, _, honest_id = status("slurm_job_id")
+    _, wrong_output, _, honest_output = status("output")
+
+    def poll_twice_once_it_has_logged(job_id, output):
+        subprocess.run(["scontrol", "release", job_id], check=True)
+        wait_for(lambda: Path(output, "logs/n0_decode_w0.out").exists())
+        for _ in range(2):
+            run(*SWEEP_RUN, "--stop-mismatched", "--no-wait", status=None)  # this polls once
+
+    poll_twice_once_it_has_logged(wrong_id, wrong_output)
+    assert status("status", "verdict")[1] == ("cancelled", "mismatch")
+    wait_for(lambda: {"name": names[1], "state": "CANCELLED"} in submitted(), seconds=30)
+
+    poll_twice_once_it_has_logged(honest_id, honest_output)
+    assert status("status", "realised_acceptance_length")[3] == ("running", 2.27)
+    Path(honest_output, "go").touch()
+    wait_for(lambda: status("status", "verdict")[3] == ("done", "verified"))
+    run("sweep", "cancel", "run")

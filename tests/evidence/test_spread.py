@@ -1,0 +1,64 @@
+"""How the spread of SGLang's lines tells forced from real."""
+
+import random
+
+import pytest
+from engine_output import sglang_forced_lines, sglang_line, sglang_real_lines, sglang_start
+from support import save
+
+from synthaccept import verify
+
+REAL = [3000, 3000, 2300, 1700]
+"""The steps that accepted 0, 1, 2 and 3 drafts, in a real run whose mean is 2.27."""
+
+each_setting = pytest.mark.parametrize(("batch", "interval"), [(1, 40), (64, 40), (1, 1), (16, 1), (4, 10), (64, 100)])
+
+
+@each_setting
+def test_a_forced_log_shows_its_shape(batch, interval):
+    lines = sglang_forced_lines(random.Random(1), 2.27, count=400, batch=batch, interval=interval)
+    log = save(sglang_start(interval) + lines, "server.log")
+
+    verdict = verify(log, al=2.27)
+
+    assert (verdict.verdict, verdict.shape) == ("verified", "forced")
+    assert verify(log, real=True).verdict == "mismatch"
+
+
+@each_setting
+def test_a_real_log_is_a_mismatch_although_its_mean_fits(batch, interval):
+    lines = sglang_real_lines(random.Random(1), REAL, count=200, batch=batch, interval=interval)
+    log = save(sglang_start(interval) + lines, "server.log")
+
+    verdict = verify(log, al=2.27)
+
+    assert (verdict.verdict, verdict.shape) == ("mismatch", "real")
+    assert verify(log, real=True).verdict == "verified"
+
+
+@pytest.mark.parametrize("start", ["", sglang_start(steps=2), sglang_start(steps=3)], ids=["no k", "k=2", "k=3"])
+def test_lines_of_one_whole_length_are_never_verified_as_real(start):
+    log = save(start + sglang_line(3) * 500, "server.log")
+
+    assert verify(log, real=True).verdict != "verified"
+    assert verify(log, al=3).verdict == "verified"
+
+
+@pytest.mark.parametrize("interval", [1, 10])
+def test_a_short_interval_is_told_from_the_means_if_the_log_has_lost_its_start(interval):
+    log = save(sglang_forced_lines(random.Random(1), 2.27, count=400, batch=1, interval=interval), "server.log")
+
+    verdict = verify(log, al=2.27)
+
+    assert (verdict.verdict, verdict.draws) == ("verified", 400 * interval)
+
+
+def test_a_long_interval_is_told_from_the_clock_and_is_not_taken_for_a_real_run():
+    log = ""
+    for number, line in enumerate(sglang_forced_lines(random.Random(1), 2.27, 59, interval=1000).splitlines()):
+        throughput = 1000 * 32 * 2.27 / 60  # each line takes a minute
+        log += f"{line.replace('10:15:02', f'10:{number:02}:02')}, gen throughput (token/s): {throughput:.2f}\n"
+    save(log, "server.log")
+
+    assert verify("server.log", al=2.27).verdict == "verified"
+    assert verify("server.log", real=True).verdict == "unverified"

@@ -119,17 +119,22 @@ def _real_draws(line: Line) -> int:
 
 
 def _best_log_chance(lines: Mapping[Line, int], mean: float, fits: list[Fit]) -> float:
-    log_chances: list[float] = []
-    for fit in fits:
-        totals = dict.fromkeys(STEADY_SHARES, 0.0)
-        for line, repeats in lines.items():
-            if_steady = _chance(line.length, mean, fit.steady_variance(line), fit.draws(line))
-            if_uneven = _chance(line.length, mean, fit.uneven_variance(line), LOGGED_PARTS)
-            for share in STEADY_SHARES:
-                chance = share * if_steady + (1 - share) * if_uneven
-                totals[share] += repeats * math.log(chance + SMALLEST_CHANCE)
-        log_chances += totals.values()
-    return max(log_chances)
+    # A batch of one is steady even in a sweep whose larger batches never are, so each gets its own share.
+    of_one = {line: repeats for line, repeats in lines.items() if line.batch_size == 1}
+    of_several = {line: repeats for line, repeats in lines.items() if line.batch_size > 1}
+    return max(_log_chance(of_one, mean, fit) + _log_chance(of_several, mean, fit) for fit in fits)
+
+
+def _log_chance(lines: Mapping[Line, int], mean: float, fit: Fit) -> float:
+    """Return the logarithm of the chance of these lines, at the share of steady ones that suits them best."""
+    totals = dict.fromkeys(STEADY_SHARES, 0.0)
+    for line, repeats in lines.items():
+        if_steady = _chance(line.length, mean, fit.steady_variance(line), fit.draws(line))
+        if_uneven = _chance(line.length, mean, fit.uneven_variance(line), LOGGED_PARTS)
+        for share in STEADY_SHARES:
+            chance = share * if_steady + (1 - share) * if_uneven
+            totals[share] += repeats * math.log(chance + SMALLEST_CHANCE)
+    return max(totals.values())
 
 
 def _chance(length: float, mean: float, variance: float, parts: int) -> float:

@@ -2,8 +2,11 @@
 
 import random
 
+import numpy as np
 import pytest
 from engine_output import sglang_forced_lines, sglang_line, sglang_real_lines, sglang_start
+from simulated_engines import sglang
+from simulated_engines.traffic import Run
 from support import save
 
 from synthaccept import verify
@@ -11,10 +14,11 @@ from synthaccept import verify
 REAL = [3000, 3000, 2300, 1700]
 """The steps that accepted 0, 1, 2 and 3 drafts, in a real run whose mean is 2.27."""
 
-each_setting = pytest.mark.parametrize(("batch", "interval"), [(1, 40), (64, 40), (1, 1), (16, 1), (4, 10), (64, 100)])
+SETTINGS = [(1, 40), (64, 40), (1, 1), (16, 1), (4, 10)]
+"""Batch sizes, each with the number of steps in a line."""
 
 
-@each_setting
+@pytest.mark.parametrize(("batch", "interval"), SETTINGS)
 def test_a_forced_log_shows_its_shape(batch, interval):
     lines = sglang_forced_lines(random.Random(1), 2.27, count=400, batch=batch, interval=interval)
     log = save(sglang_start(interval) + lines, "server.log")
@@ -25,7 +29,28 @@ def test_a_forced_log_shows_its_shape(batch, interval):
     assert verify(log, real=True).verdict == "mismatch"
 
 
-@each_setting
+def test_long_lines_of_large_batches_vary_as_unlike_real_requests_would_and_show_no_shape():
+    lines = sglang_forced_lines(random.Random(1), 2.27, count=400, batch=64, interval=100)
+    log = save(sglang_start(100) + lines, "server.log")
+
+    verdict = verify(log, al=2.27)
+
+    assert (verdict.verdict, verdict.shape) == ("verified", "unknown")
+    assert verify(log, real=True).verdict == "unverified"
+
+
+@pytest.mark.parametrize("al", [3.51, 3.78])
+@pytest.mark.parametrize("batch", [4, 16])
+def test_a_forced_sweep_whose_batches_are_steady_only_at_one_request_is_not_taken_for_real(al, batch, tmp_path):
+    run = Run(al=al, drafts=135_000, output_tokens=256, batch=batch, sweep=True)
+    log = tmp_path / "server.log"
+    sglang.write_log(run, np.random.default_rng(0), log)
+
+    assert verify(log, al=al).verdict == "verified"
+    assert verify(log, real=True).verdict != "verified"
+
+
+@pytest.mark.parametrize(("batch", "interval"), [*SETTINGS, (64, 100)])
 def test_a_real_log_is_a_mismatch_although_its_mean_fits(batch, interval):
     lines = sglang_real_lines(random.Random(1), REAL, count=200, batch=batch, interval=interval)
     log = save(sglang_start(interval) + lines, "server.log")

@@ -7,7 +7,10 @@ import pytest
 from stand_in_cluster import SWEEP_RUN
 from support import PROGRAM, columns, wait_for
 
-pytestmark = pytest.mark.usefixtures("queue")
+
+@pytest.fixture(autouse=True)
+def jobs_run_in_the_background(queue):
+    queue.turn_on("background")
 
 
 def let_go(status):

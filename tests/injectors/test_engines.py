@@ -93,6 +93,7 @@ TRTLLM_WITH_TWO_LENGTHS = trtllm(3, num_nextn_predict_layers=1)
         ("sglang", sglang(3, speculative_num_draft_tokens=8), None, 3),
         ("sglang", algorithm("dflash", num_steps=1, num_draft_tokens=8), None, 7),
         ("sglang", algorithm("DFLASH", dflash_block_size=16), None, 15),
+        ("sglang", algorithm("DFLASH") | {"speculative-dflash-": 8}, None, 7),
         ("sglang", algorithm("DSPARK", dspark_block_size=6), None, 6),
         ("sglang", algorithm("NGRAM"), None, 11),
         ("sglang", algorithm("EAGLE"), None, None),
@@ -289,6 +290,7 @@ def test_a_ragged_verify_mode_gets_a_warning(name):
     assert limit.effect == "warn"
 
 
+SGLANG_SMALL_TREE = algorithm("EAGLE", num_steps=4, eagle_topk=2, num_draft_tokens=3)
 TRTLLM_TWO_MODEL_AND_ADAPTIVE = trtllm(eagle3_one_model=False, max_concurrency=8)
 
 
@@ -306,6 +308,8 @@ TRTLLM_TWO_MODEL_AND_ADAPTIVE = trtllm(eagle3_one_model=False, max_concurrency=8
         ("sglang", algorithm("DSPARK"), f"{SGLANG_IMAGE}:v0.5.17", "3.78", ["refuse"]),
         ("sglang", algorithm("DSPARK"), f"{SGLANG_IMAGE}:v0.5.17", "4", []),
         ("sglang", algorithm("UNO", adaptive=True), None, "2", ["refuse", "refuse"]),
+        ("sglang", SGLANG_SMALL_TREE, None, "3", []),
+        ("sglang", SGLANG_SMALL_TREE, None, "3.1", ["refuse"]),
         ("trtllm", trtllm(), f"{TRTLLM_IMAGE}:1.1.0", "2", ["refuse"]),
         ("trtllm", trtllm(), f"{TRTLLM_IMAGE}:1.2.0", "2", []),
         ("trtllm", trtllm(), f"{TRTLLM_IMAGE}:1.2.0", "3", ["warn"]),

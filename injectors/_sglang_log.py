@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from synthaccept.engine_api.counts import Counts, Line, ServerSetup, interval_histogram
+from synthaccept.engine_api.counts import MAX_LENGTH, Counts, Line, ServerSetup, interval_histogram
 from synthaccept.values import whole
 
 START_MARKER = b"decode_log_interval"
@@ -42,8 +42,6 @@ SECONDS_IN_A_DAY = 86_400
 
 LENGTH_ROUNDING = 0.005
 """How far a logged length, which has two decimals, can be from the true one."""
-MAX_LENGTH = 64
-"""An interval whose mean length is above this is not believed."""
 LARGEST_EXACT_BATCH = 16
 """Larger batch sizes are kept to a power of two, so that the number of different lines stays small."""
 
@@ -64,26 +62,26 @@ def stated_seed(setup: ServerSetup) -> int | None:
     return whole(setup.worker.arg("random-seed"))
 
 
-def read(lines: bytes, setup: ServerSetup, arguments: dict[str, Any]) -> dict[str, Counts]:
-    """Return the counts of each rank. `arguments` keeps what earlier lines of the launch have shown of the server."""
+def read(lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> dict[str, Counts]:
+    """Return the counts of each rank. `memory` keeps the server's arguments, as they were logged or inferred."""
     first_line = lines[: lines.find(b"\n")]
     if START_MARKER in first_line:  # a log is divided at that line, so it can only be the first
         for name in ARGUMENTS:
             if value := re.search(ARGUMENT_PATTERN % (name.encode(), name.encode()), first_line):
-                arguments[name] = int(value[1])
+                memory[name] = int(value[1])
 
     counts_by_rank = {}
     for rank, figures in _figures_by_rank(lines).items():
-        if not stated_steps(setup) and "decode_log_interval" not in arguments:
-            _infer_interval(lines, rank, figures, arguments)
-        steps = arguments.get("decode_log_interval") or stated_steps(setup) or DEFAULT_STEPS
-        ranks = 1 if rank else setup.ranks or arguments.get("dp_size")
+        if not stated_steps(setup) and "decode_log_interval" not in memory:
+            _infer_interval(lines, rank, figures, memory)
+        steps = memory.get("decode_log_interval") or stated_steps(setup) or DEFAULT_STEPS
+        ranks = 1 if rank else setup.ranks or memory.get("dp_size")
 
         counts = _count(figures, steps)
-        if ranks is None or arguments.get("interval_is_longer"):  # then the spread of the lines says nothing
+        if ranks is None or memory.get("interval_is_longer"):  # then the spread of the lines says nothing
             counts = counts._replace(lines={})
-        k = setup.draft_length or arguments.get("speculative_num_steps", 0)
-        seed = arguments.get("random_seed", stated_seed(setup))
+        k = setup.draft_length or memory.get("speculative_num_steps", 0)
+        seed = memory.get("random_seed", stated_seed(setup))
         counts_by_rank[rank.decode(errors="replace").strip(" ]")] = counts._replace(
             drafted=k * counts.drafts, ranks=ranks, seed=seed
         )
@@ -144,14 +142,14 @@ def _count(figures: Figures, steps: int) -> Counts:
     )
 
 
-def _infer_interval(lines: bytes, rank: bytes, figures: Figures, arguments: dict[str, Any]) -> None:
+def _infer_interval(lines: bytes, rank: bytes, figures: Figures, memory: dict[str, Any]) -> None:
     """Note what the lines of a log that has lost its start show of its interval, if there are enough of them."""
     lengths = list(itertools.chain.from_iterable(figures.values()))
     if len(lengths) < FEWEST_LINES_TO_TELL:
         return
 
-    arguments["decode_log_interval"] = _steps_by_grid(set(lengths))
-    arguments["interval_is_longer"] = _steps_by_clock(lines, rank) > MOST_STEPS_BY_CLOCK
+    memory["decode_log_interval"] = _steps_by_grid(set(lengths))
+    memory["interval_is_longer"] = _steps_by_clock(lines, rank) > MOST_STEPS_BY_CLOCK
 
 
 def _steps_by_grid(lengths: set[float]) -> int:

@@ -6,7 +6,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from synthaccept.engine_api.counts import Counts, Sample, ServerSetup, from_sparse_histogram, interval_histogram
+from synthaccept.engine_api.counts import (
+    MAX_LENGTH,
+    Counts,
+    Sample,
+    ServerSetup,
+    from_sparse_histogram,
+    interval_histogram,
+)
 from synthaccept.engine_api.injector import Injector
 from synthaccept.engine_api.law import Law
 from synthaccept.model import Worker
@@ -102,7 +109,7 @@ def _read_gauge(samples: Sequence[Sample], setup: ServerSetup) -> Counts | None:
         return None
 
     length = max((sample.value for sample in samples if sample.name == LENGTH_GAUGE), default=0)
-    if not 1 <= length <= _sglang_log.MAX_LENGTH:  # 0 means that there was no data
+    if not 1 <= length <= MAX_LENGTH:  # 0 means that there was no data
         return None
 
     # Without a recipe the number of steps is a guess, and a whole length may be that of a single draw.

@@ -157,7 +157,9 @@ def _rates(listed: bytes) -> tuple[float, ...]:
         rates = tuple(float(rate) for rate in listed.split(b","))
     except ValueError:
         return ()
-    return rates if max(rates) <= 1 else ()
+    if max(rates) > 1 or list(rates) != sorted(rates, reverse=True):  # a step reaches a position through those before
+        return ()
+    return rates
 
 
 def _drafts(accepted: int, drafted: int, rates: Sequence[float]) -> float:

@@ -14,6 +14,9 @@ from synthaccept.model import Worker
 MAX_INDEX_DIGITS = 3
 """A label with more digits is no position in a draft, and must not set the size of a tuple."""
 
+MAX_LENGTH = 64
+"""An interval whose mean length is above this is not believed."""
+
 NEARLY_ALL = 0.97
 """A rate by position counts as 1 from here, since a few steps are cut short."""
 

@@ -143,7 +143,10 @@ class Injector:
     log_markers: tuple[bytes, ...] = ()
     """`read_log` is given only text that holds one of these."""
     start_markers: tuple[bytes, ...] = ()
-    """Those of its log markers that a server writes as it starts. A log is divided there."""
+    """Those of its log markers that a server writes as it starts.
+
+    If it has any, a log is divided there, and by the pod or process that wrote each line.
+    """
     output_signs: tuple[bytes, ...] = ()
     """Text by which its log or metrics can be known when they hold no counts."""
     evidence_advice = ""

@@ -1,4 +1,4 @@
-"""How a forced engine draws the length of each step. The statistics know nothing else about an engine."""
+"""How a forced engine draws the length of each step. docs/verify.md has the law of each engine."""
 
 from __future__ import annotations
 
@@ -7,14 +7,12 @@ from typing import Final, Literal, NamedTuple
 TWO_POINT: Final = "two-point"
 """A step emits floor(AL) + 1 tokens with probability AL - floor(AL), and otherwise floor(AL)."""
 
-GEOMETRIC: Final = "geometric"
-"""Each draft is accepted with one chance p, where p + ... + p^k = AL - 1. That looks like a real run."""
-
 
 class Law(NamedTuple):
     """An engine's law. A launch that gives a rate for each position replaces its distribution with those rates."""
 
     distribution: Literal["two-point", "geometric"] = TWO_POINT
+    """Under `geometric`, each draft has one chance p, where p + ... + p^k = AL - 1. That looks like a real run."""
     one_draw_per_batch: bool = False
     """All the requests of a step get the same length."""
     ranks_share_draws: bool = False

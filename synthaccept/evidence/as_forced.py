@@ -14,7 +14,7 @@ PART_ALPHA = 1e-6
 """The chance of a false mismatch that all the single readings share. It adds next to nothing to the total's 0.1%."""
 
 LOGGED_LENGTH_ROUNDING = 1e-4
-RATES_ROUNDING = 0.005
+TYPED_RATES_ERROR = 0.005
 """How far a log may have rounded the length that was asked for, and how far rates that were typed may miss it."""
 
 
@@ -75,6 +75,8 @@ def _wrong_shape(part: Part, length: float, alpha: float) -> str | None:
 def _how_draws_may_be_shared(reading: Reading) -> str:
     if pooling.is_running_mean(reading.counts):
         return "a running mean can stray that far, so give the log or the metrics"
+    if reading.counts.batches:
+        return "that is within the noise only if its batches differed much in size, so give the log, which shows them"
     if reading.law.ranks_share_draws:
         return "that is within the noise only if it has several ranks, so give their number"
     return "that is within the noise only if the servers drew alike, so verify each by itself"
@@ -84,12 +86,14 @@ def _wrong_launches(readings: Sequence[Reading], length: float, is_inherited: bo
     """Yield a reason for each launch or engine that reports another length, or no switch."""
     for reading in readings:
         asked = reading.counts.asked
-        rounding = RATES_ROUNDING if reading.counts.rates else LOGGED_LENGTH_ROUNDING
+        rounding = TYPED_RATES_ERROR if reading.counts.rates else LOGGED_LENGTH_ROUNDING
         if asked is not None and abs(asked - length) > rounding:
             yield f"{reading.name}: it was launched with a switch for {asked:g}"
         elif reading.counts.forced is False:
             if reading.kind != LAUNCH:
                 yield f"{reading.name}: it says that it has no switch, or ignores it"
+            elif not (reading.injector and reading.injector.variables):
+                yield f"{reading.name}: it was launched with no switch"
             elif not is_inherited:
                 yield f"{reading.name}: it was launched with no switch, unless it inherited one"
 
@@ -107,7 +111,8 @@ def _too_little_evidence(
     if comparison.allowance > claim.tolerance:
         yield f"the outputs are too short for a tolerance of {claim.tolerance:g}; run longer ones"
 
-    cuts_are_shown = shape == shapes.FORCED or total.counts.requests
+    are_usual_cuts = shape == shapes.FORCED and cut_steps.can_all_be_cuts(total, is_forced=False)
+    cuts_are_shown = are_usual_cuts or total.counts.forced or total.counts.requests
     if comparison.mean - total.counts.mean > claim.tolerance and not cuts_are_shown:
         yield "the mean fits only if its short steps were cut; give the metrics, which count the requests"
 

@@ -8,10 +8,10 @@ from synthaccept.evidence import findings, pooling, shapes
 from synthaccept.evidence.claim import Claim
 from synthaccept.evidence.findings import Findings, Part
 from synthaccept.evidence.pooling import PooledReadings
-from synthaccept.evidence.reading import LAUNCH, METRICS, RESULT
+from synthaccept.evidence.reading import LAUNCH, METRICS, RESULT, Reading
 
-SMALLEST_LAUNCH = 0.05
-"""A launch with a smaller share of the drafts, such as one that only warmed up, need not show its own shape."""
+MOST_UNTOLD_SHARE = 0.05
+"""Launches that show no shape of their own, as when they only warmed up, may together have this share of the drafts."""
 
 MOST_TWO_POINT_SHARE = 0.25
 """If more of a log's drafts lie in intervals that look forced, it may hold the lines of several servers."""
@@ -22,7 +22,7 @@ def judge(pooled: PooledReadings, claim: Claim) -> Findings:
     shape = findings.shape(pooled, parts, claim)
 
     forced_parts = [part for part in parts if part.is_surely_forced]
-    if not forced_parts and shape == shapes.FORCED and not claim.running_requests:
+    if not forced_parts and shape == shapes.FORCED and not claim.is_running:
         forced_parts = [part for part in parts if part.is_likely_forced]
 
     contradictions: list[str] = []
@@ -61,16 +61,29 @@ def _parts_that_may_be_forced(pooled: PooledReadings, parts: Sequence[Part], cla
     if launches and findings.launch_shows_real(pooled, parts, claim):  # those lines cover every worker of the job
         return
 
-    real_names = {part.reading.name for part in parts if part.is_likely_real or part.reading.counts.forced is False}
-    all_drafts = sum(reading.counts.drafts for reading in pooled.surely_distinct)
-    launches_with_drafts = pooling.by_launch(reading for reading in pooled.surely_distinct if reading.kind != RESULT)
-    for ranks in launches_with_drafts:
-        is_large = sum(rank.counts.drafts for rank in ranks) > SMALLEST_LAUNCH * all_drafts
-        if len(launches_with_drafts) > 1 and is_large and not any(rank.name in real_names for rank in ranks):
-            yield f"{ranks[0].name}: its own counts cannot tell real from forced"
+    for ranks in _launches_without_a_shape(pooled, parts):
+        yield f"{ranks[0].name}: its own counts cannot tell real from forced"
 
     for reading in pooled.with_drafts:
         counts = reading.counts
         is_mixed = len(counts.positions) > 1 and counts.two_point_drafts > MOST_TWO_POINT_SHARE * counts.drafts
         if is_mixed and counts.forced is None:
             yield f"{reading.name}: many of its lines look forced; if several servers wrote it, give each one's log"
+
+
+def _launches_without_a_shape(pooled: PooledReadings, parts: Sequence[Part]) -> list[list[Reading]]:
+    """Return those of several launches that are not shown to be real, unless they have next to no drafts in all."""
+    real_names = {part.reading.name for part in parts if part.is_likely_real or part.reading.counts.forced is False}
+    launches = pooling.by_launch(reading for reading in pooled.surely_distinct if reading.kind != RESULT)
+
+    untold = []
+    untold_drafts = 0.0
+    for ranks in launches:
+        if not any(rank.name in real_names for rank in ranks):
+            untold.append(ranks)
+            untold_drafts += sum(rank.counts.drafts for rank in ranks)
+
+    all_drafts = sum(reading.counts.drafts for reading in pooled.surely_distinct)
+    if len(launches) == 1 or untold_drafts <= MOST_UNTOLD_SHARE * all_drafts:
+        return []
+    return untold

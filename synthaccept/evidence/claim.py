@@ -28,7 +28,11 @@ class Claim(NamedTuple):
     """For a job that still runs, the most requests that it serves at once. 0 for a run that has ended."""
 
     @property
+    def is_running(self) -> bool:
+        return self.running_requests > 0
+
+    @property
     def alpha(self) -> float:
-        if self.running_requests:
+        if self.is_running:
             return RUNNING_ALPHA
         return ALPHA

@@ -18,16 +18,19 @@ SHORTEST_OUTPUT = 16
 CUTS_IN_A_REQUEST = 2
 SPARE_CUTS = 2
 
-RATE_ROUNDING = 0.001
-"""How far a logged rate can be from the true one."""
+SMALLEST_RATE = 0.001
+"""A log gives its rates to three decimals, so a smaller one may be lost."""
 
 MOST_ALLOWANCE = 0.025
 """How far a mean alone may be too low if the requests were not counted. Any more would hide an error of 0.05."""
 
 
 def most_accepted(counts: Counts) -> int:
-    """Return the largest number of drafts that steps accepted."""
-    return sum(count > RATE_ROUNDING * counts.drafts for count in counts.positions)
+    """Return the largest number of drafts that more than a very few steps accepted."""
+    for position, count in enumerate(counts.positions):
+        if count <= SMALLEST_RATE * counts.drafts:
+            return position
+    return len(counts.positions)
 
 
 def short_steps(counts: Counts) -> float:
@@ -44,14 +47,14 @@ def requests(reading: Reading, output_tokens: float = USUAL_OUTPUT) -> float:
     return (counts.requests or counts.drafts * counts.mean / output_tokens) + reading.uncounted_requests
 
 
-def explain_short_steps(reading: Reading, is_forced: bool) -> bool:
+def can_all_be_cuts(reading: Reading, is_forced: bool) -> bool:
     """Return whether there were enough requests for all short steps. `is_forced` says that forcing is already shown."""
     output_tokens = USUAL_OUTPUT
     if is_forced and reading.law.pads_first_step:
         output_tokens = SHORTEST_OUTPUT
 
     cuts = CUTS_IN_A_REQUEST * requests(reading, output_tokens)
-    return short_steps(reading.counts) <= cuts + SPARE_CUTS + RATE_ROUNDING * reading.counts.drafts
+    return short_steps(reading.counts) <= cuts + SPARE_CUTS + SMALLEST_RATE * reading.counts.drafts
 
 
 def mean_without_short_steps(counts: Counts) -> float:
@@ -84,7 +87,7 @@ def allowance_with_positions(reading: Reading, length: float) -> float:
 def allowance_for_mean(reading: Reading, length: float) -> float:
     """Return how far cut last steps can lower a mean that has no positions. On average, each loses half its drafts."""
     counts = reading.counts
-    if counts.batches:  # the counters of batches count a step's tokens before the limit cuts them
+    if counts.batches:  # counters of whole batches are taken to count a step before the limit cuts it, as SGLang's do
         return 0
 
     allowance = requests(reading) / counts.drafts * (length - 1) / 2

@@ -30,29 +30,29 @@ class Part(NamedTuple):
     """A reading that is judged by itself, and what its counts say about its shape."""
 
     reading: Reading
-    odds: float
+    log_odds: float
     """The log odds that it is forced."""
-    launch_odds: float
+    launch_log_odds: float
     """Their mean over the ranks of its launch, among which luck could single one out."""
-    likely: float
-    sure: float
+    likely_threshold: float
+    sure_threshold: float
     """The log odds, either way, that count as likely and as sure. They rise with the number of parts."""
 
     @property
     def is_likely_forced(self) -> bool:
-        return self.launch_odds > self.likely or self.is_surely_forced
+        return self.launch_log_odds > self.likely_threshold or self.is_surely_forced
 
     @property
     def is_surely_forced(self) -> bool:
-        return self.odds > self.sure
+        return self.log_odds > self.sure_threshold
 
     @property
     def is_likely_real(self) -> bool:
-        return self.launch_odds < -self.likely or self.is_surely_real
+        return self.launch_log_odds < -self.likely_threshold or self.is_surely_real
 
     @property
     def is_surely_real(self) -> bool:
-        return self.odds < -self.sure and not spread.only_repeat(self.reading.counts.lines)
+        return self.log_odds < -self.sure_threshold and not spread.only_repeat(self.reading.counts.lines)
 
 
 def parts(pooled: PooledReadings, claim: Claim) -> list[Part]:
@@ -88,16 +88,22 @@ def described_shape(reading: Reading) -> str:
 
 def shape(pooled: PooledReadings, parts: Sequence[Part], claim: Claim) -> str:
     """Return the shape of the whole run. It is unknown if nothing tells, or if its parts differ."""
-    is_real = any(part.is_surely_real for part in parts)
-    if any(part.is_surely_forced for part in parts):
-        return shapes.UNKNOWN if is_real else shapes.FORCED
-    if is_real:
-        return shapes.REAL
+    counts_show_forced = any(part.is_surely_forced for part in parts)
+    counts_show_real = any(part.is_surely_real for part in parts)
+    if counts_show_forced or counts_show_real:
+        return _one_of(counts_show_forced, counts_show_real)
 
-    is_forced = any(reading.counts.forced for reading in pooled.readings)
-    is_real = launch_shows_real(pooled, parts, claim)
-    if not is_real and any(part.is_likely_forced for part in parts):
-        is_forced = True
+    launch_says_forced = any(reading.counts.forced for reading in pooled.readings)
+    launch_says_real = launch_shows_real(pooled, parts, claim)
+    if launch_says_forced or launch_says_real:
+        return _one_of(launch_says_forced, launch_says_real)
+
+    if any(part.is_likely_forced for part in parts):
+        return shapes.FORCED
+    return shapes.UNKNOWN
+
+
+def _one_of(is_forced: bool, is_real: bool) -> str:
     if is_forced == is_real:
         return shapes.UNKNOWN
     return shapes.FORCED if is_forced else shapes.REAL

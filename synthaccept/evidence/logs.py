@@ -6,7 +6,6 @@ A launch ends where its server starts again. Lines of different pods or processe
 from __future__ import annotations
 
 import collections
-import functools
 import itertools
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -35,16 +34,19 @@ PREFIXED_LINE = re.compile(rb"\n(?!\[\d)(?:%s|(?:%s)?%s)" % (COLLECTOR_PREFIX, C
 WRITER = re.compile(rb"(%s|)(?:%s)?(%s|)" % (COLLECTOR_PREFIX, COLLECTOR_TIME, PROCESS_PREFIX))
 """Matches the start of any line, and captures the pod and the process that it names, which may be empty."""
 
-LONG_CHUNK = 1 << 20
-"""A shorter chunk, such as the last, is searched for the markers of every engine."""
+PREFILL_POD = re.compile(rb"(?!.*(?:decode|agg)).*(?<!chunked.)(?<!chunked)prefill", re.IGNORECASE)
+"""The name of a prefill worker's pod. A prefill worker may stay real in a forced job."""
 
 MOST_LAUNCHES = 100
 """Beyond this many launches of one writer, those that look alike are added up, so that memory stays flat."""
 
 Writer = tuple[bytes, ...]
+"""The pod and the process that a line names."""
+
+NO_WRITER: Writer = (b"", b"")
 
 
-class _Launch:
+class _LoggedLaunch:
     """What one server has logged since it started."""
 
     def __init__(self, injector: Injector, writer: Writer) -> None:
@@ -62,7 +64,7 @@ class _Launch:
     def says_anything(self) -> bool:
         return self.has_drafts or bool(_switches(self.counts_by_rank))
 
-    @functools.cached_property
+    @property
     def likeness(self) -> Hashable:
         """What ended launches that are added up have in common: their switch, and roughly their counts."""
         figures = set()
@@ -81,14 +83,23 @@ def _switches(counts_by_rank: Mapping[str, Counts]) -> set[tuple[bool | None, fl
     return {(counts.forced, counts.asked) for counts in counts_by_rank.values() if counts.forced is not None}
 
 
-def _end_launch(launches: list[_Launch]) -> None:
-    """End the last of one writer's launches, and begin the next."""
-    ended = launches[-1]
-    if len(launches) > MOST_LAUNCHES:
-        alike = next(launch for launch in launches if launch.likeness == ended.likeness)
-        if alike is not ended:
-            alike.add(launches.pop().counts_by_rank)
-    launches.append(_Launch(ended.injector, ended.writer))
+class _History:
+    """The launches of one writer, of which the last still runs."""
+
+    def __init__(self, injector: Injector, writer: Writer) -> None:
+        self.launches = [_LoggedLaunch(injector, writer)]
+        self._first_by_likeness: dict[Hashable, _LoggedLaunch] = {}
+
+    @property
+    def current(self) -> _LoggedLaunch:
+        return self.launches[-1]
+
+    def start_again(self) -> None:
+        ended = self.current
+        alike = self._first_by_likeness.setdefault(ended.likeness, ended)
+        if alike is not ended and len(self.launches) > MOST_LAUNCHES:
+            alike.add(self.launches.pop().counts_by_rank)
+        self.launches.append(_LoggedLaunch(ended.injector, ended.writer))
 
 
 class LogReader:
@@ -99,56 +110,56 @@ class LogReader:
         self._setup = setup
         self._launch_parser = LaunchParser(name, setup)
         self._launch_lines: list[Reading] = []
-        self._launches: dict[tuple[Injector, Writer], list[_Launch]] = {}
-        self._counting: Injector | None = None
-        """The engine that last counted drafts."""
+        self._histories: dict[tuple[Injector, Writer], _History] = {}
 
     def feed(self, lines: bytes) -> None:
         """Read some more whole lines."""
         if b"\x1b" in lines:  # this test is much faster than the pattern
             lines = COLOUR_CODE.sub(b"", lines)
 
-        for injector in self._possible_engines(lines):
-            markers = [marker for marker in injector.log_markers if marker in lines]
-            if markers:
-                start_markers = [marker for marker in markers if marker in injector.start_markers]
-                for writer, own_lines in _by_writer(lines, markers).items():
-                    self._read(injector, writer, own_lines, start_markers)
+        for injector in registry.every():
+            markers = [marker for marker in injector.log_markers if _holds(lines, marker)]
+            if not markers:
+                continue
+
+            start_markers = [marker for marker in markers if marker in injector.start_markers]
+            lines_by_writer = {NO_WRITER: lines}
+            if injector.start_markers:  # any other injector may need all lines, whoever wrote them
+                lines_by_writer = _by_writer(lines, markers)
+            for writer, own_lines in lines_by_writer.items():
+                self._read(injector, writer, own_lines, start_markers)
         self._launch_lines += self._launch_parser.feed(lines)
 
-    def _possible_engines(self, lines: bytes) -> Sequence[Injector]:
-        """Return the injectors whose markers are worth searching for. In the thick of a long log, that is one."""
-        if self._counting and len(lines) > LONG_CHUNK and any(marker in lines for marker in self._counting.log_markers):
-            return [self._counting]
-        return registry.every()
-
     def _read(self, injector: Injector, writer: Writer, lines: bytes, start_markers: Sequence[bytes]) -> None:
-        launches = self._launches.setdefault((injector, writer), [_Launch(injector, writer)])
+        history = self._histories.setdefault((injector, writer), _History(injector, writer))
         starts = {start for start, _end in _marked_lines(lines, start_markers)}
 
         for begin, end in itertools.pairwise([*sorted({0, *starts}), len(lines)]):
             piece = lines[begin:end]
             if begin not in starts and not any(marker in piece for marker in injector.log_markers):
                 continue
-            if begin in starts and launches[-1].has_drafts:
-                _end_launch(launches)
+            if begin in starts and history.current.has_drafts:
+                history.start_again()
 
-            counts_by_rank = injector.read_log_by_rank(piece, self._setup, launches[-1].memory)
-            if len(_switches(counts_by_rank) | _switches(launches[-1].counts_by_rank)) > 1:
-                _end_launch(launches)  # it ended before it verified a draft
-            launches[-1].add(counts_by_rank)
-            if launches[-1].has_drafts:
-                self._counting = injector
+            memory = history.current.memory
+            counts_by_rank = injector.read_log_by_rank(piece, self._setup, memory)
+            if len(_switches(counts_by_rank) | _switches(history.current.counts_by_rank)) > 1:
+                history.start_again()  # the last launch ended before it verified a draft
+                history.current.memory = memory
+            history.current.add(counts_by_rank)
 
     def readings(self) -> list[Reading]:
         """Return a reading for each of srtctl's launch lines, and then one for each rank of each launch."""
+        readings = list(self._launch_lines)
         launches_by_writer = []
-        for (_injector, writer), launches in self._launches.items():
-            telling = [launch for launch in launches if launch.says_anything]
-            if telling and b"prefill" not in writer[0].lower():  # a prefill worker may stay real in a forced job
+        for (injector, (pod, _process)), history in self._histories.items():
+            telling = [launch for launch in history.launches if launch.says_anything]
+            if telling and PREFILL_POD.match(pod):
+                name = f"{self._name} ({_writer_name(telling[0])})"
+                readings.append(Reading(name, LOG, injector, Counts(), note="it was left out, as a prefill worker"))
+            elif telling:
                 launches_by_writer.append(telling)
 
-        readings = list(self._launch_lines)
         for launches in launches_by_writer:
             for number, launch in enumerate(launches, start=1):
                 details = []
@@ -159,11 +170,11 @@ class LogReader:
                 readings += self._readings_of(launch, details)
 
         if not launches_by_writer:  # the verdict names the log all the same, and has advice for its engine
-            for injector in dict.fromkeys(injector for injector, _writer in self._launches):
+            for injector in dict.fromkeys(injector for injector, _writer in self._histories):
                 readings.append(Reading(self._name, LOG, injector, Counts()))
         return readings
 
-    def _readings_of(self, launch: _Launch, details: Sequence[str]) -> Iterator[Reading]:
+    def _readings_of(self, launch: _LoggedLaunch, details: Sequence[str]) -> Iterator[Reading]:
         name = self._name
         if details:
             name += f" ({', '.join(details)})"
@@ -175,7 +186,12 @@ class LogReader:
             yield Reading(rank_name, LOG, launch.injector, counts, launch=name, rank=rank)
 
 
-def _writer_name(launch: _Launch) -> str:
+def _holds(lines: bytes, marker: bytes) -> bool:
+    """Return whether a marker is among the lines. Most often they lack one of its bytes, which is quick to see."""
+    return all(byte in lines for byte in marker) and marker in lines
+
+
+def _writer_name(launch: _LoggedLaunch) -> str:
     words = [part.decode(errors="replace").strip("[]()|: ") for part in launch.writer if part]
     return " ".join(words) or launch.injector.title
 

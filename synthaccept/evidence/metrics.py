@@ -9,12 +9,12 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import IO
 
-from synthaccept.engine_api.counts import Counts, ServerSetup, interval_histogram
+from synthaccept.engine_api.counts import MAX_LENGTH, Counts, ServerSetup, interval_histogram
 from synthaccept.evidence import scrapes
 from synthaccept.evidence.reading import METRICS, Reading
 from synthaccept.evidence.scrapes import Rank, RankSnapshot, Scrape
 
-LONGEST_LINE = 1 << 20
+LINE_PIECE = 1 << 20
 """A line is read in pieces of this many characters."""
 
 MOMENT_NAME = re.compile(r"metrics-(before|live|every-.*|after|after-c\d.*)\.txt")
@@ -25,9 +25,6 @@ UNEVEN_BATCHES = 2.5
 
 COUNTERS_PREFERENCE = 3
 """Counters are exact, so the gauges of the same scrapes need this many times their draws to be taken instead."""
-
-MAX_INTERVAL_LENGTH = 64
-"""A longer mean between two scrapes is not believed."""
 
 NOTHING_SUBTRACTED = "nothing was subtracted, as the --since scrape is of another server, or the counters were reset"
 
@@ -48,11 +45,11 @@ def read_last_scrape(file: IO[bytes], setup: ServerSetup) -> Scrape:
 
 def _text_lines(file: IO[bytes]) -> Iterator[str]:
     with io.TextIOWrapper(file, "utf-8-sig", errors="replace") as text:
-        while line := text.readline(LONGEST_LINE):
+        while line := text.readline(LINE_PIECE):
             yield line
 
 
-class _Launch:
+class _ScrapedLaunch:
     """What one rank has counted from one start of its server."""
 
     def __init__(self, since: RankSnapshot | None = None) -> None:
@@ -66,7 +63,8 @@ class _Launch:
     def counts(self) -> Counts:
         if self._from_gauges.draws > COUNTERS_PREFERENCE * self._from_counters.draws:
             return self._from_gauges
-        return self._from_counters
+        # The requests include those that run, which can be fewer than at the scrape that was subtracted.
+        return self._from_counters._replace(requests=max(self._from_counters.requests, 0))
 
     def continues_in(self, snapshot: RankSnapshot) -> bool:
         """Return whether a later snapshot is of the same counters, and not of ones that were reset."""
@@ -98,7 +96,7 @@ def _with_batch_sizes(gained: Counts) -> Counts:
     squares = batches + (gained.drafts - batches) * (typical_batch + 1)
     return gained._replace(
         squares=min(squares, gained.drafts**2),
-        intervals=interval_histogram({min(gained.mean, MAX_INTERVAL_LENGTH): gained.drafts}),
+        intervals=interval_histogram({min(gained.mean, MAX_LENGTH): gained.drafts}),
     )
 
 
@@ -111,8 +109,8 @@ class ServerTotals:
         self._is_distinct = is_distinct or "://" in name
         self._since = since
         self._since_is_unused = since is not None
-        self._launches: dict[Rank, list[_Launch]] = {}
-        self._current: dict[tuple[Rank, float | None], _Launch] = {}
+        self._launches: dict[Rank, list[_ScrapedLaunch]] = {}
+        self._current: dict[tuple[Rank, float | None], _ScrapedLaunch] = {}
         """The launch that a rank's next snapshot may continue, by the time at which its counters were made."""
 
     def add(self, scrape: Scrape) -> None:
@@ -124,15 +122,15 @@ class ServerTotals:
                 self._current[rank, snapshot.created] = launch
             launch.add(snapshot)
 
-    def _new_launch(self, rank: Rank, snapshot: RankSnapshot) -> _Launch:
+    def _new_launch(self, rank: Rank, snapshot: RankSnapshot) -> _ScrapedLaunch:
         """Return a launch that starts from `since` if the snapshot continues that, and otherwise from nothing."""
         earlier = (self._since or {}).get(rank)
         if earlier and earlier.created == snapshot.created and (rank, snapshot.created) not in self._current:
-            launch = _Launch(earlier)
+            launch = _ScrapedLaunch(earlier)
             if launch.continues_in(snapshot):
                 self._since_is_unused = False
                 return launch
-        return _Launch()
+        return _ScrapedLaunch()
 
     def readings(self) -> list[Reading]:
         """Return a reading for each launch of each rank."""
@@ -142,7 +140,7 @@ class ServerTotals:
                 readings.append(self._reading(rank, launch, number))
         return readings
 
-    def _reading(self, rank: Rank, launch: _Launch, number: int) -> Reading:
+    def _reading(self, rank: Rank, launch: _ScrapedLaunch, number: int) -> Reading:
         counters_key = None
         labels_key = None
         server = self._identify_server(rank, launch, number)
@@ -170,7 +168,7 @@ class ServerTotals:
             rank=rank.number,
         )
 
-    def _identify_server(self, rank: Rank, launch: _Launch, number: int) -> Hashable:
+    def _identify_server(self, rank: Rank, launch: _ScrapedLaunch, number: int) -> Hashable:
         """Return what other scrapes of this launch have in common with it: a creation time, or else a folder."""
         if launch.created:
             was_reset = self._current[rank, launch.created] is not launch

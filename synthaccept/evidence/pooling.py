@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from synthaccept.engine_api.counts import Counts
+from synthaccept.evidence import cut_steps
 from synthaccept.evidence.claim import Claim
 from synthaccept.evidence.reading import EXPORT, LOG, METRICS, RESULT, Reading
 
@@ -15,6 +16,13 @@ TOTAL_NAME = "all workers"
 
 MOST_POSSIBLE_SHARING = 8
 """Where the evidence does not say how many ranks or servers share a draw, this many are allowed for."""
+
+LARGEST_BATCH = 512
+"""Counters that give only the mean batch size may hide some batches that are this large."""
+
+LONG_RUN_BATCHES = 15_000
+LONG_RUN_DRAWS = 2_000
+"""A finished run of that many batches counts as at least this many draws, or no error of 0.05 could be shown."""
 
 WARM_UP_REQUESTS = 8
 """How many requests with next to no output are allowed for, where requests are not counted."""
@@ -41,7 +49,13 @@ def pool(readings: Sequence[Reading], claim: Claim) -> PooledReadings:
     Metrics, logs and results count the same steps, so only one kind can go into the total.
     """
     launch = _common_launch(readings)
-    with_drafts = [_completed(reading, launch, claim) for reading in readings if reading.counts.drafts > 0]
+    with_drafts = []
+    for reading in readings:
+        if reading.counts.drafts > 0:
+            completed = _with_launch_and_sharing(reading, launch, claim)
+            if completed.counts.batches:
+                completed = _with_uneven_batches(completed, readings, claim)
+            with_drafts.append(completed)
     if not with_drafts:
         return PooledReadings(readings, [], [], [], None)
 
@@ -52,7 +66,7 @@ def pool(readings: Sequence[Reading], claim: Claim) -> PooledReadings:
         if of_kind:
             candidates.append(_latest_of_each(of_kind, key=lambda reading: reading.counters_key))
 
-    summed = max(candidates, key=_worth)
+    summed = max(candidates, key=_weighted_draws)
     return PooledReadings(readings, with_drafts, summed, _surely_distinct(summed), total(summed))
 
 
@@ -76,13 +90,14 @@ def total(readings: Sequence[Reading]) -> Reading:
 
     possible_sharing = max(reading.possible_sharing for reading in readings)
     if first.law.servers_share_draws is None:
-        possible_sharing *= max(len(servers) for servers in _grouped(readings, lambda reading: reading.rank))
+        server_count = max(len(servers) for servers in _grouped(readings, lambda reading: reading.rank))
+        possible_sharing = min(possible_sharing * server_count, MOST_POSSIBLE_SHARING)
     return Reading(
         name=TOTAL_NAME,
         kind=first.kind,
         injector=first.injector,
         counts=counts._replace(squares=squares),
-        possible_sharing=min(possible_sharing, MOST_POSSIBLE_SHARING),
+        possible_sharing=possible_sharing,
         uncounted_requests=sum(reading.uncounted_requests for reading in readings),
     )
 
@@ -120,7 +135,7 @@ def _common_launch(readings: Iterable[Reading]) -> Counts:
     return Counts(forced=forced or None, rates=rates)
 
 
-def _completed(reading: Reading, launch: Counts, claim: Claim) -> Reading:
+def _with_launch_and_sharing(reading: Reading, launch: Counts, claim: Claim) -> Reading:
     """Return a reading with what its engine's law, and the launch in other readings, show about it."""
     counts = reading.counts
     if counts.forced is None:
@@ -142,7 +157,30 @@ def _completed(reading: Reading, launch: Counts, claim: Claim) -> Reading:
     return reading._replace(counts=counts, possible_sharing=possible_sharing, uncounted_requests=uncounted_requests)
 
 
-def _worth(readings: Sequence[Reading]) -> float:
+def _with_uneven_batches(counters: Reading, readings: Sequence[Reading], claim: Claim) -> Reading:
+    """Return counters of batches with the draws that a log shows, and with the fewest that they can stand for.
+
+    They may span a long stretch at a batch of one and a short one at a large batch, whose few draws then weigh most.
+    """
+    counts = counters.counts
+    logs = [reading.counts for reading in readings if reading.kind == LOG and reading.injector is counters.injector]
+    if logged_drafts := sum(log.drafts for log in logs):
+        typical_batch = sum(log.squares for log in logs) / logged_drafts
+        squares = max(counts.squares, typical_batch * counts.drafts)
+        counts = counts._replace(squares=min(squares, counts.drafts**2))
+
+    largest_batch = min(cut_steps.requests(counters), LARGEST_BATCH)
+    most_squares = counts.batches + max(counts.drafts - counts.batches, 0) * (largest_batch + 1)
+    fewest_draws = counts.drafts**2 / most_squares
+    if counts.batches >= LONG_RUN_BATCHES and not claim.is_running:
+        fewest_draws = max(fewest_draws, LONG_RUN_DRAWS)
+
+    possible_sharing = max(counts.draws / fewest_draws, counters.possible_sharing)
+    return counters._replace(counts=counts, possible_sharing=possible_sharing)
+
+
+def _weighted_draws(readings: Sequence[Reading]) -> float:
+    """Return the draws by which one kind of reading is preferred to another."""
     draws = round(total(_surely_distinct(readings)).counts.draws)
     if readings[0].kind == LOG and readings[0].law.one_draw_per_batch:
         return draws * LOG_PREFERENCE

@@ -45,7 +45,7 @@ def _by_positions(reading: Reading) -> float:
     if counts.draws < FEWEST_SURE_DRAWS:
         odds = min(odds, FEW_DRAWS_ODDS)
 
-    if not cut_steps.explain_short_steps(reading, is_forced=bool(counts.forced) or odds > LIKELY):
+    if not cut_steps.can_all_be_cuts(reading, is_forced=bool(counts.forced) or odds > LIKELY):
         return -math.inf
     return odds
 
@@ -69,12 +69,15 @@ def _lack_of_other_lengths(counts: Counts) -> float:
     if len(counts.positions) < 2 or not counts.drafts:
         return 0
 
-    # These are the other lengths of a real run in which each draft has the same chance.
     most = cut_steps.most_accepted(counts)
-    rates = [1.0, *statistics.geometric_rates(counts.mean, len(counts.positions)), 0.0]
-    share_if_real = 1 - rates[max(most - 1, 0)] + rates[most + 1]
+    if any(counts.positions[most:]):  # a cut can make a step shorter than forcing does, but nothing makes one longer
+        return 0
 
-    other_steps = cut_steps.short_steps(counts) - _unproposed(counts)
+    # These are the other lengths that a log would show of a real run in which each draft has the same chance.
+    rates = [1.0, *statistics.geometric_rates(counts.mean, len(counts.positions)), 0.0]
+    share_if_real = 1 - rates[max(most - 1, 0)] + rates[most + 1] - cut_steps.SMALLEST_RATE
+
+    other_steps = max(cut_steps.short_steps(counts) - _unproposed(counts), 0)
     if other_steps * NEAR_ABSENCE >= share_if_real * counts.drafts:
         return 0
     # Real drafts are often much surer at first than later, so the odds count for half.

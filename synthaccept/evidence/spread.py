@@ -15,7 +15,7 @@ from synthaccept.engine_api.counts import Counts, Line
 from synthaccept.evidence import statistics
 
 LOGGED_PARTS = 100
-"""A line gives its mean to two decimals."""
+"""A line is taken to give its mean to two decimals, as SGLang's do."""
 
 STEADY_SHARES = (0.9, 0.5, 0.0)
 """The shares of lines, of which each fit tries all, during which the batch kept its size."""

@@ -141,8 +141,11 @@ def compare_mean(reading: Reading, length: float, alpha: float, has_real_shape: 
     variance = _forced_variance(reading, length)
     noise = _noise(variance, counts.draws, alpha) + reading.law.bias
     slack = max(counts.rounding, LEAST_SLACK)
-    fits = -noise - max(slack, allowance + LEAST_SLACK) <= mean - length <= noise + slack
+    lowest = length - noise - max(slack, allowance + LEAST_SLACK)
+    highest = length + noise + slack
+    fits = lowest <= mean <= highest
 
+    # Sharing is already the worst case, so the other allowances are not added to it.
     noise_if_shared = _noise(variance, counts.draws / reading.possible_sharing, alpha)
     return MeanComparison(mean, allowance, fits, fits_if_shared=fits or abs(mean - length) <= noise_if_shared)
 
@@ -155,7 +158,7 @@ def rates_fit(reading: Reading, length: float, alpha: float) -> bool:
     cut_share = cut_steps.requests(reading) / counts.drafts
 
     for count, rate in zip(counts.positions, rates, strict=False):
-        noise = _noise(rate * (1 - rate), draws, alpha) + cut_steps.RATE_ROUNDING
+        noise = _noise(rate * (1 - rate), draws, alpha) + cut_steps.SMALLEST_RATE
         if not -noise - cut_share * rate <= count / counts.drafts - rate <= noise:
             return False
     return True

@@ -127,7 +127,7 @@ def _sources_without_drafts(readings: Sequence[Reading]) -> list[str]:
     """Return a line for each source that a verdict of verified does not cover."""
     lines = []
     for reading in readings:
-        if reading.kind != LAUNCH and not reading.counts.drafts:
+        if reading.kind != LAUNCH and not reading.counts.drafts and not reading.note:
             lines.append(f"no drafts from {reading.name}")
     return lines
 

@@ -78,3 +78,33 @@ def test_a_launch_that_only_warmed_up_spoils_nothing():
     warm_up = vllm_line([6, 13, 5]).replace("pid=311", "pid=7")
 
     assert verify(save(warm_up + vllm_line([0, 7300, 2700]), "server.log"), al=2.27).verdict == "verified"
+
+
+def test_a_shape_alone_does_not_show_that_a_quarter_of_the_steps_were_placeholders():
+    verdict = verify(save(vllm_line([28_000, 0, 52_560, 19_440]), "server.log"), al=3.27)
+
+    assert verdict.verdict == "unverified"
+    assert "give the metrics" in verdict.reasons[0]
+
+
+@pytest.mark.parametrize("output", [vllm_line, vllm_metrics])
+@pytest.mark.parametrize("steps", [[97_000, 2910, 87, 3], [97_000, 2960, 40, 0], [80_000, 19_920, 80, 0]])
+def test_a_real_run_that_accepts_next_to_nothing_is_not_taken_for_forced(output, steps):
+    assert verify(save(output(steps), "evidence"), real=True).verdict == "unverified"
+
+
+@pytest.mark.parametrize("drafts", [1000, 10_000])
+def test_fewer_requests_may_run_than_at_the_scrape_that_is_subtracted(drafts):
+    def scrape(all_drafts, running):
+        steps = [0, 0.73 * all_drafts, 0.27 * all_drafts, 0]
+        return with_requests(steps, 100) + series("vllm:num_requests_running", 'engine="0"', running)
+
+    before = save(scrape(100_000, running=64), "before.txt")
+    after = save(scrape(100_000 + drafts, running=54), "after.txt")
+
+    assert verify(after, since=before, al=2.27).verdict == "verified"
+
+
+@pytest.mark.parametrize("output", [vllm_line, vllm_metrics])
+def test_rates_that_rise_from_one_position_to_the_next_do_not_show_forcing(output):
+    assert verify(save(output([1000, -500, 0, 500]), "evidence"), al=2).shape == "unknown"

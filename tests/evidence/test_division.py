@@ -155,3 +155,34 @@ def test_the_logs_of_relaunched_and_moved_workers_are_read(path):
     save(vllm_line(REAL), f"7/logs/{path}")
 
     assert verify("7", al=2.27).reasons[0].startswith(f"7/logs/{path}:")
+
+
+def test_many_small_launches_that_cannot_tell_are_not_covered_by_a_real_one():
+    pods = [vllm_line([0, 0, 0, 9000])] * 24 + [vllm_line(REAL)]
+
+    assert verify(save(of_pods(PREFIXES["kubectl"], pods), "all.log"), real=True).verdict == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("pod", "verdict"),
+    [
+        ("dsv4-VllmPrefillWorker-0", "verified"),
+        ("chunked-prefill-0", "mismatch"),
+        ("prefill-heavy-decode-0", "mismatch"),
+    ],
+)
+def test_only_a_prefill_workers_pod_is_left_out_and_it_is_named(pod, verdict):
+    log = save(f"[pod/{pod}/main] {vllm_line(FORCED)}[pod/base-0/main] {vllm_line(REAL)}", "all.log")
+
+    result = verify(log, real=True)
+
+    assert result.verdict == verdict
+    assert pod in result.reasons[0]
+
+
+def test_another_engines_pod_is_found_in_the_thick_of_a_long_log(monkeypatch):
+    monkeypatch.setattr(evidence_file, "CHUNK_BYTES", 1 << 21)
+    real = f"[pod/a-0/main] {vllm_line(REAL)}" * 7000
+    forced = of_pods("[pod/b-{}/main] ", [atom_lines(FORCED)])
+
+    assert verify(save(real + forced + real, "all.log"), real=True).verdict == "mismatch"

@@ -37,6 +37,13 @@ def test_the_decode_launch_decides_where_there_is_no_shape(launch_lines, env, cl
     assert verify("7", al=claimed, real=claimed is None).verdict == verdict
 
 
+def test_a_switch_among_the_arguments_cannot_have_been_inherited(launch_lines):
+    save(launch_lines("decode", vllm_command("vllm serve", al=None)), "7/logs/sweep_7.log")
+    save(vllm_line(FORCED), "7/logs/n0_decode_w0.out")
+
+    assert verify("7", al=2.27).verdict == "mismatch"
+
+
 def test_a_worker_that_was_launched_real_is_named_even_without_counts(launch_lines):
     forced = launch_lines("decode", vllm_command("vllm serve", al=2.27))
     real = launch_lines("decode", vllm_command("vllm serve", al=None))
@@ -45,9 +52,7 @@ def test_a_worker_that_was_launched_real_is_named_even_without_counts(launch_lin
 
     verdict = verify("7", al=2.27)
 
-    assert verdict.reasons == [
-        "7/logs/sweep_7.log (decode worker 0): it was launched with no switch, unless it inherited one"
-    ]
+    assert verdict.reasons == ["7/logs/sweep_7.log (decode worker 0): it was launched with no switch"]
 
 
 def test_a_launch_whose_config_file_is_not_shown_proves_nothing(launch_lines):

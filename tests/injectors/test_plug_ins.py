@@ -56,6 +56,18 @@ def test_a_plug_in_with_limits_and_evidence(run, install_plug_in, imports):
     assert verdict.verdict == "verified"
 
 
+def test_a_plug_in_that_names_no_start_of_a_launch_gets_the_lines_of_all_writers(install_plug_in):
+    reader = """
+    def read_log(self, lines, run, memory):
+        if b"toy steps have 3 drafts" in lines:
+            return Counts(drafts=10_000 * lines.count(b"toy step ended"), accepted=12_700 * 2)
+"""
+    install_plug_in(SHARED_IMPORTS + IMPORTS["public names"] + PLUG_IN + reader)
+    log = save("[main-0] toy steps have 3 drafts\n[worker-0] toy step ended\n[worker-1] toy step ended\n", "server.log")
+
+    assert verify(log, al=2.27).drafts == 20_000
+
+
 def test_a_plug_in_of_the_first_release_can_be_imported_by_itself():
     """Its own tests do that, before synthaccept has looked for any plug-in."""
     code = SHARED_IMPORTS + IMPORTS["the first release's modules"] + PLUG_IN

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from synthaccept.engine_api.counts import MAX_LENGTH, Counts, Line, ServerSetup, interval_histogram
 from synthaccept.values import whole
@@ -36,8 +36,11 @@ DEFAULT_STEPS = 40
 FEWER_STEPS = (1, 2, 4, 5, 10, 20)
 """The shorter intervals that can be told from the means themselves, which are multiples of 1 / steps."""
 FEWEST_LINES_TO_TELL = 8
-MOST_STEPS_BY_CLOCK = 70
-"""The clock is rough. If it shows more steps in a line than this, the interval is not the default."""
+FEWEST_STEPS_BY_CLOCK = 28
+MOST_STEPS_BY_CLOCK = 47
+"""The clock is rough. If it shows fewer or more steps in a line than these, the interval is not the default."""
+WIDEST_DEFAULT_SPREAD = 1.5
+"""Lines that vary at most this many times as much as forced ones of the default interval count as such."""
 SECONDS_IN_A_DAY = 86_400
 
 LENGTH_ROUNDING = 0.005
@@ -47,6 +50,13 @@ LARGEST_EXACT_BATCH = 16
 
 Figures = Mapping[int, list[float]]
 """The mean lengths that were logged at each batch size."""
+
+
+class Interval(NamedTuple):
+    """The number of steps that a line covers."""
+
+    steps: int
+    is_exact: bool
 
 
 def stated_steps(setup: ServerSetup) -> int | None:
@@ -72,13 +82,16 @@ def read(lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> dict[str, 
 
     counts_by_rank = {}
     for rank, figures in _figures_by_rank(lines).items():
-        if not stated_steps(setup) and "decode_log_interval" not in memory:
-            _infer_interval(lines, rank, figures, memory)
-        steps = memory.get("decode_log_interval") or stated_steps(setup) or DEFAULT_STEPS
+        if steps := memory.get("decode_log_interval") or stated_steps(setup):
+            interval = Interval(steps, is_exact=True)
+        else:
+            interval = memory.get("inferred") or _infer_interval(lines, rank, figures)
+            if sum(map(len, figures.values())) >= FEWEST_LINES_TO_TELL:
+                memory["inferred"] = interval
         ranks = 1 if rank else setup.ranks or memory.get("dp_size")
 
-        counts = _count(figures, steps)
-        if ranks is None or memory.get("interval_is_longer"):  # then the spread of the lines says nothing
+        counts = _count(figures, interval.steps)
+        if ranks is None or not interval.is_exact:  # then the spread of the lines says nothing
             counts = counts._replace(lines={})
         k = setup.draft_length or memory.get("speculative_num_steps", 0)
         seed = memory.get("random_seed", stated_seed(setup))
@@ -142,34 +155,67 @@ def _count(figures: Figures, steps: int) -> Counts:
     )
 
 
-def _infer_interval(lines: bytes, rank: bytes, figures: Figures, memory: dict[str, Any]) -> None:
-    """Note what the lines of a log that has lost its start show of its interval, if there are enough of them."""
+def _infer_interval(lines: bytes, rank: bytes, figures: Figures) -> Interval:
+    """Return what the lines of a log that has lost its start show of its interval. It errs towards fewer steps."""
     lengths = list(itertools.chain.from_iterable(figures.values()))
-    if len(lengths) < FEWEST_LINES_TO_TELL:
-        return
+    if steps := _steps_by_grid(lengths):
+        return Interval(steps, is_exact=True)
 
-    memory["decode_log_interval"] = _steps_by_grid(set(lengths))
-    memory["interval_is_longer"] = _steps_by_clock(lines, rank) > MOST_STEPS_BY_CLOCK
+    by_clock = _steps_by_clock(lines, rank)
+    if by_clock is None:  # nothing speaks against the default, but Dynamo's lines have no clock that could
+        return Interval(DEFAULT_STEPS, is_exact=bool(rank))
+
+    fewest, most = by_clock
+    if fewest > MOST_STEPS_BY_CLOCK:
+        return Interval(DEFAULT_STEPS, is_exact=False)
+    if most < FEWEST_STEPS_BY_CLOCK and not _have_default_spread(lengths):
+        return Interval(max(round(fewest), 1), is_exact=False)
+    return Interval(DEFAULT_STEPS, is_exact=True)
 
 
-def _steps_by_grid(lengths: set[float]) -> int:
+def _steps_by_grid(lengths: list[float]) -> int | None:
     """Return the fewest steps that can give all these means. It takes three means to show a grid, or two whole ones."""
+    if len(lengths) < FEWEST_LINES_TO_TELL:
+        return None
+
+    means = set(lengths)
     for steps in FEWER_STEPS:
-        if len(lengths) > min(steps, 2) and all(round(length * steps, 6) % 1 == 0 for length in lengths):
+        if len(means) > min(steps, 2) and all(round(mean * steps, 6) % 1 == 0 for mean in means):
             return steps
-    return DEFAULT_STEPS
+    return None
 
 
-def _steps_by_clock(lines: bytes, rank: bytes) -> float:
-    """Return the time that one rank's lines span, over the time that a single step of each would take."""
-    matches = re.findall(CLOCK_PATTERN % re.escape(rank), lines)
-    times = [3600 * int(hours) + 60 * int(minutes) + int(seconds) for hours, minutes, seconds, *_ in matches]
+def _have_default_spread(lengths: list[float]) -> bool:
+    if len(lengths) < FEWEST_LINES_TO_TELL:
+        return False
 
-    seconds_for_one_step_each = 0.0
-    for *_time, batch_size, length, throughput in matches[1:]:
-        if float(throughput):
-            seconds_for_one_step_each += int(batch_size) * float(length) / float(throughput)
+    mean = sum(lengths) / len(lengths)
+    variance = sum((length - mean) ** 2 for length in lengths) / len(lengths)
+    default_variance = mean % 1 * (1 - mean % 1) / DEFAULT_STEPS
+    return variance <= WIDEST_DEFAULT_SPREAD * default_variance
 
-    if not seconds_for_one_step_each:
-        return 0
-    return (times[-1] - times[0]) % SECONDS_IN_A_DAY / seconds_for_one_step_each
+
+def _steps_by_clock(lines: bytes, rank: bytes) -> tuple[float, float] | None:
+    """Return the fewest and the most steps that the times of one rank's lines allow, or None if no time passes.
+
+    A line's throughput is the tokens of its steps, over the time since the line before.
+    """
+    all_tokens = 0.0
+    tokens_of_one_step_each = 0.0
+    highest_throughput = 0.0
+    time_before = None
+    for hours, minutes, seconds, batch_size, length, throughput in re.findall(CLOCK_PATTERN % re.escape(rank), lines):
+        time = 3600 * int(hours) + 60 * int(minutes) + int(seconds)
+        if time_before is not None:
+            all_tokens += (time - time_before) % SECONDS_IN_A_DAY * float(throughput)
+            tokens_of_one_step_each += int(batch_size) * float(length)
+            highest_throughput = max(highest_throughput, float(throughput))
+        time_before = time
+
+    if not all_tokens or not tokens_of_one_step_each:
+        return None
+
+    # The times are whole seconds, so the tokens are known to within those of one second.
+    fewest = (all_tokens - highest_throughput) / tokens_of_one_step_each
+    most = (all_tokens + highest_throughput) / tokens_of_one_step_each
+    return fewest, most

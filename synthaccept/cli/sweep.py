@@ -204,7 +204,7 @@ def _job_with_progress(runner: Runner, job: Job) -> dict[str, Any]:
     if so_far:
         shown["realised_acceptance_length"] = so_far.acceptance_length
     if so_far and so_far.verdict == MISMATCH:
-        shown |= {"verdict": MISMATCH, "reason": "; ".join(so_far.reasons)}
+        shown |= {"verdict": MISMATCH, "reason": so_far.reasons[0]}
     return shown
 
 

@@ -10,6 +10,7 @@ from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED, VERIFIED
 from synthaccept.evidence.verification import verify
 
 EXIT_CODES = {VERIFIED: 0, MISMATCH: 1, UNVERIFIED: 3}
+STANDARD_INPUT = "/dev/stdin"
 
 
 @click.command("verify")
@@ -51,9 +52,8 @@ def verify_command(
     if real == (al is not None):
         raise click.UsageError("give one of --al and --real")
 
-    verdict = verify(
-        sources, al=al, real=real, since=since, tolerance=tolerance, draft_length=draft_length, ranks=ranks
-    )
+    paths = [STANDARD_INPUT if source == "-" else source for source in sources]
+    verdict = verify(paths, al=al, real=real, since=since, tolerance=tolerance, draft_length=draft_length, ranks=ranks)
 
     if as_json:
         common.print_json(verdict.as_json())

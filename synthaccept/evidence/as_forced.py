@@ -62,7 +62,7 @@ def _wrong_shape(part: Part, length: float, alpha: float) -> str | None:
     reading = part.reading
     if statistics.is_two_point(reading):
         if not statistics.intervals_fit(reading.counts, length):
-            return f"many of its intervals have means that forcing to {length:g} cannot give"
+            return f"over a fifth of its drafts lie in intervals whose mean forcing to {length:g} cannot give"
         fits = not part.is_surely_real
     else:
         fits = statistics.rates_fit(reading, length, alpha)
@@ -91,7 +91,7 @@ def _wrong_launches(readings: Sequence[Reading], length: float, is_inherited: bo
             yield f"{reading.name}: it was launched with a switch for {asked:g}"
         elif reading.counts.forced is False:
             if reading.kind != LAUNCH:
-                yield f"{reading.name}: it says that it has no switch, or ignores it"
+                yield f"{reading.name}: it says that it was launched without the switch, or ignores it"
             elif not (reading.injector and reading.injector.variables):
                 yield f"{reading.name}: it was launched with no switch"
             elif not is_inherited:

@@ -22,7 +22,7 @@ def judge(pooled: PooledReadings, claim: Claim) -> Findings:
     shape = findings.shape(pooled, parts, claim)
 
     forced_parts = [part for part in parts if part.is_surely_forced]
-    if not forced_parts and shape == shapes.FORCED and not claim.is_running:
+    if not forced_parts and not claim.is_running and not findings.launch_shows_real(pooled, parts, claim):
         forced_parts = [part for part in parts if part.is_likely_forced]
 
     contradictions: list[str] = []

@@ -88,19 +88,17 @@ def described_shape(reading: Reading) -> str:
 
 def shape(pooled: PooledReadings, parts: Sequence[Part], claim: Claim) -> str:
     """Return the shape of the whole run. It is unknown if nothing tells, or if its parts differ."""
-    counts_show_forced = any(part.is_surely_forced for part in parts)
-    counts_show_real = any(part.is_surely_real for part in parts)
-    if counts_show_forced or counts_show_real:
-        return _one_of(counts_show_forced, counts_show_real)
+    looks_forced = any(part.is_likely_forced for part in parts)
+    if any(part.is_surely_real for part in parts):
+        return _one_of(looks_forced, is_real=True)
+    if any(part.is_surely_forced for part in parts):
+        return shapes.FORCED
 
     launch_says_forced = any(reading.counts.forced for reading in pooled.readings)
     launch_says_real = launch_shows_real(pooled, parts, claim)
     if launch_says_forced or launch_says_real:
         return _one_of(launch_says_forced, launch_says_real)
-
-    if any(part.is_likely_forced for part in parts):
-        return shapes.FORCED
-    return shapes.UNKNOWN
+    return _one_of(looks_forced, is_real=False)
 
 
 def _one_of(is_forced: bool, is_real: bool) -> str:

@@ -46,6 +46,20 @@ NOT_A_SERVER_LOG = re.compile(r"_frontend_|^(benchmark|bench-c\d+|infra|eval|srt
 """The logs that srtctl and the local launcher keep of programs that are no engine."""
 
 
+def job_output(source: str) -> str:
+    """Return the folder of the latest attempt if this is a job of a sweep, and otherwise the folder itself."""
+    folder = Path(source)
+    if (folder / "job.json").is_file():
+        # A shorter name has a smaller number.
+        folder = max(folder.glob("attempt-*"), key=lambda attempt: (len(attempt.name), attempt.name), default=folder)
+    if (folder / "srtctl.log").is_file():
+        folder = next((inner for inner in folder.iterdir() if job_folder.is_job(inner)), folder)
+
+    if folder == Path(source):
+        return source
+    return str(folder)
+
+
 def evidence(source: str) -> list[str]:
     """Return the paths of the server logs, results and scrapes of one job, except those in Parquet."""
     if os.path.exists(os.path.join(source, "run.json")):

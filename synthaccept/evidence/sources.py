@@ -87,6 +87,7 @@ def _read_path(source: str, since: Scrape | None, given: ServerSetup, already_re
     is_folder = os.path.isdir(source)
     if is_folder:
         with files.refusing("read", source):
+            source = folders.job_output(source)
             paths, parquet_paths = folders.evidence(source), folders.parquet_scrapes(source)
     elif source.endswith(".parquet"):
         paths, parquet_paths = [], [source]

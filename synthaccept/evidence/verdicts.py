@@ -86,10 +86,9 @@ def judge(readings: Sequence[Reading], claim: Claim) -> Verdict:
     else:
         findings = as_forced.judge(pooled, claim, claim.length)
     verdict, reasons = _decide(pooled, findings, claim)
-    reasons += _notes(pooled)
 
-    if pooled.total is None:
-        return Verdict(verdict, None, None, 0, 0, claim.length, reasons, [], [], findings.shape)
+    if pooled.total is None:  # then a note says why, and comes first
+        return Verdict(verdict, None, None, 0, 0, claim.length, _notes(pooled) + reasons, [], [], findings.shape)
 
     counts = pooled.total.counts
     if claim.length is None:
@@ -103,7 +102,7 @@ def judge(readings: Sequence[Reading], claim: Claim) -> Verdict:
         drafts=round(counts.drafts),
         draws=round(counts.draws),
         expected=claim.length,
-        reasons=reasons,
+        reasons=reasons + _notes(pooled),
         per_position=[count / counts.drafts for count in counts.positions],
         workers=[_worker_as_json(reading) for reading in pooled.summed],
         shape=findings.shape,

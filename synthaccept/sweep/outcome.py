@@ -37,7 +37,7 @@ class JobWatch:
 
 def stopped(state: JobState, verdict: Verdict) -> JobState:
     """Return the state of a job that was cancelled because of this mismatch."""
-    reason = f"stopped early: {'; '.join(verdict.reasons)}"
+    reason = f"stopped early: {verdict.reasons[0]}"
     return replace(state, status=CANCELLED, reason=reason, verdict=cast(SavedVerdict, verdict.as_json()))
 
 

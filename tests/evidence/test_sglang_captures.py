@@ -97,3 +97,9 @@ def test_the_running_means_of_one_server_are_not_added_up(captures):
     assert verdict.verdict == "verified"
     assert len(verdict.workers) == 1
     assert verify(results, al=2.99).verdict == "mismatch"
+
+
+def test_a_real_reply_does_not_outweigh_a_forced_log(captures):
+    verdict = verify([captures / "forced/server.log", captures / "real/generate.json"], real=True)
+
+    assert (verdict.verdict, verdict.shape) == ("mismatch", "unknown")

@@ -1,11 +1,12 @@
 """Which files are read, and which are refused."""
 
 import gzip
+import subprocess
 from pathlib import Path
 
 import pytest
 from engine_output import vllm_line
-from support import CAPTURES, save
+from support import CAPTURES, PROGRAM, job, save
 
 from synthaccept import verify
 
@@ -35,7 +36,7 @@ def test_a_folder_with_evidence_only_below_it_says_that_it_has_none():
 
     verdict = verify(".", al=2.27)
 
-    assert "holds no server log" in verdict.reasons[-1]
+    assert "holds no server log" in verdict.reasons[0]
 
 
 def test_an_absent_file_is_refused(run):
@@ -109,3 +110,21 @@ def test_an_earlier_scrape_cannot_be_subtracted_from_a_jobs_scrapes(run):
     refusal = run("verify", scrapes, "--real", "--since", CAPTURES / "real/metrics-before.txt", status=1)
 
     assert "one server's metrics only" in refusal.stderr
+
+
+@pytest.mark.parametrize("log", ["server.log", "7/logs/n0_decode_w0.out"], ids=["local", "srtctl"])
+def test_a_sweeps_job_stands_for_its_latest_attempt(log):
+    save("{}", "job/job.json")
+    for attempt, drafts in (9, 1000), (10, 2000):
+        save(vllm_line([0, drafts, 0]), f"job/attempt-{attempt}/{log}")
+        if log != "server.log":
+            save("", f"job/attempt-{attempt}/srtctl.log")
+            save(job(), f"job/attempt-{attempt}/7/config.yaml")
+
+    assert verify("job", al=2).drafts == 2000
+
+
+def test_a_dash_stands_for_standard_input():
+    verdict = subprocess.check_output([PROGRAM, "verify", "-", "--al", "2"], input=vllm_line([0, 900, 0]), text=True)
+
+    assert verdict.startswith("verified")

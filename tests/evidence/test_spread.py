@@ -78,12 +78,27 @@ def test_a_short_interval_is_told_from_the_means_if_the_log_has_lost_its_start(i
     assert (verdict.verdict, verdict.draws) == ("verified", 400 * interval)
 
 
-def test_a_long_interval_is_told_from_the_clock_and_is_not_taken_for_a_real_run():
+def with_clock(lines, interval):
+    """Return the lines of a batch of 32, with the times and throughputs of a server that logs one each minute."""
     log = ""
-    for number, line in enumerate(sglang_forced_lines(random.Random(1), 2.27, 59, interval=1000).splitlines()):
-        throughput = 1000 * 32 * 2.27 / 60  # each line takes a minute
+    for number, line in enumerate(lines.splitlines()):
+        throughput = interval * 32 * 2.27 / 60
         log += f"{line.replace('10:15:02', f'10:{number:02}:02')}, gen throughput (token/s): {throughput:.2f}\n"
-    save(log, "server.log")
+    return log
 
-    assert verify("server.log", al=2.27).verdict == "verified"
-    assert verify("server.log", real=True).verdict == "unverified"
+
+@pytest.mark.parametrize(("interval", "counted_steps"), [(3, 3), (7, 7), (50, 40), (1000, 40)])
+def test_another_interval_is_told_from_the_clock_and_is_not_taken_for_a_real_run(interval, counted_steps):
+    lines = sglang_forced_lines(random.Random(1), 2.27, count=59, interval=interval)
+    log = save(with_clock(lines, interval), "server.log")
+
+    verdict = verify(log, al=2.27, tolerance=0.2)
+
+    assert (verdict.verdict, verdict.draws) == ("verified", 59 * counted_steps)
+    assert verify(log, real=True).verdict == "unverified"
+
+
+def test_a_log_whose_clock_shows_the_default_interval_shows_its_shape():
+    lines = sglang_real_lines(random.Random(1), REAL, count=59)
+
+    assert verify(save(with_clock(lines, interval=40), "server.log"), real=True).verdict == "verified"

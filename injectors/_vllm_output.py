@@ -42,7 +42,7 @@ ECHO_MARKER = b"non-default args: {"
 """The words with which `vllm serve` repeats its arguments as it starts."""
 DYNAMO_START_MARKER = b"VllmWorker for "
 """Under Dynamo there is no echo, and a worker writes this once it has started."""
-ECHO_PATTERN = rb"non-default args: \{([^\n]*\n?)"
+ECHO_PATTERN = rb"non-default args: \{([^\r\n]*[\r\n]?)"
 """Matches that echo, and captures the rest of its line."""
 ECHOED_LENGTH_PATTERN = rb"'synthetic.acceptance.length': (\d{1,3}(?:\.\d+)?)[,}]"
 ECHOED_RATES_PATTERN = rb"'synthetic.acceptance.rates': \[((?:\d(?:\.\d+)?, )*\d(?:\.\d+)?)\]"
@@ -118,7 +118,8 @@ def _read_echo(lines: bytes) -> Counts:
         return Counts()
 
     echo = re.findall(ECHO_PATTERN, lines)[-1]
-    if not echo.endswith((b"}\n", b"}\r\n")):  # the line was cut, and may have lost the switch
+    is_whole = echo.endswith((b"\r", b"\n")) and echo.rstrip().endswith(b"}")
+    if not is_whole:  # a line that was cut may have lost the switch
         return Counts()
     if b"kv_role='kv_producer'" in echo:  # a prefill worker may stay real in a forced job
         return Counts()

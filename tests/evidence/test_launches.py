@@ -120,3 +120,11 @@ def test_a_switch_in_the_engines_own_file_is_not_missed_in_the_launch(launch_lin
     save(launch_lines("decode", "python3 -m dynamo.trtllm --extra-engine-args /logs/e.yaml"), "8/logs/sweep_8.log")
 
     assert verify("8", al=2.27).verdict == "unverified"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "  \n"])
+def test_vllms_arguments_are_read_however_their_line_ends(line_end):
+    echo = "non-default args: {'speculative_config': {'rejection_sample_method': 'synthetic'}}"
+    log = save(echo + line_end + vllm_line([3000, 3000, 2300, 1700]), "server.log")
+
+    assert verify(log, real=True).verdict == "mismatch"

@@ -87,8 +87,13 @@ def judge(readings: Sequence[Reading], claim: Claim) -> Verdict:
         findings = as_forced.judge(pooled, claim, claim.length)
     verdict, reasons = _decide(pooled, findings, claim)
 
-    if pooled.total is None:  # then a note says why, and comes first
-        return Verdict(verdict, None, None, 0, 0, claim.length, _notes(pooled) + reasons, [], [], findings.shape)
+    if pooled.total is None and verdict != MISMATCH:  # then a note says why there are no drafts, and comes first
+        reasons = _notes(pooled) + reasons
+    else:
+        reasons = reasons + _notes(pooled)
+
+    if pooled.total is None:
+        return Verdict(verdict, None, None, 0, 0, claim.length, reasons, [], [], findings.shape)
 
     counts = pooled.total.counts
     if claim.length is None:
@@ -102,7 +107,7 @@ def judge(readings: Sequence[Reading], claim: Claim) -> Verdict:
         drafts=round(counts.drafts),
         draws=round(counts.draws),
         expected=claim.length,
-        reasons=reasons + _notes(pooled),
+        reasons=reasons,
         per_position=[count / counts.drafts for count in counts.positions],
         workers=[_worker_as_json(reading) for reading in pooled.summed],
         shape=findings.shape,

@@ -128,3 +128,13 @@ def test_vllms_arguments_are_read_however_their_line_ends(line_end):
     log = save(echo + line_end + vllm_line([3000, 3000, 2300, 1700]), "server.log")
 
     assert verify(log, real=True).verdict == "mismatch"
+
+
+def test_a_contradiction_is_the_first_reason_even_before_any_draft_is_counted():
+    echo = "non-default args: {'speculative_config': {'rejection_sample_method': 'synthetic'}}\n"
+    log = save(f"[pod/prefill-0/main] {echo}[pod/decode-0/main] {echo}", "all.log")
+
+    assert verify(log, real=True).reasons == [
+        "all.log: it was launched with the switch on",
+        "all.log (pod/prefill-0/main): it was left out, as a prefill worker",
+    ]

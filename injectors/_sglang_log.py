@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from synthaccept.engine_api.counts import MAX_LENGTH, Counts, Line, ServerSetup, interval_histogram
+from synthaccept.engine_api.law import two_point_variance
 from synthaccept.values import whole
 
 START_MARKER = b"decode_log_interval"
@@ -82,12 +83,7 @@ def read(lines: bytes, setup: ServerSetup, memory: dict[str, Any]) -> dict[str, 
 
     counts_by_rank = {}
     for rank, figures in _figures_by_rank(lines).items():
-        if steps := memory.get("decode_log_interval") or stated_steps(setup):
-            interval = Interval(steps, is_exact=True)
-        else:
-            interval = memory.get("inferred") or _infer_interval(lines, rank, figures)
-            if sum(map(len, figures.values())) >= FEWEST_LINES_TO_TELL:
-                memory["inferred"] = interval
+        interval = _interval(lines, rank, figures, setup, memory)
         ranks = 1 if rank else setup.ranks or memory.get("dp_size")
 
         counts = _count(figures, interval.steps)
@@ -155,9 +151,20 @@ def _count(figures: Figures, steps: int) -> Counts:
     )
 
 
-def _infer_interval(lines: bytes, rank: bytes, figures: Figures) -> Interval:
-    """Return what the lines of a log that has lost its start show of its interval. It errs towards fewer steps."""
+def _interval(lines: bytes, rank: bytes, figures: Figures, setup: ServerSetup, memory: dict[str, Any]) -> Interval:
+    """Return the interval that the log or the recipe states, or else the one that the lines show."""
+    if steps := memory.get("decode_log_interval") or stated_steps(setup):
+        return Interval(steps, is_exact=True)
+
     lengths = list(itertools.chain.from_iterable(figures.values()))
+    interval = memory.get("inferred") or _infer_interval(lines, rank, lengths)
+    if len(lengths) >= FEWEST_LINES_TO_TELL:  # what fewer lines show is not kept for later ones
+        memory["inferred"] = interval
+    return interval
+
+
+def _infer_interval(lines: bytes, rank: bytes, lengths: list[float]) -> Interval:
+    """Return what the lines of a log that has lost its start show of its interval. It errs towards fewer steps."""
     if steps := _steps_by_grid(lengths):
         return Interval(steps, is_exact=True)
 
@@ -186,12 +193,13 @@ def _steps_by_grid(lengths: list[float]) -> int | None:
 
 
 def _have_default_spread(lengths: list[float]) -> bool:
+    """Return whether these means vary about as little as forced ones of the default interval do."""
     if len(lengths) < FEWEST_LINES_TO_TELL:
         return False
 
     mean = sum(lengths) / len(lengths)
     variance = sum((length - mean) ** 2 for length in lengths) / len(lengths)
-    default_variance = mean % 1 * (1 - mean % 1) / DEFAULT_STEPS
+    default_variance = two_point_variance(mean) / DEFAULT_STEPS
     return variance <= WIDEST_DEFAULT_SPREAD * default_variance
 
 

@@ -200,6 +200,12 @@ def interval_histogram(drafts_by_mean: Mapping[float, float]) -> tuple[float, ..
     return tuple(histogram)
 
 
+def squares_of_batches(drafts: float, batches: float, large_batch: float) -> float:
+    """Return `Counts.squares` for batches that each hold either one request or `large_batch` of them."""
+    # The sum of b * b over all batches is their number, plus the sum of (b - 1) * (b + 1).
+    return batches + max(drafts - batches, 0) * (large_batch + 1)
+
+
 def _add_by_index(first: Sequence[float], second: Sequence[float], sign: int = 1) -> tuple[float, ...]:
     """Return `first + sign * second` at each index. The shorter sequence is padded with zeros."""
     sums = []

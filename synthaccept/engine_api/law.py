@@ -23,3 +23,9 @@ class Law(NamedTuple):
     """How far the mean can stay from the AL, however many steps are run."""
     pads_first_step: bool = False
     """The first step of a request may be counted with placeholder drafts, of which none is accepted."""
+
+
+def two_point_variance(length: float) -> float:
+    """Return the variance of one step's length under a two-point law with this mean."""
+    chance_of_longer = length % 1
+    return chance_of_longer * (1 - chance_of_longer)

@@ -92,7 +92,7 @@ def _wrong_launches(readings: Sequence[Reading], length: float, is_inherited: bo
         elif reading.counts.forced is False:
             if reading.kind != LAUNCH:
                 yield f"{reading.name}: it says that it was launched without the switch, or ignores it"
-            elif not (reading.injector and reading.injector.variables):
+            elif not reading.switch_is_variable:
                 yield f"{reading.name}: it was launched with no switch"
             elif not is_inherited:
                 yield f"{reading.name}: it was launched with no switch, unless it inherited one"

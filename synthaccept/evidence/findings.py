@@ -119,7 +119,6 @@ def _is_believed(without_switch: Reading, parts: Sequence[Part], claim: Claim) -
     if without_switch.kind != LAUNCH:  # an engine's own word counts once it has verified drafts
         return bool(parts)
 
-    switch_is_variable = without_switch.injector is not None and bool(without_switch.injector.variables)
-    if switch_is_variable and not claim.inherits_nothing:  # the counts must show that the job inherited none
+    if without_switch.switch_is_variable and not claim.inherits_nothing:  # the counts must show that it inherited none
         return any(part.is_likely_real for part in parts)
     return True

@@ -9,7 +9,7 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import IO
 
-from synthaccept.engine_api.counts import MAX_LENGTH, Counts, ServerSetup, interval_histogram
+from synthaccept.engine_api.counts import MAX_LENGTH, Counts, ServerSetup, interval_histogram, squares_of_batches
 from synthaccept.evidence import scrapes
 from synthaccept.evidence.reading import METRICS, Reading
 from synthaccept.evidence.scrapes import Rank, RankSnapshot, Scrape
@@ -91,9 +91,7 @@ def _with_batch_sizes(gained: Counts) -> Counts:
     """Return the counts between two scrapes as one interval, with the draws that its batches may have come to."""
     batches = min(max(gained.batches, 1), gained.drafts)
     typical_batch = UNEVEN_BATCHES * gained.drafts / batches
-
-    # The sum of b * b over all batches is their number, plus the sum of (b - 1) * (b + 1).
-    squares = batches + (gained.drafts - batches) * (typical_batch + 1)
+    squares = squares_of_batches(gained.drafts, batches, typical_batch)
     return gained._replace(
         squares=min(squares, gained.drafts**2),
         intervals=interval_histogram({min(gained.mean, MAX_LENGTH): gained.drafts}),

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from synthaccept.engine_api.counts import Counts
+from synthaccept.engine_api.counts import Counts, squares_of_batches
 from synthaccept.evidence import cut_steps
 from synthaccept.evidence.claim import Claim
 from synthaccept.evidence.reading import EXPORT, LOG, METRICS, RESULT, Reading
@@ -170,7 +170,7 @@ def _with_uneven_batches(counters: Reading, readings: Sequence[Reading], claim: 
         counts = counts._replace(squares=min(squares, counts.drafts**2))
 
     largest_batch = min(cut_steps.requests(counters), LARGEST_BATCH)
-    most_squares = counts.batches + max(counts.drafts - counts.batches, 0) * (largest_batch + 1)
+    most_squares = squares_of_batches(counts.drafts, counts.batches, largest_batch)
     fewest_draws = counts.drafts**2 / most_squares
     if counts.batches >= LONG_RUN_BATCHES and not claim.is_running:
         fewest_draws = max(fewest_draws, LONG_RUN_DRAWS)

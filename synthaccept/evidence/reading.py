@@ -47,3 +47,8 @@ class Reading(NamedTuple):
         if self.injector is None:
             return Law()
         return self.injector.law
+
+    @property
+    def switch_is_variable(self) -> bool:
+        """Whether its engine's switch is an environment variable, which a job can inherit unseen."""
+        return self.injector is not None and bool(self.injector.variables)

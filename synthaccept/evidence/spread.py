@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from synthaccept.engine_api.counts import Counts, Line
+from synthaccept.engine_api.law import two_point_variance
 from synthaccept.evidence import statistics
 
 LOGGED_PARTS = 100
@@ -79,7 +80,7 @@ def only_repeat(lines: Mapping[Line, int]) -> bool:
 
 
 def _forced_fit(mean: float, variance: float) -> Fit:
-    step_variance = mean % 1 * (1 - mean % 1)
+    step_variance = two_point_variance(mean)
 
     def steady_variance(line: Line) -> float:
         return step_variance / line.steps
@@ -96,7 +97,7 @@ def _forced_fit(mean: float, variance: float) -> Fit:
 def _real_fits(counts: Counts, mean: float, variance: float) -> list[Fit]:
     """Return fits in which the variance comes from single steps, from requests that differ, or half from each."""
     geometric = statistics.geometric_rates(mean, statistics.draft_length(counts, mean))
-    least_step_variance = max(LEAST_REAL_SHARE * statistics.variance_of(geometric), mean % 1 * (1 - mean % 1))
+    least_step_variance = max(LEAST_REAL_SHARE * statistics.variance_of(geometric), two_point_variance(mean))
 
     # A line's variance is a step's, over the number of steps that all its requests ran.
     line_count = sum(counts.lines.values())

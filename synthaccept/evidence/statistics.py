@@ -13,7 +13,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from synthaccept.engine_api.counts import Counts
-from synthaccept.engine_api.law import TWO_POINT
+from synthaccept.engine_api.law import TWO_POINT, two_point_variance
 from synthaccept.evidence import cut_steps
 from synthaccept.evidence.claim import ALPHA
 from synthaccept.evidence.reading import Reading
@@ -92,7 +92,7 @@ def _forced_rates(reading: Reading, length: float) -> Sequence[float]:
 def _forced_variance(reading: Reading, length: float) -> float:
     counts = reading.counts
     if is_two_point(reading):
-        return length % 1 * (1 - length % 1)
+        return two_point_variance(length)
     if counts.rates or counts.positions or counts.drafted:
         return variance_of(_forced_rates(reading, length))
     return length * (length - 1)  # that of a geometric law with no end to its drafts

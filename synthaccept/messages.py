@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from synthaccept.errors import Place
+
+UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+"""The characters that a terminal acts on, that XML forbids, or that reorder the text around them."""
 
 
 class Message(NamedTuple):
@@ -31,6 +35,13 @@ def warning(text: str, place: Place | None = None) -> Message:
 
 def note(text: str, place: Place | None = None) -> Message:
     return Message("note", text, place)
+
+
+def printable(text: str) -> str:
+    """Return a user's text as one line that is safe to show, with an escape in place of each control character."""
+    if text.isprintable():
+        return text
+    return re.sub(UNPRINTABLE, lambda match: ascii(match[0]).strip("'"), text)
 
 
 def as_lines(messages: Iterable[Message]) -> list[str]:

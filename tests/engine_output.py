@@ -4,6 +4,10 @@ Most functions take a histogram: `steps[n]` is the number of verification steps 
 Its last index is the draft length.
 """
 
+import json
+
+from synthaccept.evidence import scrapes
+
 
 def reaching(steps):
     """Return, for each position in a draft, the number of steps that accepted the token there."""
@@ -120,3 +124,14 @@ def atom_lines(steps):
         f"Acceptance rate: 49.67%, Accepted tokens distribution: {shares}\n"
     )
     return f"[MTP Stats Interval] {figures}[MTP Stats         ] {figures}"
+
+
+def aiperf_scrapes(text):
+    """Return `server_metrics_export.json` for counters that grew by these values, as AIPerf 0.13.0 writes it."""
+    metrics = {}
+    for line in text.splitlines():
+        sample = scrapes.parse_line(line)
+        metric = metrics.setdefault(sample.name.removesuffix("_total"), {"type": "counter", "series": []})
+        stats = {"total": sample.value, "rate": 1.0}
+        metric["series"].append({"endpoint_url": "http://n0/metrics", "labels": sample.labels, "stats": stats})
+    return json.dumps({"schema_version": "1.1", "aiperf_version": "0.13.0", "metrics": metrics}, indent=2)

@@ -129,3 +129,9 @@ def test_a_results_running_mean_can_contradict_its_arm(run_json):
     report = run_json("report", "--arm", "2.99=result-with-accept-length.json", "--gpus", "8", "--json", status=None)
 
     assert columns(report["points"], "status", "on_frontier") == [("mismatch", False)]
+
+
+def test_errors_in_the_warm_up_are_no_failures(run_json):
+    report = run_json("report", "--arm", "3.84=agentic-warmup-errors.json", "--x", "median", "--json")
+
+    assert columns(report["points"], "status", "on_frontier", "failed_requests") == [("ok", True, 0)]

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from synthaccept import __version__
+from synthaccept.cli import common
 from synthaccept.errors import Refusal
 
 COMMAND_MODULES = {
@@ -43,7 +44,7 @@ class LazyCommands(click.Group):
             return super().main(*args, **options)
         except (Refusal, OSError, MemoryError) as error:
             text = str(error) or "there is not enough memory for this input"
-            click.echo(f"error: {text}", err=True)
+            common.say([f"error: {text}"])
             raise SystemExit(1) from error
 
 

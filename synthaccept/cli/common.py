@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from synthaccept.messages import printable
+
 THINKING_MODES = click.Choice(["on", "off"], case_sensitive=False)
 
 al = click.option("--al", metavar="X", help="The acceptance length. Default: the reference value.")
@@ -28,9 +30,10 @@ thinking = click.option(
 
 
 def say(lines: Iterable[object]) -> None:
-    """Print messages to stderr, one to a line."""
-    for line in lines:
-        click.echo(str(line), err=True)
+    """Print messages to stderr, one to a line. No control character reaches the terminal."""
+    for message in lines:
+        for line in str(message).split("\n"):
+            click.echo(printable(line), err=True)
 
 
 def emit(text: str) -> None:
@@ -59,4 +62,4 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def _one_line(value: object) -> str:
     if value is None:
         return "-"
-    return " ".join(str(value).split())
+    return printable(" ".join(str(value).split()))

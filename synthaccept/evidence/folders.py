@@ -13,11 +13,16 @@ from synthaccept.results import job_folder
 from synthaccept.text.data import get
 from synthaccept.values import whole
 
-EVIDENCE_FILE = re.compile(
+SERVER_OUTPUT = re.compile(
     r".*\.(log|out)(\.\d+)?"  # a relaunched worker's earlier log ends in a number
     r"|metrics.*\.(txt|prom)"
+    r"|raw_prometheus\.jsonl"
+    r"|(generate|.*mtp.stats).*\.json"  # a server's own replies
+)
+EVIDENCE_FILE = re.compile(
+    rf"{SERVER_OUTPUT.pattern}"
     r"|.*\.jsonl"
-    r"|(result|generate|.*qps-|.*mtp.stats).*\.json"  # `vllm bench serve` puts `qps-` in a result's name
+    r"|(result|.*qps-).*\.json"  # `vllm bench serve` puts `qps-` in a result's name
 )
 
 AIPERF_FILES = ("server_metrics_export.json", "profile_export_aiperf.json")
@@ -42,8 +47,8 @@ WORKER_LOG = re.compile(r".*_(decode|agg)_w\d+\.out(\.\d+)?")
 OTHER_OUTPUT = re.compile(r".*\.out(\.\d+)?")
 """Beside the worker logs, these are the logs of srtctl's services."""
 
-NOT_A_SERVER_LOG = re.compile(r"_frontend_|^(benchmark|bench-c\d+|infra|eval|srtctl)\.(out|log)")
-"""The logs that srtctl and the local launcher keep of programs that are no engine."""
+NOT_A_SERVER_LOG = re.compile(r"_frontend_|^(benchmark|bench-c\d+|infra|eval|srtctl|aiperf)\.(out|log)")
+"""The logs of programs that are no engine, as srtctl, the local launcher and AIPerf name them."""
 
 
 def job_output(source: str) -> str:
@@ -78,6 +83,15 @@ def evidence(source: str) -> list[str]:
         for name in AIPERF_FILES:
             paths += sorted(folder.glob(str(Path(subfolder, name))))
     return [str(path) for path in paths]
+
+
+def server_output(folder: Path) -> list[str]:
+    """Return the paths of the server logs and scrapes in a folder itself, without any load generator's files."""
+    paths = []
+    for name in sorted(os.listdir(folder)):
+        if SERVER_OUTPUT.fullmatch(name) and not NOT_A_SERVER_LOG.search(name) and (folder / name).is_file():
+            paths.append(str(folder / name))
+    return paths
 
 
 def parquet_scrapes(source: str) -> list[str]:

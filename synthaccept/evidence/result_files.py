@@ -15,7 +15,7 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.evidence import pooling, scrapes
 from synthaccept.evidence.metrics import ServerTotals
 from synthaccept.evidence.reading import EXPORT, RESULT, Reading
-from synthaccept.results import benchmark
+from synthaccept.results import rows
 
 DAMAGE = (KeyError, TypeError, ValueError, AttributeError, ArithmeticError)
 """What is raised where a field is missing, or holds something else than it should."""
@@ -55,7 +55,7 @@ def _as_own_rank(request: Reading, number: int) -> Reading:
 def _rows(file: IO[bytes], name: str) -> Iterable[object]:
     if name.endswith(".jsonl"):  # a record of each request can be large
         return (json.loads(line) for line in file if line.strip())
-    return benchmark.rows(file.read())
+    return rows.parse(file.read())
 
 
 def read_row(row: object, name: str) -> Reading | None:

@@ -1,4 +1,4 @@
-"""Arms: what a user's name for one says, what each is called in the report, and which is the baseline."""
+"""Arms: what a user's name for one says, and what each is called in the report."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from synthaccept.curves.curve import checkpoint_name
-from synthaccept.report.point import GpuSplit, Point, grouped
+from synthaccept.report.point import Point, excluded, grouped
+from synthaccept.results.result import GpuSplit
 from synthaccept.runs.stored import BASELINE, OFF, SYNTHETIC, Job
 
 FORCED_WORDS = "(?:synthetic|forced)"
@@ -23,6 +24,9 @@ SAYS_REAL = re.compile(
 IS_A_LENGTH = re.compile(rf"(?:(?:{FORCED_WORDS}|al)[-_@ ]?)?(?P<length>[1-9]\d?\.\d+)")
 """A whole name such as `2.27`, `al-2.27` or `forced@2.27`."""
 
+SAYS_DRAFT_LENGTH = re.compile(r"(?<![a-z0-9])(?<!kimi.)(?:k=?|mtp)(?P<k>[1-9]\d?)(?![a-z0-9]|\.\d)")
+"""A word such as `k2`, `k=2` or `mtp2`, which is no part of a model's name such as `kimi-k2`."""
+
 
 class Arm(NamedTuple):
     """Results that were made elsewhere, with what the user's options say of them."""
@@ -34,6 +38,7 @@ class Arm(NamedTuple):
     length: float | None = None
     """The length that it was forced to."""
     model: str | None = None
+    draft_length: int | None = None
 
     def prototype(self) -> Point:
         """Return a point that holds what the options and the arm's name say of all its results."""
@@ -42,6 +47,7 @@ class Arm(NamedTuple):
             point.model = checkpoint_name(self.model)
 
         name = self.name.lower()
+        point.draft_length = self.draft_length or _draft_length_in_name(name)
         length = self.length or _length_in_name(name)
         if length:
             point.forced = True
@@ -60,6 +66,13 @@ def _length_in_name(name: str) -> float | None:
     if not match:
         return None
     return float(match["length"])
+
+
+def _draft_length_in_name(name: str) -> int | None:
+    match = SAYS_DRAFT_LENGTH.search(name)
+    if not match:
+        return None
+    return int(match["k"])
 
 
 def _forced_by_name(name: str) -> bool | None:
@@ -110,17 +123,28 @@ def _varies_length(groups: Iterable[Sequence[Point] | Sequence[Job]]) -> bool:
     return False
 
 
-def assign_baseline(points: Sequence[Point]) -> None:
-    """Have the arms that speculate compared with the first real arm, or else with the first of them."""
-    speculating = [point for point in points if point.draft_length != 0]
-    if not speculating:
-        return
+def separate_draft_lengths(points: Sequence[Point]) -> None:
+    """Give each draft length a frontier of its own, in the arms that ran one topology at several."""
+    for arm_points in grouped(points, lambda point: point.arm).values():
+        _place_failures(arm_points)
+        known = [point for point in arm_points if point.draft_length is not None]
+        by_topology = grouped(known, lambda point: (point.workload, point.topology))
+        if _varies_draft_length(by_topology.values()):
+            for point in arm_points:
+                point.arm_varies_k = True
 
-    real = [point for point in speculating if point.forced is False]
-    baseline = (real or speculating)[0].arm
-    for point in speculating:
-        if point.arm != baseline:
-            point.baseline = baseline
+
+def _place_failures(points: Sequence[Point]) -> None:
+    """Give a failed result, which has no counts to show its k, the one k of its arm that it can have had."""
+    known = [point for point in points if point.draft_length is not None]
+    draft_lengths = {point.draft_length for point in known}
+    taken = {(point.workload, point.cell, point.draft_length) for point in known}
+
+    for point in excluded(points):
+        if point.draft_length is None:
+            candidates = {k for k in draft_lengths if (point.workload, point.cell, k) not in taken} or draft_lengths
+            if len(candidates) == 1:
+                (point.draft_length,) = candidates
 
 
 def names_in_sweep(jobs: Sequence[Job], prefix: str) -> dict[str, str]:
@@ -147,10 +171,10 @@ def names_in_sweep(jobs: Sequence[Job], prefix: str) -> dict[str, str]:
     return names
 
 
-def _varies_draft_length(groups: Iterable[Sequence[Job]]) -> bool:
+def _varies_draft_length(groups: Iterable[Sequence[Point] | Sequence[Job]]) -> bool:
     """Return whether any one group holds several draft lengths."""
     for group in groups:
-        draft_lengths = {job.draft_length for job in group}
+        draft_lengths = {member.draft_length for member in group}
         if len(draft_lengths) > 1:
             return True
     return False

@@ -1,60 +1,188 @@
-"""The warnings of a report: what could not be compared, and what was compared but may mislead."""
+"""The warnings about one workload: what failed, what could not be compared, and what was compared but may mislead."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from synthaccept.report.comparison import Comparisons
-from synthaccept.report.point import Point, grouped, usable
+from synthaccept.evidence.verdicts import MISMATCH
+from synthaccept.report import coverage, references
+from synthaccept.report.pairing import Pairing
+from synthaccept.report.point import Cell, Point, distinct, excluded, grouped, usable
+from synthaccept.values import counted
 
 WIDEST_REPEAT_RATIO = 1.25
 """Results whose throughputs are further apart than this may be no repeats."""
 
-
-def warnings(points: Sequence[Point], comparisons: Comparisons) -> list[str]:
-    """Return the warnings about arms, then those about repeats, and then those about step cost."""
-    about_step_cost = [row["warning"] for row in comparisons.split if row["warning"]]
-    return [*_unmatched_arms(points), *_unlike_repeats(points), *about_step_cost]
+MOST_NAMED = 3
+"""How many topologies, or concurrencies, one warning names."""
 
 
-def _unmatched_arms(points: Sequence[Point]) -> Iterator[str]:
-    """Say why an arm is not compared with its baseline, where a reader would expect it to be."""
-    arms = grouped(usable(points), lambda point: point.arm)
-    for arm_points in arms.values():
-        for baseline in grouped(arm_points, lambda point: point.baseline):
-            if baseline is not None and baseline in arms:
-                yield from _why_unmatched(arm_points, arms[baseline])
+def failures(points: Sequence[Point]) -> list[str]:
+    """Return a line for each series that has failed points, or one line if the whole workload failed."""
+    if not usable(points):
+        return [_failed(points, points)]
+
+    lines = []
+    for series, members in _by_series(points).items():
+        failed = excluded(members)
+        if failed:
+            lines.append(f"{series}: {_failed(failed, members)}")
+    return lines
 
 
-def _why_unmatched(points: Sequence[Point], baseline_points: Sequence[Point]) -> Iterator[str]:
-    """Yield one warning if no point of an arm matches a point of its baseline."""
-    first = points[0]
-    first_of_baseline = baseline_points[0]
-    both_arms = f"{first.arm} and {first_of_baseline.arm}"
+def _failed(failed: Sequence[Point], points: Sequence[Point]) -> str:
+    share = f"{len(failed):,} of {counted(len(points), 'point')}"
+    if len(failed) == len(points) > 1:
+        share = f"all {len(points):,} points"
 
-    if _workloads(points).isdisjoint(_workloads(baseline_points)):
-        example = f"{first.workload} against {first_of_baseline.workload}"
-        yield f"{both_arms} share no workload ({example}); if the model is the same, give --model"
-    elif _operating_conditions(points).isdisjoint(_operating_conditions(baseline_points)):
-        example = f"{first.topology} against {first_of_baseline.topology}"
-        yield f"{both_arms} share no topology and concurrency ({example}), so their gap is not split"
+    causes = distinct(_cause(point) for point in failed)
+    cause = causes[0]
+    if len(causes) > 1:
+        cause += f"; and {counted(len(causes) - 1, 'other cause')}"
+    return f"{share} failed ({_places(point.cell for point in failed)}): {cause}"
 
 
-def _workloads(points: Sequence[Point]) -> set[str]:
-    return {point.workload for point in points}
+def _cause(point: Point) -> str:
+    if point.status == MISMATCH:
+        return f"a mismatch, since {point.reason}"
+    return point.reason or f"its job is {point.status}"
 
 
-def _operating_conditions(points: Sequence[Point]) -> set[tuple[str, str, int | None]]:
-    return {(point.workload, point.topology, point.concurrency) for point in points}
+def about_pairings(pairings: Sequence[Pairing]) -> Iterator[str]:
+    for pairing in pairings:
+        if not pairing.baseline_points or not usable([*pairing.points, *pairing.baseline_points]):
+            continue
+        both_arms = f"{pairing.first.series} and {pairing.baseline_name}"
+
+        if not pairing.shares_a_cell:
+            example = f"{_places([pairing.first.cell])} against {_places([pairing.baseline_points[0].cell])}"
+            outcome = "so only their frontiers are" if pairing.compares_whole_frontiers else "so they are not"
+            yield f"{both_arms} share no topology and concurrency ({example}), {outcome} compared"
+        elif not pairing.pairs:
+            yield f"{both_arms} are not compared, since no measured point of one has a single twin in the other"
+        elif pairing.left_out:
+            places = _places(point.cell for point in pairing.failed + pairing.unpaired)
+            yield f"the comparison of {both_arms} {pairing.left_out} ({places})"
+
+        if pairing.unlike_pairs:
+            point, twin = pairing.unlike_pairs[0]
+            example = f"{point.conditions or 'nothing stated'} against {twin.conditions or 'nothing stated'}"
+            yield f"{both_arms} differ in more than acceptance ({example})"
+        if pairing.has_unknown_k:
+            yield f"{both_arms} are not known to have one draft length; give --draft-length"
 
 
-def _unlike_repeats(points: Sequence[Point]) -> Iterator[str]:
-    """Yield a warning for each point whose repeats differ too much in throughput."""
+def about_missing_twins(points: Sequence[Point], pairings: Sequence[Pairing], any_is_forced: bool) -> Iterator[str]:
+    """Yield a warning for each forced arm that has no real one, and for the reverse."""
+    in_a_pairing: set[Point] = set()
+    for pairing in pairings:
+        if pairing.is_forced_against_real:
+            in_a_pairing.update(pairing.points, pairing.baseline_points)
+
+    alone = [point for point in usable(points) if point.draft_length != 0 and point not in in_a_pairing]
+    for (arm, k), members in grouped(alone, lambda point: (point.arm, point.draft_length)).items():
+        at_k = f" at k={k}" if k else ""
+        if members[0].forced and k is None:
+            yield f"{arm} has no real twin, or its draft length is needed to choose one; see --draft-length"
+        elif members[0].forced:
+            yield f"{arm} has no real twin{at_k}, so nothing says how far it overstates"
+        elif members[0].forced is False and any_is_forced:
+            yield f"{arm} has no forced twin{at_k}"
+
+
+def about_the_grid(points: Sequence[Point]) -> Iterator[str]:
     for point in points:
         throughput = point.tput_per_gpu_range
         if throughput and throughput.high > WIDEST_REPEAT_RATIO * throughput.low:
-            difference = throughput.high / throughput.low - 1
             yield (
-                f"{point.arm}, {point.topology}, concurrency {point.concurrency}: its {point.repeats} repeats differ "
-                f"by {difference:.0%}; if they are different set-ups, give each an arm of its own"
+                f"{point.series}, {point.topology}, concurrency {point.concurrency}: its {point.repeats} repeats "
+                f"differ by {throughput.high / throughput.low - 1:.0%}; if they are different set-ups, give each an arm"
             )
+
+    for series, cells in coverage.lacking_cells(points).items():
+        yield f"{series} lacks {counted(len(cells), 'point')} that other arms have ({_places(cells)})"
+    for series, cells in coverage.thin_cells(points).items():
+        yield f"{series} has fewer repeats than other arms at {counted(len(cells), 'point')} ({_places(cells)})"
+
+
+def about_points(points: Sequence[Point]) -> Iterator[str]:
+    """Yield what is doubtful about the points that are used, with one warning for each series and cause."""
+    for series, members in _by_series(usable(points)).items():
+        unverified = [point for point in members if point.is_unverified]
+        if unverified:
+            share = f"{len(unverified):,} of {counted(len(members), 'point')}"
+            yield f"{series}: the acceptance of {share} is unverified: {unverified[0].verdict_reason or 'no evidence'}"
+
+        lossy = [point for point in members if point.failed_requests]
+        if lossy:
+            worst = max(lossy, key=lambda point: point.lost_share)
+            yield (
+                f"{series}: requests were lost at {counted(len(lossy), 'point')}, at most {worst.lost_share:.1%}: "
+                f"{counted(worst.failed_requests, 'request')} on {_places([worst.cell])}"
+            )
+
+        for caution in distinct(caution for point in members for caution in point.cautions):
+            yield f"{series} ({_places(point.cell for point in members if caution in point.cautions)}): {caution}"
+
+
+def about_reference_values(points: Sequence[Point], projects_to_reference: bool) -> Iterator[str]:
+    """Yield a warning for each draft length that a ranking or a projection leaves out, for lack of its reference."""
+    speculating = [point for point in usable(points) if point.draft_length != 0]
+
+    forced_by_k = grouped([point for point in speculating if point.forced], lambda point: point.draft_length)
+    for k, members in forced_by_k.items():
+        if k and len(forced_by_k) > 1 and not any(references.is_at_reference(point) for point in members):
+            first = members[0]
+            known = "no curve gives its reference value; see --reference and --curve"
+            if first.reference_value:
+                known = f"its reference value is {first.reference_value:g}"
+            yield f"the best draft length leaves out {first.series}, which is {first.acceptance} at k={k}: {known}"
+
+    if projects_to_reference:
+        unprojected = [point for point in speculating if not point.reference_value or not point.step_ms]
+        for series, members in _by_series(unprojected).items():
+            lack = "no curve gives one for its model and draft length; see --reference, --curve and --draft-length"
+            if members[0].reference_value:
+                lack = "its own acceptance length is not known"
+            yield f"{series} is not projected to a reference value: {lack}"
+
+
+def about_unshared_workloads(points: Sequence[Point]) -> Iterator[str]:
+    """Yield a warning for each arm that has no workload in common with its baseline. These are all the points."""
+    arms = grouped(points, lambda point: point.arm)
+    for arm, members in arms.items():
+        workloads = {point.workload for point in members}
+        for baseline in distinct(point.baseline for point in members):
+            if baseline in arms and workloads.isdisjoint(point.workload for point in arms[baseline]):
+                example = f"{members[0].workload} against {arms[baseline][0].workload}"
+                yield f"{arm} and {baseline} share no workload ({example}); if the model is the same, give --model"
+
+
+def _by_series(points: Iterable[Point]) -> dict[str, list[Point]]:
+    return grouped(points, lambda point: point.series)
+
+
+def _places(cells: Iterable[Cell]) -> str:
+    """Return some cells in words, such as `tp8 at concurrency 4, 8; dep16 at concurrency 256`."""
+    by_topology = grouped(distinct(cells), lambda cell: cell.topology)
+    places = []
+    for topology, members in by_topology.items():
+        concurrencies = [str(users) for users in sorted(cell.concurrency for cell in members if cell.concurrency)]
+        if len(concurrencies) > MOST_NAMED and len(by_topology) > 1:
+            places.append(topology)
+        elif len(concurrencies) > MOST_NAMED:
+            places.append(
+                f"{topology} at {len(concurrencies)} concurrencies, {concurrencies[0]} to {concurrencies[-1]}"
+            )
+        elif concurrencies:
+            places.append(f"{topology} at concurrency {', '.join(concurrencies)}")
+        else:
+            places.append(topology)
+    return shortened(places)
+
+
+def shortened(names: Sequence[str]) -> str:
+    """Join the first few names, and count the rest."""
+    if len(names) <= MOST_NAMED + 1:
+        return "; ".join(names)
+    return f"{'; '.join(names[:MOST_NAMED])}; and {len(names) - MOST_NAMED:,} more"

@@ -1,27 +1,21 @@
-"""Finds the result files of run folders and of named arms, and collects their points."""
+"""Collects the points of run folders and of named arms."""
 
 from __future__ import annotations
 
 import dataclasses
-import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from synthaccept import files
 from synthaccept.errors import Place, Refusal
-from synthaccept.report import jobs, result_formats
+from synthaccept.report import acceptance, jobs, result_points, search
 from synthaccept.report.arms import Arm
 from synthaccept.report.jobs import JobDescription
-from synthaccept.report.point import MISSING, GpuSplit, Point
-from synthaccept.results import benchmark, job_folder
+from synthaccept.report.nearby_logs import LoosePoint
+from synthaccept.report.point import MISSING, Point
+from synthaccept.results import job_folder, result_file
+from synthaccept.results.result import GpuSplit, Result
 from synthaccept.runs.folder import RunFolder
-
-SRTCTL_JSON_FILE = re.compile(r"\d+\.json|.*(_config|-rollup|resource_snapshot|fingerprint_\w+)\.json")
-"""The JSON files that srtctl keeps beside a job's results. That these are no results needs no warning."""
-
-SKIPPED_FOLDERS = {"artifacts", "eval_results", "power"}
-"""Where srtctl keeps AIPerf's raw output, accuracy results, and power telemetry under the names of the results."""
 
 
 class PointCollector:
@@ -29,8 +23,10 @@ class PointCollector:
 
     def __init__(self) -> None:
         self.points: list[Point] = []
+        self.loose_points: list[LoosePoint] = []
         self.unread: list[str] = []
         """A line for each file or folder that was passed over, which says why."""
+        self.empty_arms: list[Arm] = []
         self._files_read: set[tuple[str, int, int]] = set()
         """The arm, device and inode of each."""
 
@@ -42,7 +38,7 @@ class PointCollector:
         for job in jobs.describe_sweep(run, arm_prefix):
             paths = []
             if job.folder.is_dir():
-                paths = _json_files(job.folder)
+                paths = search.files_at(job.folder)
             self._add_job(job, paths)
 
     def add_arm(self, arm: Arm) -> None:
@@ -56,37 +52,31 @@ class PointCollector:
         count_before = len(self.points)
         enclosing_job = job_folder.containing(path)
         if enclosing_job and not job_folder.is_job(path):
-            self._add_part_of_job(path, jobs.describe_job_folder(enclosing_job, arm))
+            job = jobs.describe_job_folder(enclosing_job, arm)
+            self._add_files(search.files_at(path), job.prototype, job.gpus)  # its other results are not missing
         else:
             self._add_jobs_and_loose_files(path, arm)
 
         if len(self.points) == count_before:
             self.unread.append(f"{path}: it holds no JSON results")
-
-    def _add_part_of_job(self, path: Path, job: JobDescription) -> None:
-        """Add the results at a path inside a job's folder. The job's other results do not count as missing."""
-        for file in _files_at(path):
-            self._add_file(file, job.prototype, job.gpus)
+            self.empty_arms.append(arm)
 
     def _add_jobs_and_loose_files(self, path: Path, arm: Arm) -> None:
         files_of_jobs: set[Path] = set()
         for config in sorted(path.rglob("config.yaml")):
             if job_folder.is_job(config.parent):
                 job = jobs.describe_job_folder(config.parent, arm)
-                paths = _json_files(job.folder)
+                paths = search.files_at(job.folder)
                 self._add_job(job, paths)
                 files_of_jobs.update(paths)
 
-        prototype = arm.prototype()
-        for file in _files_at(path):
-            if file not in files_of_jobs:
-                self._add_file(file, prototype, arm.gpus)
+        loose_files = [file for file in search.files_at(path) if file not in files_of_jobs]
+        for point in self._add_files(loose_files, arm.prototype(), arm.gpus):
+            self.loose_points.append(LoosePoint(point, path))
 
     def _add_job(self, job: JobDescription, paths: Sequence[Path]) -> None:
         """Add the points in a job's files, and an excluded point for each result that the job did not leave."""
-        job_points = []
-        for path in paths:
-            job_points += self._add_file(path, job.prototype, job.gpus)
+        job_points = self._add_files(paths, job.prototype, job.gpus)
 
         model = job.prototype.model or None
         if not model and job_points:  # a missing point belongs to the same workload as the others
@@ -97,35 +87,65 @@ class PointCollector:
             missing.exclude(MISSING, "the job left no result for it")
             self.points.append(missing)
 
-    def _add_file(self, path: Path, prototype: Point, gpus: GpuSplit | None) -> list[Point]:
-        """Add a point for each result in a file, and return those points."""
-        rows = self._read_once(path, prototype.arm)
-        file_points = []
-        for row in rows:
-            point = result_formats.read_point(row, str(path), prototype, gpus)
-            if point:
-                file_points.append(point)
-        self.points += file_points
+    def _add_files(self, paths: Sequence[Path], prototype: Point, gpus: GpuSplit | None) -> list[Point]:
+        """Add a point for each result in some files, and return those points."""
+        added = []
+        for result in _each_run_once(self._results(paths, prototype.arm)):
+            point = result_points.point_of(result, prototype, gpus)
+            acceptance.judge_by_own_counts(point, result)
+            added.append(point)
+        self.points += added
+        return added
 
-        foreign_rows = len(rows) - len(file_points)
-        if foreign_rows and not SRTCTL_JSON_FILE.fullmatch(path.name):
-            share = f" in {foreign_rows} of its {len(rows)} items" if file_points else ""
-            self.unread.append(f"{path}: not a benchmark result{share}")
-        return file_points
+    def _results(self, paths: Sequence[Path], arm_name: str) -> Iterator[Result]:
+        for path in paths:
+            if not self._is_new(path, arm_name):
+                continue
 
-    def _read_once(self, path: Path, arm_name: str) -> list[object]:
-        """Return a file's rows, or none if it cannot be read or this arm has read it already."""
+            results, problem = result_file.read(path)
+            if problem and (results or not search.is_known_to_hold_no_result(path)):
+                self.unread.append(f"{path}: {problem}")
+            for result in results:
+                for file in result.whole_files:
+                    self._is_new(file, arm_name)
+                yield result
+
+    def _is_new(self, path: Path, arm_name: str) -> bool:
+        """Note that an arm reads a file, and return whether it is the first time. A file named twice is no repeat."""
         try:
             status = path.stat()
-            identity = (arm_name, status.st_dev, status.st_ino)
-            if identity in self._files_read:  # a file that is named twice is no repeat
-                return []
-            self._files_read.add(identity)
-            return benchmark.rows(path.read_bytes())
-        except (OSError, ValueError, RecursionError) as error:
-            problem = getattr(error, "strerror", None) or f"not whole JSON: {error}"
-            self.unread.append(f"{path}: {problem}")
-            return []
+        except OSError:  # reading it will say why
+            return True
+
+        identity = (arm_name, status.st_dev, status.st_ino)
+        is_new = identity not in self._files_read
+        self._files_read.add(identity)
+        return is_new
+
+
+def _each_run_once(results: Iterator[Result]) -> Iterator[Result]:
+    """Yield the results. An agentic job leaves AIPerf's files and a row that is made of them, which are one run.
+
+    The row stands for that run, since it names the deployment. It takes over the evidence in AIPerf's files.
+    """
+    rows = []
+    raw_runs = []
+    for result in results:
+        if not result.is_agentic:
+            yield result
+        elif result.deployment:
+            rows.append(result)
+        else:
+            raw_runs.append(result)
+
+    for row in rows:
+        for raw in raw_runs:
+            if (raw.concurrency, raw.completed) == (row.concurrency, row.completed):
+                raw_runs.remove(raw)
+                row = row._replace(row=raw.row, server_metrics=raw.server_metrics, interruption=raw.interruption)
+                break
+        yield row
+    yield from raw_runs
 
 
 def _missing_concurrencies(job: JobDescription, points: Sequence[Point]) -> Sequence[int | None]:
@@ -134,22 +154,3 @@ def _missing_concurrencies(job: JobDescription, points: Sequence[Point]) -> Sequ
         return [None]
     measured = {point.concurrency for point in points}
     return [concurrency for concurrency in job.concurrencies if concurrency not in measured]
-
-
-def _files_at(path: Path) -> list[Path]:
-    if path.is_dir():
-        return _json_files(path)
-    return [path]
-
-
-def _json_files(folder: Path) -> list[Path]:
-    """Return the JSON files below a folder, and then the folders that cannot be listed, so that they show as unread."""
-    paths = []
-    errors: list[OSError] = []
-    for parent, subfolders, names in os.walk(folder, onerror=errors.append):
-        subfolders[:] = sorted(set(subfolders) - SKIPPED_FOLDERS)  # os.walk enters those that stay in its list
-        for name in sorted(names):
-            if name.lower().endswith(".json"):
-                paths.append(Path(parent, name))
-
-    return paths + [Path(error.filename) for error in errors]

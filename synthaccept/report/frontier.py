@@ -1,98 +1,166 @@
-"""Pools repeats into one point, and finds the Pareto frontier of each arm and workload."""
+"""The Pareto frontier of some points, and the gaps that failed points leave in its line.
+
+The page has the same rules in render/page/frontier.js, since its reader chooses the points.
+"""
 
 from __future__ import annotations
 
 import bisect
-import dataclasses
-import statistics
-from collections.abc import Hashable, Iterable, Sequence
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from synthaccept.report.point import OK, Performance, Point, RepeatRange, grouped, usable
-
-
-def pool_repeats(points: Sequence[Point]) -> list[Point]:
-    """Return the points in the order of the report, with each set of repeats replaced by its median."""
-    pooled = []
-    for repeats in grouped(points, _repeat_key).values():
-        pooled.append(_median_point(repeats))
-
-    arms = dict.fromkeys(point.arm for point in points)
-    arm_order = {arm: index for index, arm in enumerate(arms)}
-    pooled.sort(key=lambda point: (point.workload, arm_order[point.arm], point.topology, point.concurrency or 0))
-    return pooled
+from synthaccept.report.point import Performance, Point, excluded, grouped, usable
 
 
-def _repeat_key(point: Point) -> Hashable:
-    """Return what a point shares with its repeats. An excluded point, or one with no concurrency, has none."""
-    if point.status != OK or point.concurrency is None:
-        return id(point)
-    return (
-        point.arm,
-        point.workload,
-        point.topology,
-        point.concurrency,
-        point.setup,
-        point.draft_length,
-        point.acceptance,
-    )
+class Gap(NamedTuple):
+    """The range of interactivity in which a failed point would have lain."""
+
+    failed: Point
+    low: float
+    high: float
+    is_whole_topology: bool
+    """No point of its topology was measured, so it could lie between any two others."""
+
+    def breaks(self, left: Point, right: Point) -> bool:
+        """Return whether the line between two neighbouring corners would pass over the failed point."""
+        if self.high <= left.performance.interactivity or self.low >= right.performance.interactivity:
+            return False
+        if self.is_whole_topology:
+            return left.topology != right.topology
+        return self.failed.topology in (left.topology, right.topology)
 
 
-def _median_point(repeats: Sequence[Point]) -> Point:
-    """Return a point with the median of each figure, and with the range of the two that are drawn."""
-    if len(repeats) == 1:
-        return repeats[0]
+class Frontier:
+    def __init__(self, points: Sequence[Point]) -> None:
+        """`points` holds the failed ones too."""
+        self.corners = _corners(points)
+        """From the lowest interactivity up, and so from the highest throughput down."""
+        self.interactivities = [corner.performance.interactivity for corner in self.corners]
+        self.gaps = _gaps(points)
 
-    interactivities = [point.performance.interactivity for point in repeats]
-    throughputs = [point.performance.tput_per_gpu for point in repeats]
-    return dataclasses.replace(
-        repeats[0],
-        repeats=len(repeats),
-        interactivity=_median(interactivities),
-        interactivity_range=RepeatRange(min(interactivities), max(interactivities)),
-        tput_per_gpu=_median(throughputs),
-        tput_per_gpu_range=RepeatRange(min(throughputs), max(throughputs)),
-        output_tput_per_gpu=_median(point.output_tput_per_gpu for point in repeats),
-        input_tput_per_gpu=_median(point.input_tput_per_gpu for point in repeats),
-        ttft_ms=_median(point.ttft_ms for point in repeats),
-        realised_acceptance_length=_median(point.realised_acceptance_length for point in repeats),
-        half_width=_median(point.half_width for point in repeats),
-        verdict=min(point.verdict for point in repeats),  # "unverified" sorts before "verified"
-    )
+    def best_point(self, interactivity: float) -> Point | None:
+        """Return the measured point with the most throughput, of those that are at least this interactive."""
+        index = bisect.bisect_left(self.interactivities, interactivity)
+        if index == len(self.corners):
+            return None
+        return self.corners[index]
+
+    def throughput_at(self, interactivity: float) -> float | None:
+        """Return the throughput on the straight lines between the corners. Nothing is extrapolated.
+
+        It is None beyond the fastest corner. Below the slowest, it is that corner's.
+        """
+        segment = self.segment_at(interactivity)
+        if segment is None:
+            best = self.best_point(interactivity)
+            return best.tput_per_gpu if best else None
+
+        left, right = (corner.performance for corner in segment)
+        share = (interactivity - left.interactivity) / (right.interactivity - left.interactivity)
+        return left.tput_per_gpu + share * (right.tput_per_gpu - left.tput_per_gpu)
+
+    def segment_at(self, interactivity: float) -> tuple[Point, Point] | None:
+        """Return the two corners that an interactivity lies strictly between, if it does."""
+        index = bisect.bisect_left(self.interactivities, interactivity)
+        if index in (0, len(self.corners)) or self.interactivities[index] == interactivity:
+            return None
+        return self.corners[index - 1], self.corners[index]
+
+    def has_gap_at(self, interactivity: float) -> bool:
+        segment = self.segment_at(interactivity)
+        return segment is not None and self._is_broken(*segment)
+
+    def pieces(self) -> list[list[Point]]:
+        """Return the runs of corners that a line may join."""
+        pieces: list[list[Point]] = []
+        for corner in self.corners:
+            if pieces and not self._is_broken(pieces[-1][-1], corner):
+                pieces[-1].append(corner)
+            else:
+                pieces.append([corner])
+        return pieces
+
+    def _is_broken(self, left: Point, right: Point) -> bool:
+        return any(gap.breaks(left, right) for gap in self.gaps)
 
 
-def _median(values: Iterable[float | None]) -> float | None:
-    """Return the median of the values that are not None, or None if there are no others."""
-    numbers = [value for value in values if value is not None]
-    if not numbers:
-        return None
-    return statistics.median(numbers)
+def frontier_of(members: Sequence[Point], workload_points: Sequence[Point]) -> Frontier:
+    """Return the frontier of a part of an arm. A failed point of that arm whose k is unknown may belong to any part."""
+    first = members[0]
+    if not first.arm_varies_k:
+        return Frontier(members)
+    unplaced = [point for point in excluded(workload_points) if point.arm == first.arm and point.draft_length is None]
+    return Frontier([*members, *unplaced])
 
 
 def mark(points: Iterable[Point]) -> None:
     """Set `on_frontier`. A point is on its frontier unless another is as good on both axes, and better on one."""
-    for rivals in grouped(usable(points), lambda point: (point.workload, point.arm)).values():
-        # Going from the highest interactivity down, each corner has more throughput than the one before it.
-        corner = Performance(0.0, 0.0)
-        for point in sorted(rivals, key=lambda point: point.performance, reverse=True):
-            performance = point.performance
-            point.on_frontier = performance.tput_per_gpu > corner.tput_per_gpu or performance == corner
-            if point.on_frontier:
-                corner = performance
+    for rivals in grouped(points, lambda point: (point.workload, point.series)).values():
+        corners = {corner.performance for corner in _corners(rivals)}
+        for point in _contenders(rivals):
+            point.on_frontier = point.performance in corners
 
 
-def corners(points: Iterable[Point]) -> list[Performance]:
-    """Return the corners of the frontier of one arm's marked points, from the lowest interactivity up."""
-    return sorted({point.performance for point in points if point.on_frontier})
+def _contenders(points: Iterable[Point]) -> list[Point]:
+    return [point for point in usable(points) if not point.too_slow]
 
 
-def throughput_at(frontier: Sequence[Performance], interactivity: float) -> float:
-    """Return the throughput on the straight lines between a frontier's corners, at an interactivity within them."""
-    index = bisect.bisect_left(frontier, interactivity, key=lambda corner: corner.interactivity)
-    right = frontier[index]
-    if right.interactivity == interactivity:
-        return right.tput_per_gpu
+def _corners(points: Iterable[Point]) -> list[Point]:
+    # Going from the highest interactivity down, each corner has more throughput than the one before it.
+    corners = []
+    last = Performance(0.0, 0.0)
+    for point in sorted(_contenders(points), key=lambda point: point.performance, reverse=True):
+        if point.performance.tput_per_gpu > last.tput_per_gpu:
+            corners.append(point)
+            last = point.performance
+    return corners[::-1]
 
-    left = frontier[index - 1]
-    rise = right.tput_per_gpu - left.tput_per_gpu
-    width = right.interactivity - left.interactivity
-    return left.tput_per_gpu + rise * (interactivity - left.interactivity) / width
+
+def _gaps(points: Sequence[Point]) -> list[Gap]:
+    """Return a gap for each failed point, except where a repeat of it was measured."""
+    failed_points = excluded(points)
+    if not failed_points:
+        return []
+
+    measured = usable(points)
+    measured_cells = {point.cell for point in measured}
+    all_speeds = _Speeds(measured)
+    speeds_by_topology = {}
+    for topology, topology_points in grouped(measured, lambda point: point.topology).items():
+        speeds_by_topology[topology] = _Speeds(topology_points)
+
+    found = []
+    for failed in failed_points:
+        if failed.cell not in measured_cells:
+            speeds = speeds_by_topology.get(failed.topology, all_speeds)
+            low, high = speeds.around(failed.concurrency)
+            found.append(Gap(failed, low, high, is_whole_topology=speeds is all_speeds))
+    return found
+
+
+class _Speeds:
+    """The interactivities that some points reached, by concurrency."""
+
+    def __init__(self, points: Iterable[Point]) -> None:
+        self._speeds: dict[int, list[float]] = {}
+        for point in points:
+            if point.concurrency:
+                self._speeds.setdefault(point.concurrency, []).append(point.performance.interactivity)
+        self._concurrencies = sorted(self._speeds)
+
+    def around(self, concurrency: int | None) -> tuple[float, float]:
+        """Return the range between the speeds at the next higher and the next lower concurrency."""
+        if concurrency is None:
+            return 0, math.inf
+
+        low = 0.0
+        higher = bisect.bisect_right(self._concurrencies, concurrency)
+        if higher < len(self._concurrencies):
+            low = min(self._speeds[self._concurrencies[higher]])
+
+        high = math.inf
+        lower = bisect.bisect_left(self._concurrencies, concurrency) - 1
+        if lower >= 0:
+            high = max(self._speeds[self._concurrencies[lower]])
+        return min(low, high), max(low, high)

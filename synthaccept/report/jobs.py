@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from synthaccept.curves.curve import checkpoint_name
+from synthaccept.curves.selection import CurveQuery
 from synthaccept.engine_api.registry import injector_of, speculation
 from synthaccept.errors import Refusal
 from synthaccept.evidence.verdicts import MISMATCH
 from synthaccept.evidence.verification import verify
-from synthaccept.model import Worker
-from synthaccept.report import arms
+from synthaccept.forcing.length import GIVEN
+from synthaccept.model import Drafting, Worker
+from synthaccept.report import arms, topologies
 from synthaccept.report.arms import Arm
-from synthaccept.report.point import JOB_FAILED, GpuSplit, Point
+from synthaccept.report.point import JOB_FAILED, Point
 from synthaccept.results import job_folder
+from synthaccept.results.result import GpuSplit
 from synthaccept.runs.folder import RunFolder
 from synthaccept.runs.stored import BASELINE, DONE, SYNTHETIC, Job, JobState
-from synthaccept.runs.templates import Template, concurrencies, digest, stripped_template, with_draft_length
+from synthaccept.runs.templates import Template, concurrencies, stripped_template
 from synthaccept.text.data import get
 from synthaccept.values import whole
-
-FINGERPRINT_DIGITS = 6
-"""How much of a recipe's hash is shown."""
 
 
 class JobDescription(NamedTuple):
@@ -68,7 +67,14 @@ def _prototype_in_sweep(run: RunFolder, job: Job, state: JobState, arm_name: str
         draft_length=job.draft_length,
         acceptance_length=job.acceptance_length,
         source=job.source,
+        thinking=job.thinking,
     )
+    if job.model:
+        drafting = Drafting(*(job.drafting.get(trait) for trait in Drafting().traits()))
+        prototype.curve_query = CurveQuery((job.model,), drafting)
+    if job.source not in (None, GIVEN):  # the plan took the length from a curve, which may be the user's own
+        prototype.reference_value = job.acceptance_length
+
     if state.status != DONE:
         prototype.exclude(state.status, state.reason)
     elif state.verdict:
@@ -83,9 +89,9 @@ def describe_job_folder(folder: Path, arm: Arm) -> JobDescription:
     gpus = _gpus(template)
 
     prototype = arm.prototype()
-    # Speculation is left out of the topology, so that the job matches its twins: with another verifier, or with none.
-    prototype.topology = f"{gpus or ''} GPUs, recipe {_fingerprint(_without_speculation(template))}"
-    prototype.setup = _fingerprint(template)
+    prototype.topology = topologies.fingerprint_without_speculation(template)
+    prototype.setup = topologies.fingerprint(template)
+    prototype.recipe_name = str(template.content.get("name") or folder.name)
     _set_workload(prototype, template)
 
     worker = job_folder.generating_worker(recipe)
@@ -103,19 +109,6 @@ def _gpus(template: Template) -> GpuSplit | None:
     return GpuSplit(*prefill_and_decode)
 
 
-def _without_speculation(template: Template) -> Template:
-    """Return the template with speculation off, or as it is if its engine cannot have that set."""
-    if any(speculation(worker) for worker in template.variant.workers if worker.generates):
-        with contextlib.suppress(Refusal):
-            return with_draft_length(template, 0)
-    return template
-
-
-def _fingerprint(template: Template) -> str:
-    """Return a short hash of what a recipe launches, whatever the job's name."""
-    return digest(template.meaning() | {"name": None})[:FINGERPRINT_DIGITS]
-
-
 def _set_workload(prototype: Point, template: Template) -> None:
     """Take the sequence lengths from the recipe, and the model too unless the user has named it."""
     if not prototype.model and template.variant.models:
@@ -128,7 +121,11 @@ def _set_acceptance(prototype: Point, worker: Worker) -> None:
     """Take the draft length and the forced AL from the recipe. It is a mismatch if the arm's name says otherwise."""
     speculating = speculation(worker)
     switch = injector_of(worker).switch(worker)
-    prototype.draft_length = speculating.draft_length if speculating else 0
+    if speculating:
+        prototype.draft_length = speculating.draft_length or prototype.draft_length
+        prototype.curve_query = CurveQuery(worker.models, speculating.drafting, injector_of(worker).absent_traits)
+    else:
+        prototype.draft_length = 0
 
     length = None
     if speculating and switch and switch.length:
@@ -154,5 +151,6 @@ def _set_outcome(prototype: Point, folder: Path) -> None:
         verdict = verify(folder, al=prototype.acceptance_length, real=not prototype.forced)
     except Refusal as refusal:
         prototype.reason = prototype.reason or refusal.cause
+        prototype.verdict_reason = refusal.cause
     else:
         prototype.set_verdict(verdict.as_json())

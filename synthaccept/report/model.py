@@ -1,76 +1,62 @@
-"""The report, and the steps that build it from run folders and named arms."""
+"""What a report holds."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
-from synthaccept.errors import Refusal
-from synthaccept.report import arms, cautions, comparison, frontier, workloads
-from synthaccept.report.arms import Arm
-from synthaccept.report.collector import PointCollector
-from synthaccept.report.comparison import Comparisons
+from synthaccept.report import projection
 from synthaccept.report.point import Point
-from synthaccept.runs.folder import RunFolder
+from synthaccept.report.rows import ReportRow
 
-MOST_MESSAGES = 10
-"""How many lines of a long list of warnings, or of unread files, are shown."""
+
+@dataclasses.dataclass
+class Comparisons:
+    at: list[ReportRow] = dataclasses.field(default_factory=list)
+    """What each arm and draft length delivers at each target speed."""
+    gain: list[ReportRow] = dataclasses.field(default_factory=list)
+    """How much faster an arm is than its baseline, at equal concurrency."""
+    uplift: list[ReportRow] = dataclasses.field(default_factory=list)
+    """How much more throughput an arm has than its baseline, at equal interactivity."""
+    split: list[ReportRow] = dataclasses.field(default_factory=list)
+    """How much of a point's gain in interactivity comes from acceptance, and how much from step cost."""
+    best_draft_length: list[ReportRow] = dataclasses.field(default_factory=list)
+    break_even: list[ReportRow] = dataclasses.field(default_factory=list)
+    """The AL at which a speculative step pays for itself."""
+    projection: list[ReportRow] = dataclasses.field(default_factory=list)
+    """What each point would have measured at other ALs."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Report:
+    summary: list[str]
+    """The answer, in a few sentences."""
     points: list[Point]
     """There is at least one."""
     comparisons: Comparisons
-    warnings: list[str]
+    failures: list[str]
+    """The warnings about points that failed."""
+    other_warnings: list[str]
     unread: list[str]
     """A line for each file or folder that was passed over, which says why."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.failures + self.other_warnings
 
     def as_json(self) -> dict[str, Any]:
         """Return the document that `report --json` prints."""
         return {
+            "summary": self.summary,
+            "at": self.comparisons.at,
+            "gain": self.comparisons.gain,
             "points": [point.as_json() for point in self.points],
             "uplift": self.comparisons.uplift,
             "split": self.comparisons.split,
             "best_draft_length": self.comparisons.best_draft_length,
             "break_even": self.comparisons.break_even,
             "projection": self.comparisons.projection,
-            "projection_assumes": comparison.PROJECTION_ASSUMES,
+            "projection_assumes": projection.ASSUMES,
             "warnings": self.warnings,
             "unread": self.unread,
         }
-
-
-def build_report(run_folders: Sequence[str], named_arms: Sequence[Arm], project_to: Sequence[float] = ()) -> Report:
-    """Read the results, find the frontier of each arm, and compare the arms."""
-    collector = _collect(run_folders, named_arms)
-    if not collector.points:
-        raise Refusal("there is no result to report", way_out="\n  ".join(collector.unread[:MOST_MESSAGES]))
-
-    workloads.settle_lengths(collector.points)
-    points = frontier.pool_repeats(collector.points)
-    frontier.mark(points)
-
-    comparisons = comparison.compare(points, project_to)
-    return Report(
-        points=points,
-        comparisons=comparisons,
-        warnings=cautions.warnings(points, comparisons),
-        unread=collector.unread,
-    )
-
-
-def _collect(run_folders: Sequence[str], named_arms: Sequence[Arm]) -> PointCollector:
-    collector = PointCollector()
-    for arm in named_arms:
-        collector.add_arm(arm)
-
-    # These two steps come before the run folders are read, since a sweep has its own arms and baselines.
-    arms.split_mixed_arms(collector.points)
-    arms.assign_baseline(collector.points)
-
-    for path in run_folders:
-        arm_prefix = f"{path}: " if len(run_folders) > 1 else ""
-        collector.add_run_folder(RunFolder(path), arm_prefix)
-    return collector

@@ -1,12 +1,15 @@
-"""One measured operating point, and InferenceX's formulas for it."""
+"""One measured operating point, with its acceptance and its place in the report."""
 
 from __future__ import annotations
 
 import dataclasses
+import enum
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
+from synthaccept.curves.selection import CurveQuery
 from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED
+from synthaccept.results.result import FIXED_LENGTHS
 
 # A point's status is one of these, or `mismatch`, or the status of a sweep's job that is not done.
 OK = "ok"
@@ -14,8 +17,9 @@ INCOMPLETE = "incomplete"
 MISSING = "missing"
 JOB_FAILED = "failed"
 
-FIXED_LENGTHS = "fixed"
-"""The scenario of a benchmark whose requests have a set input and output length."""
+# The figures that can be the x axis.
+MEDIAN = "median"
+E2E_P90 = "e2e-p90"
 
 # Two of the words for a point's acceptance.
 REAL = "real"
@@ -25,20 +29,13 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 
-class GpuSplit(NamedTuple):
-    """The GPUs that served a result. An aggregated job has them all on prefill."""
+class Closeness(enum.IntEnum):
+    """What a point's realised AL was measured on. A later one is closer to the point, and replaces an earlier one."""
 
-    prefill: int
-    decode: int
-
-    @property
-    def total(self) -> int:
-        return self.prefill + self.decode
-
-    def __str__(self) -> str:
-        if self.decode:
-            return f"{self.prefill}+{self.decode}"
-        return str(self.prefill)
+    NONE = enum.auto()
+    RUNNING_MEAN = enum.auto()
+    SERVER_COUNTS = enum.auto()
+    OWN_COUNTS = enum.auto()
 
 
 class Performance(NamedTuple):
@@ -46,6 +43,13 @@ class Performance(NamedTuple):
 
     interactivity: float
     tput_per_gpu: float
+
+
+class Cell(NamedTuple):
+    """A place in the grid of a sweep. Points of one workload are compared only within a cell."""
+
+    topology: str
+    concurrency: int | None
 
 
 class RepeatRange(NamedTuple):
@@ -59,7 +63,7 @@ class RepeatRange(NamedTuple):
         return (self.high - self.low) / 2
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False, slots=True)
 class Point:
     """One benchmark result, or the median of its repeats, or a result that a job should have left and did not.
 
@@ -73,6 +77,8 @@ class Point:
     """The arm that this one is compared with."""
     run: str = ""
     """The run folder that it comes from, if it comes from one."""
+    twin: Point | None = None
+    """The point of the baseline that ran the same cell at the same draft length, if both were measured."""
 
     # The workload.
     model: str | None = None
@@ -86,20 +92,30 @@ class Point:
     topology: str = ""
     setup: str = ""
     """What else tells it from the other points of its arm and topology."""
+    conditions: str = ""
+    """The part of the set-up in which twins should agree."""
+    recipe_name: str | None = None
     gpus: int | None = None
     concurrency: int | None = None
     draft_length: int | None = None
     """0 if speculation was off, and None if it is not known."""
+    arm_varies_k: bool = False
+    """Its arm ran one topology at several draft lengths, so each has a frontier of its own."""
 
     # What was measured.
     interactivity: float | None = None
     """The median tokens a second for one user: 1000 / TPOT, where TPOT is the time per output token in ms."""
+    e2e_interactivity_p90: float | None = None
+    """The tokens a second, with the wait for the first, that nine requests in ten reached."""
     tput_per_gpu: float | None = None
     """Input and output tokens a second, for each GPU."""
     output_tput_per_gpu: float | None = None
     input_tput_per_gpu: float | None = None
     ttft_ms: float | None = None
     """The median time to the first token."""
+    completed_requests: int | None = None
+    failed_requests: int = 0
+    """Neither counts the warm-up."""
 
     # Its acceptance.
     acceptance_length: float | None = None
@@ -110,11 +126,23 @@ class Point:
     half_width: float | None = None
     """The uncertainty of the realised length."""
     verdict: str = UNVERIFIED
+    verdict_reason: str | None = None
+    closeness: Closeness = Closeness.NONE
+    curve_query: CurveQuery | None = None
+    thinking: str | None = None
+    """What its job says about the curve that applies."""
+    reference_value: float | None = None
+    """The curve's length for its model and draft length."""
 
     # Its place in the report.
     status: str = OK
     """A point with any other status is listed with its reason, but is not drawn or compared."""
     reason: str | None = None
+    cautions: tuple[str, ...] = ()
+    """What a reader should know, although the point is used."""
+    x_axis: str = MEDIAN
+    too_slow: bool = False
+    """It is not shown to meet the user's limit on the time to the first token, so it is kept off the frontier."""
     repeats: int = 1
     interactivity_range: RepeatRange | None = None
     tput_per_gpu_range: RepeatRange | None = None
@@ -128,6 +156,22 @@ class Point:
         if self.scenario != FIXED_LENGTHS:
             return f"{model}, {self.scenario}"
         return f"{model}, {self.isl or '?'} in / {self.osl or '?'} out"
+
+    @property
+    def series(self) -> str:
+        """The name of its frontier within its workload: its arm, with its draft length if the arm varies that."""
+        if self.arm_varies_k and self.draft_length is not None:
+            return f"{self.arm} k={self.draft_length}"
+        return self.arm
+
+    @property
+    def is_of_a_job(self) -> bool:
+        """Whether a recipe or a sweep says how it ran. Otherwise it is a loose result."""
+        return bool(self.run or self.recipe_name)
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.topology, self.concurrency)
 
     @property
     def acceptance(self) -> str:
@@ -145,22 +189,52 @@ class Point:
     @property
     def performance(self) -> Performance:
         """The point's place on the chart, with 0 for a figure that it lacks."""
-        return Performance(self.interactivity or 0.0, self.tput_per_gpu or 0.0)
+        x = self.interactivity
+        if self.x_axis == E2E_P90:
+            x = self.e2e_interactivity_p90
+        return Performance(x or 0.0, self.tput_per_gpu or 0.0)
 
-    def set_throughput(self, total: float, output: float, gpus: GpuSplit) -> None:
-        """Divide the total and the output tokens a second among the GPUs, as InferenceX does."""
-        self.gpus = gpus.total
-        self.tput_per_gpu = total / gpus.total
-        self.output_tput_per_gpu = output / (gpus.decode or gpus.prefill)
-        self.input_tput_per_gpu = (total - output) / gpus.prefill
+    @property
+    def tpot_ms(self) -> float | None:
+        if not self.interactivity:
+            return None
+        return 1000 / self.interactivity
+
+    @property
+    def step_ms(self) -> float | None:
+        """How long one verification step took, TPOT x AL, or None if the AL is not known."""
+        length = self.realised_acceptance_length or self.acceptance_length
+        if not length or not self.interactivity:
+            return None
+        return 1000 * length / self.interactivity
+
+    @property
+    def lost_share(self) -> float:
+        """The share of its measured requests that failed."""
+        if not self.failed_requests:
+            return 0
+        return self.failed_requests / (self.failed_requests + (self.completed_requests or 0))
+
+    @property
+    def is_unverified(self) -> bool:
+        """Whether it may have speculated, and its acceptance has not been confirmed."""
+        return self.verdict == UNVERIFIED and self.draft_length != 0
 
     def set_verdict(self, verdict: Mapping[str, Any]) -> None:
         """Take over a verdict in its JSON form, and exclude the point if that is a mismatch."""
         self.verdict = verdict["verdict"]
         self.realised_acceptance_length = verdict["acceptance_length"]
         self.half_width = verdict["half_width"]
+        self.verdict_reason = "; ".join(verdict["reasons"]) or None
+        if self.realised_acceptance_length:
+            self.closeness = Closeness.SERVER_COUNTS
         if self.verdict == MISMATCH:
-            self.exclude(MISMATCH, "; ".join(verdict["reasons"]))
+            self.exclude(MISMATCH, self.verdict_reason)
+
+    def set_mismatch(self, reason: str) -> None:
+        self.verdict = MISMATCH
+        self.verdict_reason = reason
+        self.exclude(MISMATCH, reason)
 
     def exclude(self, status: str, reason: str | None) -> None:
         """Keep the point off the frontier. If it is excluded twice, the first status and reason stay."""
@@ -169,7 +243,7 @@ class Point:
             self.reason = reason
 
     def as_json(self) -> dict[str, Any]:
-        """Return the point as `report --json` prints it. These keys are also the columns of the CSV file."""
+        """Return the point as `report --json` prints it. These are also the CSV file's columns, so new keys go last."""
         return {
             "arm": self.arm,
             "forced": self.forced,
@@ -201,12 +275,32 @@ class Point:
             "tput_per_gpu_range": self.tput_per_gpu_range,
             "on_frontier": self.on_frontier,
             "file": self.file,
+            "acceptance": self.acceptance,
+            "workload": self.workload,
+            "tpot_ms": self.tpot_ms,
+            "e2e_interactivity_p90": self.e2e_interactivity_p90,
+            "x_axis": self.x_axis,
+            "too_slow": self.too_slow,
+            "completed_requests": self.completed_requests,
+            "failed_requests": self.failed_requests,
+            "reference_value": self.reference_value,
+            "verdict_reason": self.verdict_reason,
         }
 
 
 def usable(points: Iterable[Point]) -> list[Point]:
     """Return the points that were not excluded."""
     return [point for point in points if point.status == OK]
+
+
+def excluded(points: Iterable[Point]) -> list[Point]:
+    """Return the points that failed, are missing or incomplete, or mismatched."""
+    return [point for point in points if point.status != OK]
+
+
+def distinct(values: Iterable[K]) -> list[K]:
+    """Return each value once, in the order in which they come."""
+    return list(dict.fromkeys(values))
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

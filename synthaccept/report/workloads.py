@@ -1,4 +1,4 @@
-"""Settles the sequence lengths of the results that state none, and give only their totals of tokens.
+"""Settles the workload of the results that do not state it: those that give only totals of tokens, and failed ones.
 
 Lengths that are worked out from totals vary from run to run, so such a point joins a workload that is near to it.
 Until then, its scenario is one of the two below.
@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from synthaccept.report.point import FIXED_LENGTHS, OK, Point
+from synthaccept.report.point import OK, Point, excluded, usable
+from synthaccept.results.result import FIXED_LENGTHS
 
 EQUAL_LENGTHS = "equal"
 """The totals divide evenly among the requests, so the requests were all alike."""
@@ -44,6 +45,32 @@ def settle_lengths(points: Sequence[Point]) -> None:
         else:
             workloads.append(_workload_of(point))
         point.scenario = FIXED_LENGTHS
+
+
+def adopt_failures(points: Sequence[Point]) -> None:
+    """Put each failed point that shows no workload into that of the measured points which are most like it.
+
+    Otherwise, its failure would not be seen beside the figures that it affects.
+    """
+    by_topology: dict[tuple[str | None, str], Point] = {}
+    by_model: dict[str | None, Point] = {}
+    by_arm: dict[str, Point] = {}
+    for point in usable(points):
+        by_topology.setdefault((point.model, point.topology), point)
+        by_model.setdefault(point.model, point)
+        by_arm.setdefault(point.arm, point)
+
+    for point in excluded(points):
+        if point.scenario != FIXED_LENGTHS or point.isl or point.osl:
+            continue
+        sibling = by_topology.get((point.model, point.topology)) or by_model.get(point.model)
+        if point.model is None:
+            sibling = sibling or by_arm.get(point.arm)
+        if sibling:
+            point.model = sibling.model
+            point.scenario = sibling.scenario
+            point.isl = sibling.isl
+            point.osl = sibling.osl
 
 
 def _workload_of(point: Point) -> _FixedWorkload:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
@@ -16,7 +15,7 @@ from synthaccept.evidence.claim import Claim
 from synthaccept.evidence.reading import Reading
 from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED, VERIFIED, Verdict
 from synthaccept.evidence.watching import FolderWatch
-from synthaccept.results import benchmark, job_folder
+from synthaccept.results import job_folder, result_file
 from synthaccept.runs.stored import CANCELLED, FAILED, OFF, Job, JobState, SavedVerdict
 
 UNSTATED_CONCURRENCY = 512
@@ -86,9 +85,8 @@ def _shortfalls(job: Job, output: Path) -> list[str]:
 
     shortfall_at: dict[int | None, str | None] = {}
     for path in paths:
-        with contextlib.suppress(OSError, ValueError, AttributeError, RecursionError):  # then its point is missing
-            for row in benchmark.rows(path.read_bytes()):
-                shortfall_at[benchmark.concurrency(row, path.name)] = benchmark.shortfall(row)
+        for result in result_file.read(path).results:
+            shortfall_at[result.concurrency] = result.shortfall
 
     shortfalls = []
     for concurrency in job.concurrencies:

@@ -4,7 +4,9 @@ import pytest
 
 COMMANDS = [
     "report stored/run",
-    "report stored/run --json",
+    "report stored/run --at 80 --at 500 --project reference",
+    "report stored/run --at 80 --json",
+    "report stored/run -o stored/run/run.json",
     "report stored/run -o report.md -o report.csv",
     "report --arm 2.27=forced --arm real=real --project 2.5",
     "report --arm real=forced",

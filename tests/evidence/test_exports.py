@@ -5,27 +5,15 @@ import sys
 
 import pyarrow
 import pytest
-from engine_output import trtllm_metrics, vllm_line, vllm_metrics
+from engine_output import aiperf_scrapes, trtllm_metrics, vllm_line, vllm_metrics
 from pyarrow import parquet
 from support import SHARED, save
 
 from synthaccept import Refusal, verify
-from synthaccept.evidence import scrapes
 
 # Each list counts the steps that accepted 0, 1, 2 and 3 drafts. Both have a mean of 2.27.
 FORCED = [0, 7300, 2700, 0]
 REAL = [3000, 3000, 2300, 1700]
-
-
-def aiperf_scrapes(text):
-    """Return `server_metrics_export.json` for counters that grew by these values, as AIPerf 0.13.0 writes it."""
-    metrics = {}
-    for line in text.splitlines():
-        sample = scrapes.parse_line(line)
-        metric = metrics.setdefault(sample.name.removesuffix("_total"), {"type": "counter", "series": []})
-        stats = {"total": sample.value, "rate": 1.0}
-        metric["series"].append({"endpoint_url": "http://n0/metrics", "labels": sample.labels, "stats": stats})
-    return json.dumps({"schema_version": "1.1", "aiperf_version": "0.13.0", "metrics": metrics}, indent=2)
 
 
 @pytest.mark.parametrize("output", [vllm_metrics, trtllm_metrics])

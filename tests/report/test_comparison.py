@@ -1,10 +1,10 @@
 """Step times that are known give the comparisons that are known."""
 
+import json
+
 import pytest
 from made_up_results import arm, result
-
-from synthaccept.report import comparison, frontier
-from synthaccept.report.point import Point
+from support import columns, save
 
 REAL_STEP_MS = 30
 LONGER_STEP_MS = 33.9
@@ -68,16 +68,14 @@ def test_a_length_that_the_user_chose_does_not_compete_for_the_best_draft_length
     assert best["draft_length"] == 2
 
 
-def test_uplift_is_given_only_where_both_frontiers_reach():
-    points = [
-        Point("a", baseline="b", interactivity=20, tput_per_gpu=300),
-        Point("a", baseline="b", interactivity=40, tput_per_gpu=100),
-        Point("b", interactivity=10, tput_per_gpu=300),
-        Point("b", interactivity=30, tput_per_gpu=100),
-    ]
-    frontier.mark(points)
+def test_uplift_is_given_only_where_both_frontiers_reach(report):
+    def rows(*speeds):
+        return [{"conc": 99 - speed, "median_intvty": speed, "tput_per_gpu": tput} for speed, tput in speeds]
 
-    rows = comparison.compare(points, project_to=[]).uplift
+    save(json.dumps(rows((10, 300), (30, 100))), "a.json")
+    save(json.dumps(rows((20, 300), (40, 100))), "b.json")
 
-    assert [row["interactivity"] for row in rows] == [20, 30]
-    assert [row["uplift"] for row in rows] == [0.5, 1]
+    uplift = report("--arm=a=a.json", "--arm=b=b.json")["uplift"]
+
+    assert columns(uplift, "interactivity", "uplift") == [(20, 0.5), (30, 1)]
+    assert "other topologies than its baseline" in uplift[0]["note"]

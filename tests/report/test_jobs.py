@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from made_up_results import arm, result
-from support import job, save, vllm
+from support import job, load, save, vllm
 
 
 def save_job(job_id, args, step_ms, length):
@@ -109,3 +109,41 @@ def test_jobs_at_two_lengths_are_two_arms_wherever_they_lie(report):
     points = report("--arm=a=out")["points"]
 
     assert [point["arm"] for point in points] == ["a AL=2.5"] * 2 + ["a AL=2.8"] * 2
+
+
+@pytest.mark.parametrize(
+    ("names", "topologies"),
+    [
+        (["dep8-mtp2", "dep8-mtp2", "tp4"], ["dep8-mtp2", "tp4"]),
+        (["dep8-forced", "dep8-nosynthetic", "tp4"], ["dep8", "tp4"]),
+        (["dep8-k2-al2.5-0123456789", "dep8-k2-nosynthetic-abcdefabcd", "tp4-off-0123456789"], ["dep8", "tp4"]),
+    ],
+)
+def test_a_topology_has_its_recipes_name(report, names, topologies):
+    arguments = [{"tp": 8} | vllm(al=2.5), {"tp": 8} | vllm(), {"tp": 4} | vllm()]
+    for job_id, (name, args) in enumerate(zip(names, arguments, strict=True)):
+        save(job(name=name, args=args), f"out/{job_id}/config.yaml")
+        save("", f"out/{job_id}/logs/sweep_{job_id}.log")
+
+    assert sorted({point["topology"] for point in report("--arm=all=out")["points"]}) == topologies
+
+
+def test_recipes_that_only_share_a_name_are_two_topologies(report):
+    save_job(1, {"tp": 8} | vllm(al=2.5), step_ms=30, length=2.5)
+    save_job(2, {"tp": 4} | vllm(), step_ms=30, length=2)
+
+    document = report("--arm=all=out")
+
+    assert len({point["topology"] for point in document["points"]}) == 2
+    assert document["uplift"] == []
+
+
+def test_jobs_with_other_concurrencies_are_compared_on_those_that_both_have(report, three_jobs):
+    recipe = load("out/2/config.yaml")
+    recipe["benchmark"]["concurrencies"] = "4"
+    save(recipe, "out/2/config.yaml")
+    next(Path("out/2/logs").glob("*concurrency_8*")).unlink()
+
+    (gain,) = report("--arm=all=out")["gain"]
+
+    assert (gain["pairs"], gain["note"]) == (1, "leaves out 1 unpaired point")

@@ -1,7 +1,6 @@
 """The files that `report` writes, and the options that it rejects."""
 
 import csv
-import dataclasses
 import json
 import sys
 from pathlib import Path
@@ -9,8 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 from made_up_results import arm, result
-
-from synthaccept.report.point import Point
+from made_up_sweep import grid, save_sweep
+from support import save
 
 NAME = "=1+<b>|@x"
 """An arm's name that a spreadsheet, Markdown and HTML would each act on."""
@@ -71,10 +70,6 @@ def test_every_kind_of_file_can_be_written_at_once(write):
     assert Path("out.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_json_of_a_point_has_a_key_for_each_field():
-    assert len(Point("a").as_json()) == len(dataclasses.fields(Point))
-
-
 @pytest.mark.parametrize("options", [[], ["--arm=a"]], ids=["nothing to report", "an arm with no path"])
 def test_the_command_needs_a_path(run, options):
     run("report", *options, status=2)
@@ -82,8 +77,8 @@ def test_the_command_needs_a_path(run, options):
 
 @pytest.mark.parametrize(
     "options",
-    [["-o", "x.pdf"], ["--gpus=a=0"], ["--al=b=2"]],
-    ids=["an unknown kind of file", "no GPUs", "an unknown arm"],
+    [["-o", "x.pdf"], ["--gpus=a=0"], ["--al=b=2"], ["--at=0"], ["--at=nan"], ["--max-ttft=fast"]],
+    ids=["an unknown kind of file", "no GPUs", "an unknown arm", "no speed", "not a speed", "not a time"],
 )
 def test_a_wrong_option_is_wrong_usage(run, options):
     run("report", arm("a", [result(users=1, step_ms=1, length=1)]), *options, status=2)
@@ -95,3 +90,77 @@ def test_a_chart_without_the_report_extra_is_refused(run, monkeypatch):
     refusal = run("report", arm("a", [result(users=1, step_ms=1, length=1)]), "-o", "x.svg", status=1)
 
     assert "`report` extra" in refusal.stderr
+
+
+@pytest.mark.parametrize("path", ["out.md", "out.svg", "out.html"])
+def test_each_file_opens_with_the_answer_and_has_the_caption(run, path):
+    run("report", save_sweep(grid(["balanced"], [2])), "--caption=Eight made-up GPUs", "-o", path)
+
+    text = Path(path).read_text()
+    assert "gives +19.5% tokens/s per user" in text
+    assert "No point failed." in text
+    assert "Eight made-up GPUs" in text
+
+
+@pytest.mark.parametrize("options", [[], ["-o", "out.csv"]], ids=["alone", "with a file"])
+def test_the_terminal_opens_with_the_summary(run, report, options):
+    folder = save_sweep(grid(["balanced"], [2]))
+
+    printed = run("report", folder, *options).stdout
+
+    assert printed.startswith("\n".join(report(folder)["summary"]))
+
+
+@pytest.mark.parametrize("name", ["a", "<" * 5000], ids=["a short name", "a long name"])
+def test_markdown_fits_a_pull_request(run, name):
+    forced = [result(users, 20 + users, length=2.5, k=2) for users in range(1, 400)]
+    real = [result(users, 10 + users, length=2, k=2) for users in range(1, 400)]
+    arms = [arm(name, forced, folder="a"), f"--al={name}=2.5", arm("real", real)]
+
+    run("report", *arms, "--at=5", "--at=9", "--project=2", "--caption", name, "-o", "out.md")
+
+    text = Path("out.md").read_text()
+    assert len(text) < 65_000
+    assert text.startswith("- Compared")
+    assert "of 798 rows" in text
+    assert text.count("<details>") == text.count("</details>")
+
+
+def test_markdown_makes_no_link_of_an_address(run):
+    run("report", save_sweep(grid(["balanced"], [2])), "--caption=https://a.example www.b.example", "-o", "out.md")
+
+    assert "https&#58;//a.example www&#46;b.example" in Path("out.md").read_text()
+
+
+CONTROL_CHARACTERS = ["\x00", "\x1b[2J", "\x07", "\x08", "\r", "\x9b", "\u202e", "\ud800", "\uffff"]
+
+
+@pytest.mark.parametrize("character", CONTROL_CHARACTERS, ids=ascii)
+def test_a_control_character_reaches_no_terminal_and_breaks_no_file(run, character):
+    name = f"a{character}b"
+    row = {"hw": name, "model": name, "conc": 4, "median_intvty": 50, "tput_per_gpu": 7}
+    save(json.dumps([row, row | {"conc": 8, "tput_per_gpu": 0}]), "rows.json")
+    options = [f"--arm={name}=rows.json", "--at=5", f"--caption={name}"]
+
+    in_terminal = run("report", *options).output
+    in_terminal += run("report", *options, "-o", "out.svg", "-o", "out.md", "-o", "out.csv").output
+
+    svg_text = "".join(ElementTree.parse("out.svg").getroot().itertext())
+    for text in (in_terminal, svg_text, Path("out.md").read_text(), Path("out.csv").read_text()):
+        assert f"a{character[0]}" not in text
+
+
+def test_a_control_character_in_a_refusal_does_not_reach_the_terminal(run):
+    save(json.dumps(result(users=1, step_ms=1, length=1)), "a\x07.json")
+
+    refusal = run("report", "--arm=\x07=a\x07.json", status=1)
+
+    assert "\x07" not in refusal.stderr
+    assert "a\\x07.json" in refusal.stderr
+
+
+@pytest.mark.parametrize("name", ["constructor", "__proto__", "datum.x + '"])
+def test_a_name_that_javascript_knows_is_drawn_as_any_other(run, name):
+    run("report", arm(name, [result(users=1, step_ms=1, length=1)], folder="a"), "-o", "out.svg")
+
+    assert name in ElementTree.parse("out.svg").getroot().itertext()

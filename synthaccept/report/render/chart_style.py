@@ -2,112 +2,160 @@
 
 from __future__ import annotations
 
+import textwrap
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+from synthaccept.messages import printable
+from synthaccept.report.point import E2E_P90, MEDIAN
+from synthaccept.report.render.legend import Style
 
 VegaLite = dict[str, Any]
 """A Vega-Lite specification, or a part of one."""
 
 PANEL_WIDTH = 760
 PANEL_HEIGHT = 420
+EMPTY_PANEL_HEIGHT = 40
 
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c564b", "#6a3d9a", "#999933"]
-"""Okabe and Ito's colours come first, which readers with colour blindness can tell apart."""
+LINE_CHARACTERS = 160
+MOST_LINES_OF_A_SENTENCE = 5
+
+INK = "#1c2328"
+FAINT_INK = "#56606a"
 
 THEME = {
     "font": "Helvetica, Arial, sans-serif",
     "view": {"stroke": None},
-    "axis": {"gridColor": "#eceff1", "labelFontSize": 12, "titleFontSize": 13, "titlePadding": 10, "tickCount": 8},
-    "legend": {"labelFontSize": 12, "titleFontSize": 12, "labelLimit": 340},
-    "title": {"anchor": "start", "fontSize": 16, "subtitleColor": "#555", "subtitlePadding": 6, "offset": 14},
+    "axis": {
+        "gridColor": "#eceff1",
+        "domainColor": "#9aa3ab",
+        "tickColor": "#9aa3ab",
+        "labelFontSize": 12,
+        "labelFlush": False,
+        "labelSeparation": 8,
+        "titleFontSize": 13,
+        "titlePadding": 10,
+        "tickCount": 8,
+    },
+    "legend": {"labelFontSize": 12, "titleFontSize": 12, "labelLimit": 340, "symbolLimit": 0, "padding": 6},
+    "title": {"anchor": "start", "fontSize": 16, "subtitleColor": FAINT_INK, "subtitlePadding": 6, "offset": 14},
 }
 
-X_AXIS = {"field": "x", "type": "quantitative", "title": "Interactivity (median tokens/s per user)"}
-Y_AXIS = {"field": "y", "type": "quantitative", "title": "Total throughput per GPU (tokens/s)"}
+SUMMARY_FONT = {"fontSize": 13, "fontWeight": "normal", "lineHeight": 18, "offset": 20}
 
-TOOLTIP = [
-    {"field": "arm", "title": "Arm"},
-    {"field": "acceptance", "title": "Acceptance"},
-    {"field": "source", "title": "AL source"},
-    {"field": "realised", "title": "Realised AL"},
-    {"field": "verdict", "title": "Verdict"},
-    {"field": "topology", "title": "Topology"},
-    {"field": "gpus", "title": "GPUs"},
-    {"field": "concurrency", "title": "Concurrency"},
-    {"field": "x", "title": "tok/s/user", "format": ",.1f"},
-    {"field": "y", "title": "tok/s/GPU", "format": ",.1f"},
-    {"field": "spread", "title": "Spread"},
-]
+X_TITLES = {
+    MEDIAN: "Interactivity (median tokens/s per user)",
+    E2E_P90: "P90 end-to-end interactivity (tokens/s per user)",
+}
+Y_TITLE = "Total throughput per GPU (tokens/s)"
+
+FRONTIER_LINES = {
+    "mark": {"type": "line", "strokeWidth": 2, "clip": True},
+    "encoding": {"detail": {"field": "piece"}},
+}
 
 CONCURRENCY_LABELS = {
     "transform": [{"filter": "datum.labelled"}],
-    "mark": {"type": "text", "align": "left", "dx": 7, "dy": -9, "fontSize": 11},
+    "mark": {"type": "text", "align": "left", "dx": 8, "dy": -11, "fontSize": 11},
     "encoding": {"text": {"field": "concurrency"}},
 }
 
-FRONTIER_LINES = {
-    "transform": [{"filter": "datum.frontier"}],
-    "mark": {"type": "line", "strokeWidth": 2, "strokeDash": {"expr": "datum.forced ? [7, 4] : [1, 0]"}},
-}
-
 # Two bars cross at a point that has repeats, and show their range on each axis.
-HAS_REPEATS = {"filter": "isValid(datum.x0)"}
 X_RANGE_BARS = {
-    "transform": [HAS_REPEATS],
-    "mark": "rule",
-    "encoding": {"x": X_AXIS | {"field": "x0"}, "x2": {"field": "x1"}},
+    "transform": [{"filter": "isValid(datum.x0)"}],
+    "mark": {"type": "rule", "clip": True},
+    "encoding": {"x": {"field": "x0"}, "x2": {"field": "x1"}},
 }
 Y_RANGE_BARS = {
-    "transform": [HAS_REPEATS],
-    "mark": "rule",
-    "encoding": {"y": Y_AXIS | {"field": "y0"}, "y2": {"field": "y1"}},
+    "transform": [{"filter": "isValid(datum.y0)"}],
+    "mark": {"type": "rule", "clip": True},
+    "encoding": {"y": {"field": "y0"}, "y2": {"field": "y1"}},
 }
 
 POINT_SYMBOLS = {
-    "mark": {"type": "point", "filled": True, "size": 90, "opacity": {"expr": "datum.frontier ? 1 : 0.3"}},
+    "name": "symbols",
+    "mark": {
+        "type": "point",
+        "fill": {"expr": "datum.fill"},
+        "size": {"expr": "datum.frontier ? 70 : 36"},
+        "opacity": {"expr": "datum.frontier ? 1 : 0.35"},
+        "strokeWidth": 1.8,
+    },
     "encoding": {
         "shape": {
-            "field": "verdict",
-            "title": "Acceptance",
+            "field": "symbol",
             "scale": {"domain": ["verified", "unverified"], "range": ["circle", "triangle-up"]},
-            "legend": {"symbolFillColor": "#777", "symbolOpacity": 1},
+            "legend": None,
         },
-        "tooltip": TOOLTIP,
     },
 }
 
+TARGET_LAYERS = [
+    {
+        "name": "target",
+        "data": {"name": "target"},
+        "mark": {"type": "rule", "stroke": FAINT_INK, "strokeDash": [3, 3], "clip": True},
+        "encoding": {"y": None, "color": None},
+    },
+    {
+        "name": "best",
+        "data": {"name": "best"},
+        "mark": {"type": "point", "size": 380, "stroke": INK, "strokeWidth": 1.5, "opacity": 1, "clip": True},
+        "encoding": {"color": None},
+    },
+]
+"""The page adds these: a line at the target speed, and rings around the best points that meet it."""
 
-def stacked(panels: list[VegaLite]) -> VegaLite:
-    """Return the whole chart: the panels one above another, each with legends of its own."""
+
+def stacked(sentences: Sequence[str], panels: list[VegaLite], datasets: VegaLite) -> VegaLite:
+    """Return the whole chart: some sentences, and then the panels one above another, each with its own legends."""
+    independent = {"color": "independent", "strokeDash": "independent"}
     return {
+        "title": {"text": _wrapped(sentences, bullet="• "), **SUMMARY_FONT},
         "vconcat": panels,
-        "resolve": {"legend": {"color": "independent", "shape": "independent"}},
+        "datasets": datasets,
+        "resolve": {"scale": independent},
+        "spacing": 36,
         "background": "white",
-        "padding": 12,
+        "padding": 16,
         "config": THEME,
     }
 
 
-def panel(title: str, subtitle: list[str], marks: list[VegaLite], series: list[str], with_labels: bool) -> VegaLite:
-    """Return one panel. `series` lists the arms of all the panels, so that an arm has the same colour in each."""
-    layers: list[VegaLite] = [FRONTIER_LINES, X_RANGE_BARS, Y_RANGE_BARS, POINT_SYMBOLS]
-    if with_labels:
-        layers.insert(0, CONCURRENCY_LABELS)
+def panel(title: str, notes: Sequence[str], x_axis: str, styles: Sequence[Style], data_suffix: str = "") -> VegaLite:
+    """Return one panel. Its data sets are named `marks` and `lines`, followed by the suffix."""
+    labels = [style.label for style in styles]
+    legend = {"symbolType": "stroke", "symbolSize": 700, "symbolStrokeWidth": 2.5, "symbolOpacity": 1}
+    by_series = {"field": "series", "type": "nominal", "title": "Arm", "legend": legend}
+    colour = by_series | {"scale": {"domain": labels, "range": [style.colour for style in styles]}}
+    dash = by_series | {"scale": {"domain": labels, "range": [style.dash for style in styles]}}
 
+    lines: VegaLite = FRONTIER_LINES | {"data": {"name": f"lines{data_suffix}"}}
+    lines["encoding"] = lines["encoding"] | {"strokeDash": dash}
     return {
-        "title": {"text": title, "subtitle": subtitle},
+        "title": {"text": _wrapped([title]), "subtitle": _wrapped(notes), "subtitleLineHeight": 16},
         "width": PANEL_WIDTH,
         "height": PANEL_HEIGHT,
-        "data": {"values": marks},
+        "data": {"name": f"marks{data_suffix}"},
         "encoding": {
-            "x": X_AXIS,
-            "y": Y_AXIS,
-            "color": {"field": "series", "title": "Arm", "scale": _palette(series), "legend": {"symbolOpacity": 1}},
+            "x": {"field": "x", "type": "quantitative", "scale": {"zero": True}, "axis": {"title": X_TITLES[x_axis]}},
+            "y": {"field": "y", "type": "quantitative", "axis": {"title": Y_TITLE}},
+            "color": colour,
         },
-        "layer": layers,
+        "layer": [lines, CONCURRENCY_LABELS, X_RANGE_BARS, Y_RANGE_BARS, POINT_SYMBOLS],
     }
 
 
-def _palette(series: list[str]) -> VegaLite:
-    if len(series) > len(COLOURS):
-        return {"domain": series, "scheme": "tableau20"}
-    return {"domain": series, "range": COLOURS}
+def emptied(full_panel: VegaLite) -> VegaLite:
+    """Return a panel that has nothing to draw, with only its titles and its legend of arms."""
+    encoding = full_panel["encoding"]
+    without_axes = encoding | {"x": encoding["x"] | {"axis": None}, "y": encoding["y"] | {"axis": None}}
+    return full_panel | {"height": EMPTY_PANEL_HEIGHT, "encoding": without_axes, "layer": full_panel["layer"][:1]}
+
+
+def _wrapped(sentences: Iterable[str], bullet: str = "") -> list[str]:
+    wrapper = textwrap.TextWrapper(LINE_CHARACTERS, initial_indent=bullet, max_lines=MOST_LINES_OF_A_SENTENCE)
+    lines = []
+    for sentence in sentences:
+        lines += wrapper.wrap(printable(sentence))
+    return lines

@@ -8,11 +8,11 @@ import subprocess
 import sys
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from synthaccept.errors import Refusal
-from synthaccept.report.model import MOST_MESSAGES, Report
-from synthaccept.report.render import chart, markdown, spreadsheet, tables
+from synthaccept.report.model import Report
+from synthaccept.report.render import chart, markdown, spreadsheet
+from synthaccept.report.render.page import assembly
 
 CHART_SUFFIXES = (".html", ".svg", ".png")
 SUFFIXES = (*CHART_SUFFIXES, ".csv", ".md", ".json")
@@ -30,9 +30,6 @@ sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())
 
 PNG_SCALE = 2
 """A PNG has this many pixels for each of the chart's, so that it is sharp on a dense screen."""
-
-MOST_UNFOLDED_ROWS = 200
-"""On the page, a longer table starts folded."""
 
 
 class ReportRenderer:
@@ -55,27 +52,12 @@ class ReportRenderer:
         if suffix == ".csv":
             return spreadsheet.render(report)
         if suffix == ".md":
-            return markdown.render(report, self._with_projection)
+            return markdown.render(report, self._caption, self._with_projection)
         if suffix == ".json":
             return json.dumps(report.as_json(), indent=2) + "\n"
         if suffix == ".html":
-            return self._page(report)
+            return assembly.render(report, self._caption, vega_bundle=lambda: self._vega.result().decode())
         return self._image(report, suffix)
-
-    def _page(self, report: Report) -> str:
-        """Return one page that works offline: the chart, the comparisons with the projection, and then the points."""
-        import jinja2
-
-        source = Path(__file__).with_name("page.html.jinja").read_text("utf-8")
-        page: str = jinja2.Template(source, autoescape=True).render(
-            report=report,
-            spec=chart.specification(report, self._caption),
-            tables=[*tables.comparison_tables(report, with_projection=True), tables.points_table(report)],
-            most_warnings=MOST_MESSAGES,
-            most_unfolded_rows=MOST_UNFOLDED_ROWS,
-            vega=self._vega.result().decode(),  # last, to give the other process the most time
-        )
-        return page
 
     def _image(self, report: Report, suffix: str) -> str | bytes:
         import vl_convert

@@ -6,9 +6,10 @@ import csv
 import io
 import re
 
-from synthaccept.report.comparison import ReportRow
+from synthaccept.messages import printable
 from synthaccept.report.model import Report
 from synthaccept.report.point import Point, RepeatRange
+from synthaccept.report.rows import ReportRow
 
 FORMULA_START = re.compile(r"\s*[=+@-]|[\t\r]")
 """A spreadsheet runs a cell that starts like this as a formula."""
@@ -24,15 +25,14 @@ def render(report: Report) -> str:
 
 
 def _row(point: Point) -> ReportRow:
-    """Return the keys of the point's JSON, and then its acceptance in words."""
-    row = {key: _cell(value) for key, value in point.as_json().items()}
-    row["acceptance"] = point.acceptance
-    return row
+    return {key: _cell(value) for key, value in point.as_json().items()}
 
 
 def _cell(value: object) -> object:
     if isinstance(value, RepeatRange):
         return f"{value.low} to {value.high}"
-    if isinstance(value, str) and FORMULA_START.match(value):
-        return f"'{value}"
-    return value
+    if not isinstance(value, str):
+        return value
+    if FORMULA_START.match(value):
+        return f"'{printable(value)}"
+    return printable(value)

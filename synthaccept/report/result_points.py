@@ -1,0 +1,122 @@
+"""Makes a point of one result, with InferenceX's formulas for throughput per GPU."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+
+from synthaccept.curves.curve import checkpoint_name
+from synthaccept.errors import Place, Refusal
+from synthaccept.report.point import INCOMPLETE, Point
+from synthaccept.report.workloads import EQUAL_LENGTHS, VARIED_LENGTHS
+from synthaccept.results.result import Deployment, GpuSplit, Result, Throughput
+from synthaccept.results.rows import positive_integer
+
+GPUS_IN_NAME = re.compile(r"gpus_(?P<total>[1-9]\d*)(?:_ctx_(?P<prefill>[1-9]\d*)_gen_(?P<decode>\d+))?")
+"""sa-bench names a result file for its GPUs, and for their split if the job is disaggregated."""
+
+
+def point_of(result: Result, prototype: Point, gpus: GpuSplit | None) -> Point:
+    """Return the point of a result. `prototype` and `gpus` hold what its job or the user says of it."""
+    point = dataclasses.replace(
+        prototype,
+        file=str(result.file),
+        concurrency=result.concurrency,
+        setup=prototype.setup or result.setup,
+        conditions=result.conditions,
+        interactivity=result.interactivity,
+        e2e_interactivity_p90=result.e2e_interactivity_p90,
+        ttft_ms=result.ttft_ms,
+        completed_requests=result.completed,
+        failed_requests=result.failed,
+    )
+    if result.caution:
+        point.cautions += (result.caution,)
+
+    _set_workload(point, result)
+    _set_deployment(point, result, gpus)
+    if result.draft_length is not None:
+        set_draft_length(point, result.draft_length)
+
+    if result.shortfall:
+        point.exclude(INCOMPLETE, result.shortfall)
+    if not point.interactivity or not point.tput_per_gpu:
+        point.exclude(INCOMPLETE, "it has no median interactivity, or no throughput")
+    return point
+
+
+def set_draft_length(point: Point, shown: int) -> None:
+    """Take the draft length that a result or its server shows, which wins over what the arm's name says."""
+    if point.forced and shown == 0:
+        point.set_mismatch(f"the arm is named as {point.acceptance}, but its server did not speculate")
+    elif point.draft_length == 0 and shown:
+        point.set_mismatch("the arm is named as off, but its server speculated")
+    elif point.draft_length not in (None, shown):
+        point.cautions += (f"it was given as k={point.draft_length}, but it ran at k={shown}",)
+        point.draft_length = shown
+    else:
+        point.draft_length = shown
+
+    if point.draft_length == 0:
+        point.forced = False
+
+
+def _set_workload(point: Point, result: Result) -> None:
+    """Take the lengths that the result states. Otherwise keep the job's, or estimate them from the totals of tokens."""
+    if result.model and not point.model:
+        point.model = checkpoint_name(result.model)
+
+    if result.is_agentic or result.isl or result.deployment:
+        point.scenario = result.scenario
+        point.isl = result.isl
+        point.osl = result.osl
+    elif result.completed and not point.isl:
+        mean_input = (result.input_tokens or 0) / result.completed
+        mean_output = (result.output_tokens or 0) / result.completed
+        point.isl = positive_integer(mean_input)
+        point.osl = positive_integer(mean_output)
+        are_alike = mean_input.is_integer() and mean_output.is_integer()
+        point.scenario = EQUAL_LENGTHS if are_alike else VARIED_LENGTHS
+
+
+def _set_deployment(point: Point, result: Result, given_gpus: GpuSplit | None) -> None:
+    deployment = result.deployment or _divided_among_gpus(result, given_gpus, point.arm)
+    point.topology = point.topology or deployment.topology
+    if result.request_rate:
+        point.topology += f", {result.request_rate:g} requests/s"
+    point.gpus = deployment.gpus or point.gpus
+    point.tput_per_gpu, point.output_tput_per_gpu, point.input_tput_per_gpu = deployment.per_gpu
+
+    if point.is_of_a_job and result.deployment and given_gpus and deployment.gpus not in (None, given_gpus.total):
+        point.cautions += (f"its row divides by {deployment.gpus} GPUs, although its recipe has {given_gpus.total}",)
+
+
+def _divided_among_gpus(result: Result, given_gpus: GpuSplit | None, arm: str) -> Deployment:
+    gpus = _gpus(result.file.name, given_gpus)
+    if gpus is None:
+        way_out = f"give it with --gpus {arm}=N, or =PREFILL+DECODE"
+        raise Refusal("the result does not say how many GPUs served it", Place(str(result.file)), way_out)
+
+    total = result.throughput.total or 0
+    output = result.throughput.output or 0
+    output_gpus = gpus.decode or gpus.prefill
+    input_gpus = gpus.prefill
+    if result.is_agentic:  # InferenceX divides all three rates of an agentic run by all the GPUs
+        output_gpus = input_gpus = gpus.total
+
+    per_gpu = Throughput(total / gpus.total, output / output_gpus, (total - output) / input_gpus)
+    return Deployment(f"{gpus} GPUs", gpus.total, per_gpu)
+
+
+def _gpus(file_name: str, given: GpuSplit | None) -> GpuSplit | None:
+    """Return the GPUs in a file's name, or else those that the job or the user gave."""
+    in_name = GPUS_IN_NAME.search(file_name)
+    if not in_name:
+        return given
+    if in_name["prefill"]:
+        return GpuSplit(int(in_name["prefill"]), int(in_name["decode"]))
+
+    total = int(in_name["total"])
+    if given and given.total == total:  # the name only lacks the split
+        return given
+    return GpuSplit(total, 0)

@@ -1,0 +1,125 @@
+"""Answers what each arm and draft length delivers at a target speed for each user."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from synthaccept.report import coverage, pairing
+from synthaccept.report.comparison import ACROSS_A_GAP
+from synthaccept.report.frontier import Frontier, frontier_of
+from synthaccept.report.pairing import Pairing, joined_notes, unverified_note
+from synthaccept.report.point import Point, excluded, grouped, usable
+from synthaccept.report.rows import ReportRow, naming_points
+from synthaccept.values import counted
+
+
+def answers(points: Sequence[Point], targets: Sequence[float]) -> list[ReportRow]:
+    """Return a row for each target, arm and draft length of one workload. For each target, the best comes first."""
+    if not targets:
+        return []
+
+    lacking = coverage.lacking_cells(points)
+    twins = {}
+    for paired in pairing.pairings(points, lambda point: point.draft_length):
+        if paired.is_forced_against_real:
+            twins[paired.first.arm, paired.first.draft_length] = paired
+
+    choices = []
+    for key, members in grouped(points, lambda point: (point.arm, point.draft_length)).items():
+        lacking_cells = len(lacking.get(members[0].series, ()))
+        choices.append(_Choice(members, frontier_of(members, points), twins.get(key), lacking_cells))
+
+    rows = []
+    for target in targets:
+        at_target = [choice.row(target) for choice in choices]
+        rows += sorted(at_target, key=lambda row: row["tput_per_gpu"] or 0, reverse=True)
+    return rows
+
+
+class _Choice:
+    """The points of one arm at one draft length."""
+
+    def __init__(
+        self, points: Sequence[Point], frontier: Frontier, against_twin: Pairing | None, lacking_cells: int
+    ) -> None:
+        self._points = points
+        self._frontier = frontier
+        self._against_twin = against_twin
+        self._lacking_cells = lacking_cells
+
+    def row(self, target: float) -> ReportRow:
+        best = self._frontier.best_point(target)
+        throughput = self._frontier.throughput_at(target)
+        corners = self._frontier.segment_at(target)
+
+        notes: list[str | None] = []
+        if best and self._frontier.has_gap_at(target):
+            throughput = best.tput_per_gpu
+            corners = None
+            notes.append("the measured point's, since the next one failed")
+        if best:
+            notes.append(unverified_note(corners or [best]))
+        else:
+            notes.append(self._why_not_reached())
+        notes += self._what_is_missing()
+
+        overstatement, overstatement_note = None, None
+        if best and self._against_twin:
+            overstatement, overstatement_note = _overstatement(self._against_twin, target)
+
+        return {
+            "interactivity": target,
+            **naming_points(self._points),
+            "tput_per_gpu": throughput,
+            "interpolated": corners is not None,
+            "measured": _measured(best),
+            "note": joined_notes(notes),
+            "twin": self._against_twin.first.baseline if self._against_twin else None,
+            "overstatement": overstatement,
+            "overstatement_note": overstatement_note,
+        }
+
+    def _why_not_reached(self) -> str:
+        if self._frontier.corners:
+            return f"reaches only {self._frontier.interactivities[-1]:,.1f}"
+        if usable(self._points):
+            return "no point is within the limit on TTFT"
+        return "no point was measured"
+
+    def _what_is_missing(self) -> list[str]:
+        notes = []
+        failed = excluded(self._points)
+        if failed:
+            notes.append(f"{counted(len(failed), 'point')} failed")
+        if self._lacking_cells:
+            notes.append(f"lacks {counted(self._lacking_cells, 'point')} that other arms have")
+        return notes
+
+
+def _overstatement(against_twin: Pairing, target: float) -> tuple[float | None, str | None]:
+    """Return by what share the forced throughput exceeds the real one, on the points that both have, and its note."""
+    forced_frontier, real_frontier = against_twin.frontiers()
+    forced = forced_frontier.throughput_at(target)
+    real = real_frontier.throughput_at(target)
+    if not forced:
+        return None, joined_notes(["no point that has a twin reaches this speed", against_twin.note])
+    if not real:
+        return None, joined_notes(["its twin does not reach this speed", against_twin.note])
+
+    has_gap = forced_frontier.has_gap_at(target) or real_frontier.has_gap_at(target)
+    return forced / real - 1, joined_notes([ACROSS_A_GAP if has_gap else None, against_twin.note])
+
+
+def _measured(point: Point | None) -> ReportRow | None:
+    if point is None:
+        return None
+    return {
+        "topology": point.topology,
+        "concurrency": point.concurrency,
+        "gpus": point.gpus,
+        "interactivity": point.performance.interactivity,
+        "tput_per_gpu": point.tput_per_gpu,
+        "tpot_ms": point.tpot_ms,
+        "ttft_ms": point.ttft_ms,
+        "verdict": point.verdict,
+    }

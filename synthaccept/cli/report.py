@@ -84,7 +84,7 @@ def report_command(
         project_to=[_parse_projected_length(text) for text in project],
         curve=CurveChoice(reference, curve, thinking),
     )
-    overwriting.refuse_to_replace_results(paths, inputs=[*run_dirs, *(arm.path for arm in named_arms)])
+    overwriting.refuse_to_replace_results(paths, inputs=[*run_dirs, *reference, *(arm.path for arm in named_arms)])
 
     renderer = output.ReportRenderer(suffixes.values(), caption, with_projection=bool(project))
     report = build_report(run_dirs, named_arms, questions)

@@ -7,6 +7,7 @@ the server's whole life. A contradiction in either makes a mismatch, and either 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from synthaccept.engine_api.counts import ServerSetup
 from synthaccept.errors import Refusal
@@ -43,14 +44,21 @@ class Evidence:
         return lengths.pop()
 
 
-def judge_by_own_counts(point: Point, result: Result) -> None:
-    """Judge a point by the counts in its result, or else by what its load generator scraped."""
-    readings = []
+def counts_in(result: Result) -> Reading | None:
+    """Return the counts of drafts that a result records, if it has any."""
     reading = result_files.read_row(result.row, result.file.name)
     if reading and reading.counts.drafts:
-        readings = [reading]
-    elif result.server_metrics:
-        readings = _read([str(result.server_metrics)], [point])
+        return reading
+    return None
+
+
+def judge_by_own_counts(point: Point, counts: Reading | None, server_metrics: Path | None) -> None:
+    """Judge a point by the counts in its result, or else by what its load generator scraped."""
+    readings = []
+    if counts:
+        readings = [counts]
+    elif server_metrics:
+        readings = _read([str(server_metrics)], [point])
 
     if readings:
         closeness = Closeness.OWN_COUNTS

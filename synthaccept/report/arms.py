@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 from synthaccept.curves.curve import checkpoint_name
 from synthaccept.report.point import Point, excluded, grouped
@@ -26,6 +26,8 @@ IS_A_LENGTH = re.compile(rf"(?:(?:{FORCED_WORDS}|al)[-_@ ]?)?(?P<length>[1-9]\d?
 
 SAYS_DRAFT_LENGTH = re.compile(r"(?<![a-z0-9])(?<!kimi.)(?:k=?|mtp)(?P<k>[1-9]\d?)(?![a-z0-9]|\.\d)")
 """A word such as `k2`, `k=2` or `mtp2`, which is no part of a model's name such as `kimi-k2`."""
+
+Member = TypeVar("Member")
 
 
 class Arm(NamedTuple):
@@ -95,7 +97,7 @@ def split_mixed_arms(points: Sequence[Point]) -> None:
     for arm_points in grouped(stated, lambda point: point.arm).values():
         by_kind = grouped(arm_points, _arm_kind)
         forced_by_k = grouped(by_kind.get(SYNTHETIC, []), lambda point: (point.model, point.draft_length))
-        varies_length = _varies_length(forced_by_k.values())
+        varies_length = _varies(forced_by_k.values(), lambda point: point.acceptance_length)
 
         for point in arm_points:
             if len(by_kind) > 1:
@@ -114,11 +116,10 @@ def _arm_kind(point: Point) -> str:
     return kind
 
 
-def _varies_length(groups: Iterable[Sequence[Point] | Sequence[Job]]) -> bool:
-    """Return whether any one group holds several forced ALs."""
+def _varies(groups: Iterable[Sequence[Member]], trait: Callable[[Member], object]) -> bool:
+    """Return whether the members of any one group differ in a trait."""
     for group in groups:
-        lengths = {member.acceptance_length for member in group}
-        if len(lengths) > 1:
+        if len({trait(member) for member in group}) > 1:
             return True
     return False
 
@@ -129,7 +130,7 @@ def separate_draft_lengths(points: Sequence[Point]) -> None:
         _place_failures(arm_points)
         known = [point for point in arm_points if point.draft_length is not None]
         by_topology = grouped(known, lambda point: (point.workload, point.topology))
-        if _varies_draft_length(by_topology.values()):
+        if _varies(by_topology.values(), lambda point: point.draft_length):
             for point in arm_points:
                 point.arm_varies_k = True
 
@@ -154,11 +155,11 @@ def names_in_sweep(jobs: Sequence[Job], prefix: str) -> dict[str, str]:
     """
     speculating = [job for job in jobs if job.arm != OFF]
     by_topology = grouped(speculating, lambda job: job.topology)
-    varies_k = _varies_draft_length(by_topology.values())
+    varies_k = _varies(by_topology.values(), lambda job: job.draft_length)
 
     forced = [job for job in jobs if job.arm == SYNTHETIC]
     forced_by_k = grouped(forced, lambda job: (job.topology, job.draft_length))
-    varies_length = _varies_length(forced_by_k.values())
+    varies_length = _varies(forced_by_k.values(), lambda job: job.acceptance_length)
 
     names = {}
     for job in jobs:
@@ -169,12 +170,3 @@ def names_in_sweep(jobs: Sequence[Job], prefix: str) -> dict[str, str]:
             name += f" AL={job.acceptance_length:g}"
         names[job.name] = name
     return names
-
-
-def _varies_draft_length(groups: Iterable[Sequence[Point] | Sequence[Job]]) -> bool:
-    """Return whether any one group holds several draft lengths."""
-    for group in groups:
-        draft_lengths = {member.draft_length for member in group}
-        if len(draft_lengths) > 1:
-            return True
-    return False

@@ -38,8 +38,7 @@ def assign(points: Sequence[Point]) -> None:
     by_key = grouped(speculating, lambda point: (point.arm, point.workload, point.draft_length))
     groups = [_Group(group_points) for group_points in by_key.values()]
 
-    real_groups = [group for group in groups if group.is_real]
-    candidates = _Candidates(real_groups or groups)
+    candidates = _Candidates(groups)
     twins: set[tuple[str, str]] = set()
 
     # The real arms go last, since one that is another arm's twin gets no baseline of its own.
@@ -54,7 +53,11 @@ def assign(points: Sequence[Point]) -> None:
 
 
 class _Candidates:
-    def __init__(self, groups: Sequence[_Group]) -> None:
+    """The groups that can be a baseline: the real ones, or all if none is real."""
+
+    def __init__(self, all_groups: Sequence[_Group]) -> None:
+        groups = [group for group in all_groups if group.is_real] or all_groups
+        self._all_are_real = all(group.is_real for group in all_groups)
         self._by_workload = grouped(groups, lambda group: group.workload)
         self._by_arm = grouped(groups, lambda group: group.arm)
         self._arm_order = {arm: index for index, arm in enumerate(self._by_arm)}
@@ -62,6 +65,8 @@ class _Candidates:
     def best_for(self, group: _Group) -> _Group | None:
         """Return the first of the groups that are most like this one, or None if that would be a guess."""
         fitting = [other for other in self._by_workload.get(group.workload, []) if self._can_serve(other, group)]
+        if not fitting and self._all_are_real:  # with nothing forced, the user is comparing draft lengths
+            fitting = [other for other in self._by_workload[group.workload] if self._comes_before(other, group)][:1]
         if not fitting:
             # Then the first arm is still its baseline, if only so that a warning can say why they were not compared.
             first_arm = next(iter(self._by_arm.values()))
@@ -74,6 +79,9 @@ class _Candidates:
         return max(best, key=lambda other: len(group.cells & other.cells))
 
     def _can_serve(self, candidate: _Group, group: _Group) -> bool:
+        return self._comes_before(candidate, group) and group.may_draft_as(candidate)
+
+    def _comes_before(self, candidate: _Group, group: _Group) -> bool:
         """An arm that is a candidate itself is compared only with an earlier one."""
         own_place = self._arm_order.get(group.arm, len(self._arm_order))
-        return self._arm_order[candidate.arm] < own_place and group.may_draft_as(candidate)
+        return self._arm_order[candidate.arm] < own_place

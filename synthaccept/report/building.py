@@ -52,11 +52,12 @@ class Questions(NamedTuple):
 def build_report(run_folders: Sequence[str], named_arms: Sequence[Arm], questions: Questions) -> Report:
     """Read the results, and then compare the arms within each workload."""
     collector = _collect(run_folders, named_arms)
-    points = _arrange(collector.points, questions.curve)
+    points = _arrange(collector.points)
 
     comparisons = Comparisons()
     failures = []
-    warnings = list(cautions.about_unshared_workloads(points))
+    warnings = references.assign(points, questions.curve)
+    warnings += cautions.about_unshared_workloads(points)
     warnings += [f"{arm.name} has no result at {arm.path}" for arm in collector.empty_arms]
 
     any_is_forced = any(point.forced for point in points)
@@ -82,8 +83,8 @@ def build_report(run_folders: Sequence[str], named_arms: Sequence[Arm], question
 
 def _collect(run_folders: Sequence[str], named_arms: Sequence[Arm]) -> PointCollector:
     collector = PointCollector()
-    for arm in named_arms:
-        collector.add_arm(arm)
+    for parts in grouped(named_arms, lambda arm: arm.name).values():
+        collector.add_arm(parts)
     nearby_logs.judge(collector.loose_points)
 
     for path in run_folders:
@@ -95,8 +96,8 @@ def _collect(run_folders: Sequence[str], named_arms: Sequence[Arm]) -> PointColl
     return collector
 
 
-def _arrange(collected: Sequence[Point], curve: CurveChoice) -> list[Point]:
-    """Return the points with their repeats pooled, and each with its workload, arm, reference value and twin."""
+def _arrange(collected: Sequence[Point]) -> list[Point]:
+    """Return the points with their repeats pooled, and each with its workload, arm and twin."""
     workloads.settle_lengths(collected)
     workloads.adopt_failures(collected)
 
@@ -108,7 +109,6 @@ def _arrange(collected: Sequence[Point], curve: CurveChoice) -> list[Point]:
     baselines.assign(of_named_arms)
 
     points = repeats.pool(collected)
-    references.assign(points, curve)
     pairing.assign_twins(points)
     return points
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from synthaccept.evidence.verdicts import MISMATCH
-from synthaccept.report import coverage, references
+from synthaccept.report import coverage, draft_lengths, notes, references
 from synthaccept.report.pairing import Pairing
 from synthaccept.report.point import Cell, Point, distinct, excluded, grouped, usable
+from synthaccept.text import data
 from synthaccept.values import counted
 
 WIDEST_REPEAT_RATIO = 1.25
 """Results whose throughputs are further apart than this may be no repeats."""
+
+WIDEST_FORCED_SPREAD = 0.1
+"""Runs whose realised ALs are further apart than this were not forced to one length."""
 
 MOST_NAMED = 3
 """How many topologies, or concurrencies, one warning names."""
@@ -54,9 +59,11 @@ def about_pairings(pairings: Sequence[Pairing]) -> Iterator[str]:
             continue
         both_arms = f"{pairing.first.series} and {pairing.baseline_name}"
 
-        if not pairing.shares_a_cell:
-            example = f"{_places([pairing.first.cell])} against {_places([pairing.baseline_points[0].cell])}"
+        if pairing.compares_whole_frontiers and pairing.shares_a_cell:
+            yield f"{both_arms} differ in their draft length, so only their frontiers are compared"
+        elif not pairing.shares_a_cell:
             outcome = "so only their frontiers are" if pairing.compares_whole_frontiers else "so they are not"
+            example = _unlike_cells(pairing.first, pairing.baseline_points[0])
             yield f"{both_arms} share no topology and concurrency ({example}), {outcome} compared"
         elif not pairing.pairs:
             yield f"{both_arms} are not compared, since no measured point of one has a single twin in the other"
@@ -64,12 +71,29 @@ def about_pairings(pairings: Sequence[Pairing]) -> Iterator[str]:
             places = _places(point.cell for point in pairing.failed + pairing.unpaired)
             yield f"the comparison of {both_arms} {pairing.left_out} ({places})"
 
-        if pairing.unlike_pairs:
-            point, twin = pairing.unlike_pairs[0]
-            example = f"{point.conditions or 'nothing stated'} against {twin.conditions or 'nothing stated'}"
-            yield f"{both_arms} differ in more than acceptance ({example})"
-        if pairing.has_unknown_k:
-            yield f"{both_arms} are not known to have one draft length; give --draft-length"
+        yield from _about_pairs(pairing, both_arms)
+
+
+def _unlike_cells(point: Point, other: Point) -> str:
+    if point.recipe and other.recipe and point.topology != other.topology:
+        paths = data.differences(point.recipe.launches, other.recipe.launches)
+        if paths:
+            return f"their recipes differ in {shortened([data.dotted(path) for path in paths])}"
+    return f"{_places([point.cell])} against {_places([other.cell])}"
+
+
+def _about_pairs(pairing: Pairing, both_arms: str) -> Iterator[str]:
+    if pairing.split_by_ttft:
+        places = _places(point.cell for point in pairing.split_by_ttft)
+        yield f"only one of {both_arms} is within the limit on TTFT on {places}, so their uplift leaves that out"
+
+    for point, twin in pairing.pairs:
+        difference = notes.difference(point, twin)
+        if difference:
+            yield f"{both_arms} differ in more than acceptance ({difference})"
+            break
+    if any(None in (point.draft_length, twin.draft_length) for point, twin in pairing.pairs):
+        yield f"{both_arms} are not known to have one draft length; give --draft-length"
 
 
 def about_missing_twins(points: Sequence[Point], pairings: Sequence[Pairing], any_is_forced: bool) -> Iterator[str]:
@@ -99,6 +123,12 @@ def about_the_grid(points: Sequence[Point]) -> Iterator[str]:
                 f"differ by {throughput.high / throughput.low - 1:.0%}; if they are different set-ups, give each an arm"
             )
 
+    unlike_rivals = list(draft_lengths.unlike_rivals(points))
+    if unlike_rivals:
+        point, other = unlike_rivals[0]
+        difference = notes.difference(point, other)
+        yield f"{point.series} and {other.series} differ in more than their draft length ({difference})"
+
     for series, cells in coverage.lacking_cells(points).items():
         yield f"{series} lacks {counted(len(cells), 'point')} that other arms have ({_places(cells)})"
     for series, cells in coverage.thin_cells(points).items():
@@ -112,6 +142,11 @@ def about_points(points: Sequence[Point]) -> Iterator[str]:
         if unverified:
             share = f"{len(unverified):,} of {counted(len(members), 'point')}"
             yield f"{series}: the acceptance of {share} is unverified: {unverified[0].verdict_reason or 'no evidence'}"
+
+        unstated = [point for point in members if point.forced and not point.acceptance_length]
+        lengths = [point.realised_acceptance_length for point in unstated if point.realised_acceptance_length]
+        if lengths and max(lengths) - min(lengths) > WIDEST_FORCED_SPREAD:
+            yield f"{series} holds several forced lengths, {min(lengths):.2f} to {max(lengths):.2f}; give each an arm"
 
         lossy = [point for point in members if point.failed_requests]
         if lossy:
@@ -134,7 +169,9 @@ def about_reference_values(points: Sequence[Point], projects_to_reference: bool)
         if k and len(forced_by_k) > 1 and not any(references.is_at_reference(point) for point in members):
             first = members[0]
             known = "no curve gives its reference value; see --reference and --curve"
-            if first.reference_value:
+            if first.reference_value and not first.acceptance_length:
+                known = f"it is not shown to be at its reference value, {first.reference_value:g}; see --al"
+            elif first.reference_value:
                 known = f"its reference value is {first.reference_value:g}"
             yield f"the best draft length leaves out {first.series}, which is {first.acceptance} at k={k}: {known}"
 
@@ -148,14 +185,21 @@ def about_reference_values(points: Sequence[Point], projects_to_reference: bool)
 
 
 def about_unshared_workloads(points: Sequence[Point]) -> Iterator[str]:
-    """Yield a warning for each arm that has no workload in common with its baseline. These are all the points."""
-    arms = grouped(points, lambda point: point.arm)
+    """Yield a warning for each named arm that shares no workload with the arm that it would be compared with."""
+    arms = grouped([point for point in points if not point.run], lambda point: point.arm)
+    workloads = {arm: {point.workload for point in members} for arm, members in arms.items()}
+    arms_with = Counter(workload for own in workloads.values() for workload in own)
+
     for arm, members in arms.items():
-        workloads = {point.workload for point in members}
-        for baseline in distinct(point.baseline for point in members):
-            if baseline in arms and workloads.isdisjoint(point.workload for point in arms[baseline]):
-                example = f"{members[0].workload} against {arms[baseline][0].workload}"
-                yield f"{arm} and {baseline} share no workload ({example}); if the model is the same, give --model"
+        others = distinct(point.baseline for point in members if point.baseline)
+        is_alone = all(arms_with[workload] == 1 for workload in workloads[arm])
+        if is_alone and all(point.draft_length == 0 for point in members):  # speculation off never has a baseline
+            others = [other for other in arms if other != arm][:1]
+
+        for other in others:
+            if workloads[arm].isdisjoint(workloads[other]):
+                example = f"{members[0].workload} against {arms[other][0].workload}"
+                yield f"{arm} and {other} share no workload ({example}); if the model is the same, give --model"
 
 
 def _by_series(points: Iterable[Point]) -> dict[str, list[Point]]:

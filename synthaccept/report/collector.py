@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from synthaccept import files
 from synthaccept.errors import Place, Refusal
-from synthaccept.report import acceptance, jobs, result_points, search
+from synthaccept.report import acceptance, found_results, jobs, result_points, search
 from synthaccept.report.arms import Arm
+from synthaccept.report.found_results import FoundResult
 from synthaccept.report.jobs import JobDescription
 from synthaccept.report.nearby_logs import LoosePoint
 from synthaccept.report.point import MISSING, Point
 from synthaccept.results import job_folder, result_file
-from synthaccept.results.result import GpuSplit, Result
+from synthaccept.results.result import GpuSplit
 from synthaccept.runs.folder import RunFolder
 
 
@@ -27,8 +28,7 @@ class PointCollector:
         self.unread: list[str] = []
         """A line for each file or folder that was passed over, which says why."""
         self.empty_arms: list[Arm] = []
-        self._files_read: set[tuple[str, int, int]] = set()
-        """The arm, device and inode of each."""
+        self._files_read: set[Hashable] = set()
 
     def add_run_folder(self, run: RunFolder, arm_prefix: str) -> None:
         """Add the points of a sweep, with a prefix before the name of each of its arms."""
@@ -41,27 +41,30 @@ class PointCollector:
                 paths = search.files_at(job.folder)
             self._add_job(job, paths)
 
-    def add_arm(self, arm: Arm) -> None:
-        """Add the points at an arm's path, which may be a job's folder, lie in one, hold several, or be none."""
+    def add_arm(self, parts: Sequence[Arm]) -> None:
+        """Add the points at one arm's paths. Each may be a job's folder, lie in one, hold several, or be none."""
+        outside_whole_jobs = []
+        for arm in parts:
+            count_before = len(self.points)
+            found = self._add_jobs_and_find_the_rest(arm)
+            if not found and len(self.points) == count_before:
+                self.unread.append(f"{arm.path}: it holds no JSON results")
+                self.empty_arms.append(arm)
+            outside_whole_jobs += found
+        self._add_points(outside_whole_jobs)
+
+    def _add_jobs_and_find_the_rest(self, arm: Arm) -> list[FoundResult]:
         path = Path(arm.path)
         with files.refusing("read", path):
             path.stat()
         if (path / "run.json").is_file() and (path / "jobs").is_dir():
             raise Refusal("this is a run folder, which names its own arms", Place(arm.path), "give it without --arm")
 
-        count_before = len(self.points)
         enclosing_job = job_folder.containing(path)
-        if enclosing_job and not job_folder.is_job(path):
+        if enclosing_job and not job_folder.is_job(path):  # the job's other results do not count as missing
             job = jobs.describe_job_folder(enclosing_job, arm)
-            self._add_files(search.files_at(path), job.prototype, job.gpus)  # its other results are not missing
-        else:
-            self._add_jobs_and_loose_files(path, arm)
+            return self._find(search.files_at(path), job.prototype, job.gpus, job.folder)
 
-        if len(self.points) == count_before:
-            self.unread.append(f"{path}: it holds no JSON results")
-            self.empty_arms.append(arm)
-
-    def _add_jobs_and_loose_files(self, path: Path, arm: Arm) -> None:
         files_of_jobs: set[Path] = set()
         for config in sorted(path.rglob("config.yaml")):
             if job_folder.is_job(config.parent):
@@ -71,12 +74,11 @@ class PointCollector:
                 files_of_jobs.update(paths)
 
         loose_files = [file for file in search.files_at(path) if file not in files_of_jobs]
-        for point in self._add_files(loose_files, arm.prototype(), arm.gpus):
-            self.loose_points.append(LoosePoint(point, path))
+        return self._find(loose_files, arm.prototype(), arm.gpus, path)
 
     def _add_job(self, job: JobDescription, paths: Sequence[Path]) -> None:
         """Add the points in a job's files, and an excluded point for each result that the job did not leave."""
-        job_points = self._add_files(paths, job.prototype, job.gpus)
+        job_points = self._add_points(self._find(paths, job.prototype, job.gpus, job.folder))
 
         model = job.prototype.model or None
         if not model and job_points:  # a missing point belongs to the same workload as the others
@@ -87,65 +89,43 @@ class PointCollector:
             missing.exclude(MISSING, "the job left no result for it")
             self.points.append(missing)
 
-    def _add_files(self, paths: Sequence[Path], prototype: Point, gpus: GpuSplit | None) -> list[Point]:
-        """Add a point for each result in some files, and return those points."""
+    def _add_points(self, found: Sequence[FoundResult]) -> list[Point]:
+        """Add a point for each run among some results, and return those points."""
         added = []
-        for result in _each_run_once(self._results(paths, prototype.arm)):
-            point = result_points.point_of(result, prototype, gpus)
-            acceptance.judge_by_own_counts(point, result)
+        for entry in found_results.each_run_once(found):
+            point = result_points.point_of(entry.result, entry.prototype, entry.gpus)
+            acceptance.judge_by_own_counts(point, entry.counts, entry.result.server_metrics)
             added.append(point)
+            if not point.is_of_a_job:
+                self.loose_points.append(LoosePoint(point, entry.root))
         self.points += added
         return added
 
-    def _results(self, paths: Sequence[Path], arm_name: str) -> Iterator[Result]:
+    def _find(self, paths: Sequence[Path], prototype: Point, gpus: GpuSplit | None, root: Path) -> list[FoundResult]:
+        """Return the results in those of some files that the arm has not read yet. A file named twice is no repeat."""
+        found = []
         for path in paths:
-            if not self._is_new(path, arm_name):
+            identity = _identity(prototype.arm, path)
+            if identity in self._files_read:
                 continue
+            self._files_read.add(identity)
 
             results, problem = result_file.read(path)
             if problem and (results or not search.is_known_to_hold_no_result(path)):
                 self.unread.append(f"{path}: {problem}")
             for result in results:
-                for file in result.whole_files:
-                    self._is_new(file, arm_name)
-                yield result
-
-    def _is_new(self, path: Path, arm_name: str) -> bool:
-        """Note that an arm reads a file, and return whether it is the first time. A file named twice is no repeat."""
-        try:
-            status = path.stat()
-        except OSError:  # reading it will say why
-            return True
-
-        identity = (arm_name, status.st_dev, status.st_ino)
-        is_new = identity not in self._files_read
-        self._files_read.add(identity)
-        return is_new
+                self._files_read.update(_identity(prototype.arm, file) for file in result.whole_files)
+                found.append(FoundResult(result._replace(row={}), acceptance.counts_in(result), prototype, gpus, root))
+        return found
 
 
-def _each_run_once(results: Iterator[Result]) -> Iterator[Result]:
-    """Yield the results. An agentic job leaves AIPerf's files and a row that is made of them, which are one run.
-
-    The row stands for that run, since it names the deployment. It takes over the evidence in AIPerf's files.
-    """
-    rows = []
-    raw_runs = []
-    for result in results:
-        if not result.is_agentic:
-            yield result
-        elif result.deployment:
-            rows.append(result)
-        else:
-            raw_runs.append(result)
-
-    for row in rows:
-        for raw in raw_runs:
-            if (raw.concurrency, raw.completed) == (row.concurrency, row.completed):
-                raw_runs.remove(raw)
-                row = row._replace(row=raw.row, server_metrics=raw.server_metrics, interruption=raw.interruption)
-                break
-        yield row
-    yield from raw_runs
+def _identity(arm_name: str, path: Path) -> Hashable:
+    """Return what is equal for all the names of one file in one arm."""
+    try:
+        status = path.stat()
+    except OSError:  # reading it will say why
+        return arm_name, path
+    return arm_name, status.st_dev, status.st_ino
 
 
 def _missing_concurrencies(job: JobDescription, points: Sequence[Point]) -> Sequence[int | None]:

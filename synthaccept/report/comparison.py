@@ -6,8 +6,9 @@ import math
 import statistics
 from collections.abc import Iterator
 
+from synthaccept.report import notes
 from synthaccept.report.frontier import Frontier
-from synthaccept.report.pairing import Pairing, joined_notes, unverified_note
+from synthaccept.report.pairing import Pairing
 from synthaccept.report.point import Point
 from synthaccept.report.rows import ReportRow, naming_point, naming_points
 
@@ -16,8 +17,6 @@ MOST_UPLIFT_ROWS = 7
 
 LEAST_NOISE = 0.03
 """The difference in step cost that counts as noise where there are no repeats to measure it."""
-
-ACROSS_A_GAP = "read across a failed point"
 
 
 def gain(pairing: Pairing) -> ReportRow:
@@ -44,7 +43,6 @@ def uplift(pairing: Pairing) -> Iterator[ReportRow]:
     """Yield how much more throughput an arm has than its baseline, at some equal interactivities."""
     frontier, baseline_frontier = pairing.frontiers()
     naming = naming_points(pairing.points)
-    note = pairing.note
 
     for interactivity in _shared_interactivities(frontier, baseline_frontier):
         throughput = frontier.throughput_at(interactivity)
@@ -58,7 +56,7 @@ def uplift(pairing: Pairing) -> Iterator[ReportRow]:
             "tput_per_gpu": throughput,
             "baseline_tput_per_gpu": baseline_throughput,
             "uplift": throughput / baseline_throughput - 1,
-            "note": joined_notes([ACROSS_A_GAP if has_gap else None, note]),
+            "note": pairing.frontier_note(has_gap),
         }
 
 
@@ -91,9 +89,11 @@ def _split_row(point: Point, twin: Point, step_ms: float, twin_step_ms: float) -
     step_cost_factor = twin_step_ms / step_ms
     noise = max(LEAST_NOISE, math.hypot(_step_noise(point), _step_noise(twin)))
 
+    doubts = [notes.about_points([point, twin]), *notes.about_pair(point, twin)]
     warning = None
     excess = step_ms / twin_step_ms - 1
     if abs(excess) > noise:
+        doubts.insert(0, "step cost beyond the noise")
         direction = "longer" if excess > 0 else "shorter"
         warning = (
             f"{point.series}, {point.topology}, concurrency {point.concurrency}: a step is {abs(excess):.1%} "
@@ -111,7 +111,7 @@ def _split_row(point: Point, twin: Point, step_ms: float, twin_step_ms: float) -
         "baseline_step_ms": twin_step_ms,
         "noise": noise,
         "warning": warning,
-        "note": joined_notes(["step cost beyond the noise" if warning else None, unverified_note([point, twin])]),
+        "note": notes.joined(doubts),
     }
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from synthaccept.report import references
-from synthaccept.report.pairing import joined_notes, unverified_note
+from synthaccept.report import notes, references
 from synthaccept.report.point import Point, grouped, usable
 from synthaccept.report.rows import ReportRow, naming_point
 
@@ -31,32 +30,55 @@ def best(points: Sequence[Point]) -> Iterator[ReportRow]:
 def _best_row(rivals: Sequence[Point], among: str, planned: set[int]) -> ReportRow:
     winner = max(rivals, key=lambda point: point.performance)
 
-    notes = [unverified_note(rivals)]
+    doubts = [notes.about_points(rivals)]
+    if any(notes.difference(winner, rival) for rival in rivals):
+        doubts.append(notes.UNLIKE_SETUPS)
     absent = sorted(planned - {point.draft_length for point in rivals})
     if absent:
-        notes.insert(0, f"without k={', '.join(str(k) for k in absent)}")
+        doubts.insert(0, f"without k={', '.join(str(k) for k in absent)}")
 
     return {
         **naming_point(winner),
         "among": among,
         "interactivity": winner.performance.interactivity,
         "x_axis": winner.x_axis,
-        "note": joined_notes(notes),
+        "note": notes.joined(doubts),
     }
 
 
 def break_even(points: Sequence[Point]) -> Iterator[ReportRow]:
     """Divide each step time by the TPOT with speculation off, which gives the AL at which the step pays for itself."""
+    for point, plain in _against_speculation_off(points):
+        if point.step_ms and plain.tpot_ms:
+            doubts = [notes.about_points([point])]
+            if notes.difference(point, plain):
+                doubts.append(notes.UNLIKE_SETUPS)
+            yield {
+                **naming_point(point),
+                "step_ms": point.step_ms,
+                "break_even": point.step_ms / plain.tpot_ms,
+                "note": notes.joined(doubts),
+            }
+
+
+def _against_speculation_off(points: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
+    """Yield each point that speculates, with the most similar point of its cell that does not."""
     for rivals in _cells(points):
-        tpots_when_off = [point.tpot_ms for point in rivals if point.draft_length == 0 and point.tpot_ms]
+        plain_points = [point for point in rivals if point.draft_length == 0]
         for point in rivals:
-            if tpots_when_off and point.step_ms:
-                yield {
-                    **naming_point(point),
-                    "step_ms": point.step_ms,
-                    "break_even": point.step_ms / tpots_when_off[0],
-                    "note": unverified_note([point]),
-                }
+            if plain_points and point.draft_length != 0:
+                alike = [plain for plain in plain_points if not notes.difference(point, plain)]
+                yield point, (alike or plain_points)[0]
+
+
+def unlike_rivals(points: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
+    """Yield two points for each cell whose draft lengths are ranked although they differ in something else too."""
+    for rivals in _cells(points):
+        known = [point for point in rivals if point.draft_length is not None]
+        for other in known:
+            if other.draft_length != known[0].draft_length and notes.difference(known[0], other):
+                yield known[0], other
+                break
 
 
 def _cells(points: Sequence[Point]) -> list[list[Point]]:

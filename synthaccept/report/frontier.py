@@ -6,29 +6,33 @@ The page has the same rules in render/page/frontier.js, since its reader chooses
 from __future__ import annotations
 
 import bisect
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from synthaccept.report.point import Performance, Point, excluded, grouped, usable
+from synthaccept.report.point import Performance, Point, distinct, excluded, grouped, usable
 
 
 class Gap(NamedTuple):
-    """The range of interactivity in which a failed point would have lain."""
+    """Where a failed point would have lain, going by its neighbours in concurrency."""
 
-    failed: Point
+    topology: str
+    draft_length: int | None
     low: float
     high: float
-    is_whole_topology: bool
-    """No point of its topology was measured, so it could lie between any two others."""
+    """The range of its interactivity."""
+    ceiling: float
+    """The most throughput that it can have had."""
 
     def breaks(self, left: Point, right: Point) -> bool:
-        """Return whether the line between two neighbouring corners would pass over the failed point."""
-        if self.high <= left.performance.interactivity or self.low >= right.performance.interactivity:
-            return False
-        if self.is_whole_topology:
-            return left.topology != right.topology
-        return self.failed.topology in (left.topology, right.topology)
+        """Return whether it may lie between two neighbouring corners, given that their range overlaps its own.
+
+        A line within another topology was measured, whatever the failed point would have shown.
+        """
+        if self.topology in (left.topology, right.topology):
+            return True
+        return left.topology != right.topology and self.ceiling > right.performance.tput_per_gpu
 
 
 class Frontier:
@@ -67,22 +71,34 @@ class Frontier:
             return None
         return self.corners[index - 1], self.corners[index]
 
+    def is_all_faster_than(self, interactivity: float) -> bool:
+        return bool(self.corners) and interactivity < self.interactivities[0]
+
     def has_gap_at(self, interactivity: float) -> bool:
         segment = self.segment_at(interactivity)
-        return segment is not None and self._is_broken(*segment)
+        return segment is not None and segment[1] in self._after_a_break
 
     def pieces(self) -> list[list[Point]]:
         """Return the runs of corners that a line may join."""
         pieces: list[list[Point]] = []
         for corner in self.corners:
-            if pieces and not self._is_broken(pieces[-1][-1], corner):
+            if pieces and corner not in self._after_a_break:
                 pieces[-1].append(corner)
             else:
                 pieces.append([corner])
         return pieces
 
-    def _is_broken(self, left: Point, right: Point) -> bool:
-        return any(gap.breaks(left, right) for gap in self.gaps)
+    @functools.cached_property
+    def _after_a_break(self) -> set[Point]:
+        """The corners that no line joins to the corner before them."""
+        corners = set()
+        for gap in self.gaps:
+            first = max(bisect.bisect_right(self.interactivities, gap.low), 1)
+            last = min(bisect.bisect_left(self.interactivities, gap.high), len(self.corners) - 1)
+            for index in range(first, last + 1):
+                if gap.breaks(self.corners[index - 1], self.corners[index]):
+                    corners.add(self.corners[index])
+        return corners
 
 
 def frontier_of(members: Sequence[Point], workload_points: Sequence[Point]) -> Frontier:
@@ -125,42 +141,45 @@ def _gaps(points: Sequence[Point]) -> list[Gap]:
 
     measured = usable(points)
     measured_cells = {point.cell for point in measured}
-    all_speeds = _Speeds(measured)
-    speeds_by_topology = {}
+    in_any_topology = _Neighbours(measured)
+    by_topology = {}
     for topology, topology_points in grouped(measured, lambda point: point.topology).items():
-        speeds_by_topology[topology] = _Speeds(topology_points)
+        by_topology[topology] = _Neighbours(topology_points)
 
-    found = []
+    gaps = []
     for failed in failed_points:
-        if failed.cell not in measured_cells:
-            speeds = speeds_by_topology.get(failed.topology, all_speeds)
-            low, high = speeds.around(failed.concurrency)
-            found.append(Gap(failed, low, high, is_whole_topology=speeds is all_speeds))
-    return found
+        if failed.cell in measured_cells:
+            continue
+        if failed.topology in by_topology:
+            gaps.append(by_topology[failed.topology].gap_of(failed))
+        else:  # other topologies hint at its speed, but say nothing of its throughput
+            gaps.append(in_any_topology.gap_of(failed)._replace(ceiling=math.inf))
+    return distinct(gaps)
 
 
-class _Speeds:
-    """The interactivities that some points reached, by concurrency."""
+class _Neighbours:
+    """What some points measured, by concurrency."""
 
     def __init__(self, points: Iterable[Point]) -> None:
-        self._speeds: dict[int, list[float]] = {}
-        for point in points:
+        self._lowest: dict[int, Performance] = {}
+        self._highest: dict[int, Performance] = {}
+        for point in sorted(points, key=lambda point: point.performance):
             if point.concurrency:
-                self._speeds.setdefault(point.concurrency, []).append(point.performance.interactivity)
-        self._concurrencies = sorted(self._speeds)
+                self._lowest.setdefault(point.concurrency, point.performance)
+                self._highest[point.concurrency] = point.performance
+        self._concurrencies = sorted(self._lowest)
 
-    def around(self, concurrency: int | None) -> tuple[float, float]:
-        """Return the range between the speeds at the next higher and the next lower concurrency."""
-        if concurrency is None:
-            return 0, math.inf
+    def gap_of(self, failed: Point) -> Gap:
+        """Return the gap between the next higher concurrency and the next lower, on both axes."""
+        busier = Performance(0, math.inf)
+        quieter = Performance(math.inf, 0)
+        if failed.concurrency:
+            higher = bisect.bisect_right(self._concurrencies, failed.concurrency)
+            if higher < len(self._concurrencies):
+                busier = self._lowest[self._concurrencies[higher]]
+            lower = bisect.bisect_left(self._concurrencies, failed.concurrency) - 1
+            if lower >= 0:
+                quieter = self._highest[self._concurrencies[lower]]
 
-        low = 0.0
-        higher = bisect.bisect_right(self._concurrencies, concurrency)
-        if higher < len(self._concurrencies):
-            low = min(self._speeds[self._concurrencies[higher]])
-
-        high = math.inf
-        lower = bisect.bisect_left(self._concurrencies, concurrency) - 1
-        if lower >= 0:
-            high = max(self._speeds[self._concurrencies[lower]])
-        return min(low, high), max(low, high)
+        low, high = sorted([busier.interactivity, quieter.interactivity])
+        return Gap(failed.topology, failed.draft_length, low, high, max(busier.tput_per_gpu, quieter.tput_per_gpu))

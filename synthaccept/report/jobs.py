@@ -37,21 +37,22 @@ class JobDescription(NamedTuple):
 
 
 def describe_sweep(run: RunFolder, arm_prefix: str) -> Iterator[JobDescription]:
-    """Describe each job of a run folder. A forced job's baseline is the real arm of its topology and draft length."""
+    """Describe each job of a run folder. A forced job's baseline is the real arm of its draft length."""
     jobs = run.jobs()
     arm_names = arms.names_in_sweep(jobs, arm_prefix)
-    real_arms = {(job.topology, job.draft_length): arm_names[job.name] for job in jobs if job.arm == BASELINE}
+    real_arms = {job.draft_length: arm_names[job.name] for job in jobs if job.arm == BASELINE}
 
     for job in jobs:
         state = run.state(job)
         prototype = _prototype_in_sweep(run, job, state, arm_names[job.name])
         if prototype.forced:
-            prototype.baseline = real_arms.get((job.topology, job.draft_length))
+            prototype.baseline = real_arms.get(job.draft_length)
 
         gpus = None
         if job.prefill_gpus:
             gpus = GpuSplit(job.prefill_gpus, job.decode_gpus or 0)
-        yield JobDescription(run.output(job, state), prototype, gpus, job.concurrencies)
+        folder = run.output(job, state)
+        yield JobDescription(folder, prototype, gpus, job.concurrencies or job_folder.agentic_concurrencies(folder))
 
 
 def _prototype_in_sweep(run: RunFolder, job: Job, state: JobState, arm_name: str) -> Point:
@@ -89,9 +90,9 @@ def describe_job_folder(folder: Path, arm: Arm) -> JobDescription:
     gpus = _gpus(template)
 
     prototype = arm.prototype()
-    prototype.topology = topologies.fingerprint_without_speculation(template)
+    prototype.recipe = topologies.describe(template, folder.name)
+    prototype.topology = prototype.recipe.fingerprint
     prototype.setup = topologies.fingerprint(template)
-    prototype.recipe_name = str(template.content.get("name") or folder.name)
     _set_workload(prototype, template)
 
     worker = job_folder.generating_worker(recipe)
@@ -99,7 +100,8 @@ def describe_job_folder(folder: Path, arm: Arm) -> JobDescription:
         _set_acceptance(prototype, worker)
     _set_outcome(prototype, folder)
 
-    return JobDescription(folder, prototype, gpus or arm.gpus, concurrencies(template))
+    expected = concurrencies(template) or job_folder.agentic_concurrencies(folder)
+    return JobDescription(folder, prototype, gpus or arm.gpus, expected)
 
 
 def _gpus(template: Template) -> GpuSplit | None:

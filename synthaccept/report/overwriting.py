@@ -35,4 +35,6 @@ def _is_among_inputs(output: str, inputs: Sequence[str]) -> bool:
         real_source = Path(os.path.realpath(source))
         if real_source == real_path or (is_data and real_source in folders):
             return True
+        if real_source.is_file() and real_source.parent == real_path.parent and search.is_side_file(real_path.name):
+            return True
     return False

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import functools
+from collections.abc import Callable, Hashable, Sequence
 
+from synthaccept.report import notes
 from synthaccept.report.frontier import Frontier
 from synthaccept.report.point import Point, distinct, excluded, grouped, usable
 from synthaccept.values import counted
@@ -13,16 +15,24 @@ def assign_twins(points: Sequence[Point]) -> None:
     """Set the `twin` of each measured point that has one."""
     measured = usable(points)
     by_place = grouped(measured, lambda point: (point.run, point.arm, point.workload, point.cell))
-    for point in measured:
-        if point.baseline is not None:
-            point.twin = _twin(point, by_place.get((point.run, point.baseline, point.workload, point.cell), []))
+
+    for (run, _arm, workload, cell), members in by_place.items():
+        alike_groups = grouped(members, lambda point: (point.baseline, point.draft_length, point.setup))
+        for (baseline, _k, _setup), alike in alike_groups.items():
+            if baseline is not None:
+                twin = _twin(alike[0], by_place.get((run, baseline, workload, cell), []))
+                for point in alike:
+                    point.twin = twin
 
 
 def _twin(point: Point, candidates: Sequence[Point]) -> Point | None:
     """Return the one candidate that is most like the point. None if several are, or if none can have had its k."""
     closest = [other for other in candidates if _may_have_one_k(point.draft_length, other.draft_length)]
-    closest = [other for other in closest if other.conditions == point.conditions] or closest
-    closest = [other for other in closest if other.setup == point.setup] or closest
+    if len(closest) > 1:
+        closest = [other for other in closest if not notes.difference(point, other)]
+    if len(closest) > 1:
+        closest = [other for other in closest if other.setup == point.setup]
+
     if len(closest) != 1:
         return None
     return closest[0]
@@ -43,6 +53,11 @@ class Pairing:
         for other in baseline_arm_points:
             if any(_may_have_one_k(k, other.draft_length) for k in draft_lengths):
                 self.baseline_points.append(other)
+
+        self._has_another_k = bool(baseline_arm_points) and not self.baseline_points
+        if self._has_another_k and not self.is_forced:
+            first_series = baseline_arm_points[0].series
+            self.baseline_points = [other for other in baseline_arm_points if other.series == first_series]
 
         self.pairs = [(point, point.twin) for point in points if point.twin]
         self.paired = [point for point, _twin in self.pairs]
@@ -74,14 +89,26 @@ class Pairing:
 
     @property
     def compares_whole_frontiers(self) -> bool:
-        """Arms that are not forced and share no cell are rival deployments, which the user has set side by side."""
-        return not self.is_forced and not self.shares_a_cell
+        """Arms that are not forced and cannot be twins are rival deployments, which the user has set side by side."""
+        return not self.is_forced and (self._has_another_k or not self.shares_a_cell)
+
+    @property
+    def split_by_ttft(self) -> list[Point]:
+        """The paired points that are on the other side of the limit on TTFT than their twins."""
+        return [point for point, twin in self.pairs if point.too_slow != twin.too_slow]
 
     def frontiers(self) -> tuple[Frontier, Frontier]:
         """Return the frontiers of the arm and of its baseline, over the points that both have."""
         if self.compares_whole_frontiers:
             return Frontier(self.points), Frontier(self.baseline_points)
-        return Frontier([*self.paired, *self.failed]), Frontier([*self.twins, *self.failed])
+
+        own_points = list(self.failed)
+        twins = list(self.failed)
+        for point, twin in self.pairs:
+            if not point.too_slow and not twin.too_slow:
+                own_points.append(point)
+                twins.append(twin)
+        return Frontier(own_points), Frontier(twins)
 
     @property
     def left_out(self) -> str | None:
@@ -102,30 +129,27 @@ class Pairing:
             return None
         return f"leaves out {' and '.join(parts)}"
 
-    @property
-    def has_unknown_k(self) -> bool:
-        return any(None in (point.draft_length, twin.draft_length) for point, twin in self.pairs)
-
-    @property
-    def unlike_pairs(self) -> list[tuple[Point, Point]]:
-        """The pairs whose results show that they differ in more than acceptance."""
-        return [(point, twin) for point, twin in self.pairs if point.conditions != twin.conditions]
-
-    @property
+    @functools.cached_property
     def note(self) -> str | None:
         """What a reader must know about any figure that comes from this pairing."""
         if self.compares_whole_frontiers:
             measured = usable([*self.points, *self.baseline_points])
-            return joined_notes(["other topologies than its baseline", self.left_out, unverified_note(measured)])
+            difference = "another draft length" if self._has_another_k else "other topologies"
+            return notes.joined([f"{difference} than its baseline", self.left_out, notes.about_points(measured)])
 
-        notes = [self.left_out, unverified_note([*self.paired, *self.twins])]
-        if not self.failed and any(point.repeats != twin.repeats for point, twin in self.pairs):
-            notes.append("one side has fewer repeats")
-        if self.has_unknown_k:
-            notes.append("k is not known")
-        if self.unlike_pairs:
-            notes.append("the set-ups differ")
-        return joined_notes(notes)
+        parts = [self.left_out, notes.about_points([*self.paired, *self.twins])]
+        for point, twin in self.pairs:
+            parts += notes.about_pair(point, twin)
+        return notes.joined(parts)
+
+    def frontier_note(self, has_gap: bool) -> str | None:
+        """Return the note for a figure that is read from the two frontiers."""
+        parts = []
+        if has_gap:
+            parts.append("read across a failed point")
+        if self.split_by_ttft:
+            parts.append(f"leaves out {counted(len(self.split_by_ttft), 'pair')} with one side over the limit on TTFT")
+        return notes.joined([*parts, self.note])
 
 
 def pairings(points: Sequence[Point], part_of_arm: Callable[[Point], Hashable]) -> list[Pairing]:
@@ -138,16 +162,3 @@ def pairings(points: Sequence[Point], part_of_arm: Callable[[Point], Hashable]) 
             if baseline is not None:
                 found.append(Pairing(members, by_arm.get((run, baseline), [])))
     return found
-
-
-def unverified_note(points: Sequence[Point]) -> str | None:
-    count = sum(point.is_unverified for point in points)
-    if not count:
-        return None
-    if count == len(points):
-        return "unverified"
-    return f"{count:,} of {len(points):,} points unverified"
-
-
-def joined_notes(notes: Iterable[str | None]) -> str | None:
-    return "; ".join(distinct(note for note in notes if note)) or None

@@ -52,6 +52,26 @@ class Cell(NamedTuple):
     concurrency: int | None
 
 
+class MeanLengths(NamedTuple):
+    isl: float
+    osl: float
+
+    @property
+    def are_exact(self) -> bool:
+        """Whether the totals divide evenly among the requests, which were then all alike."""
+        return self.isl.is_integer() and self.osl.is_integer()
+
+    def __str__(self) -> str:
+        return f"{self.isl:.0f} in / {self.osl:.0f} out"
+
+
+class JobRecipe(NamedTuple):
+    name: str
+    fingerprint: str
+    launches: Mapping[str, Any]
+    """What the fingerprint is taken of: all that the job launches, apart from speculation and concurrencies."""
+
+
 class RepeatRange(NamedTuple):
     """The lowest and the highest value of one figure among repeats."""
 
@@ -87,6 +107,8 @@ class Point:
     osl: int | None = None
     """The output sequence length, in tokens."""
     scenario: str = FIXED_LENGTHS
+    mean_lengths: MeanLengths | None = None
+    """Its own lengths, if only its totals of tokens give them. `isl` and `osl` are then those of a workload nearby."""
 
     # How it was served.
     topology: str = ""
@@ -94,7 +116,9 @@ class Point:
     """What else tells it from the other points of its arm and topology."""
     conditions: str = ""
     """The part of the set-up in which twins should agree."""
-    recipe_name: str | None = None
+    recipe: JobRecipe | None = None
+    """That of its job's folder, unless it comes from a sweep."""
+    request_rate: float | None = None
     gpus: int | None = None
     concurrency: int | None = None
     draft_length: int | None = None
@@ -167,7 +191,7 @@ class Point:
     @property
     def is_of_a_job(self) -> bool:
         """Whether a recipe or a sweep says how it ran. Otherwise it is a loose result."""
-        return bool(self.run or self.recipe_name)
+        return bool(self.run or self.recipe)
 
     @property
     def cell(self) -> Cell:

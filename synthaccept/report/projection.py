@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Final, Literal
 
-from synthaccept.report.pairing import unverified_note
+from synthaccept.report import notes
 from synthaccept.report.point import Point
 from synthaccept.report.rows import ReportRow, naming_point
 
@@ -26,7 +26,7 @@ def project(point: Point, project_to: Sequence[ProjectedLength]) -> Iterator[Rep
     if not step_ms:
         return
 
-    naming = naming_point(point) | {"note": unverified_note([point])}
+    naming = naming_point(point) | {"note": notes.about_points([point])}
     for length in _lengths(point, project_to):
         if point.draft_length and length > point.draft_length + 1:
             continue

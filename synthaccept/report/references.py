@@ -17,6 +17,8 @@ from synthaccept.workspace import settings
 ROUNDING = 0.005
 """Curves give two decimals."""
 
+WIDEST_HALF_WIDTH = 0.02
+
 
 class CurveChoice(NamedTuple):
     """What the user's options say about the curve. Where they say nothing, the jobs and the settings decide."""
@@ -26,9 +28,19 @@ class CurveChoice(NamedTuple):
     thinking: str | None = None
 
 
-def assign(points: Sequence[Point], choice: CurveChoice) -> None:
-    """Set each point's reference value. One that a sweep's plan looked up stands, unless the user chooses a curve."""
-    repository = settings.load(settings.nearest_file("."), choice.references)
+def assign(points: Sequence[Point], choice: CurveChoice) -> list[str]:
+    """Set each point's reference value. One that a sweep's plan looked up stands, unless the user chooses a curve.
+
+    Return a warning if the repository's settings cannot be read, since most of a report does not need them.
+    """
+    warnings = []
+    try:
+        repository = settings.load(settings.nearest_file("."), choice.references)
+    except Refusal as refusal:
+        if choice != CurveChoice():
+            raise
+        warnings.append(f"no reference value was looked up: {refusal.place}: {refusal.cause}")
+        repository = settings.RepositorySettings(curves=())
     if choice.name:
         selection.named(repository.curves, choice.name)
 
@@ -49,6 +61,7 @@ def assign(points: Sequence[Point], choice: CurveChoice) -> None:
         if point.draft_length and not point.reference_value:
             thinking = choice.thinking or point.thinking or repository.thinking
             point.reference_value = look_up(_query(point), point.draft_length, thinking, point.acceptance_length)
+    return warnings
 
 
 def _plan_key(point: Point) -> tuple[str, str, int | None]:
@@ -64,6 +77,12 @@ def _query(point: Point) -> CurveQuery:
 
 
 def is_at_reference(point: Point) -> bool:
-    if not point.acceptance_length or not point.reference_value:
+    """Return whether a point was forced to its reference value. If no length is stated, precise counts can show it."""
+    if not point.forced or not point.reference_value:
         return False
-    return abs(point.acceptance_length - point.reference_value) < ROUNDING
+    if point.acceptance_length:
+        return abs(point.acceptance_length - point.reference_value) < ROUNDING
+
+    if not point.realised_acceptance_length or not point.half_width or point.half_width > WIDEST_HALF_WIDTH:
+        return False
+    return abs(point.realised_acceptance_length - point.reference_value) <= point.half_width

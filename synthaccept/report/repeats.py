@@ -35,10 +35,14 @@ def pool(points: Sequence[Point]) -> list[Point]:
 
 
 def _repeat_key(point: Point) -> Hashable:
-    """Return what a point shares with its repeats. An excluded point, or one with no concurrency, has none."""
-    if point.status != OK or point.concurrency is None:
+    """Return what a point shares with its repeats. An excluded point, or one whose load is unknown, has none."""
+    if point.status != OK or not (point.concurrency or point.request_rate):
         return point
-    return (point.arm, point.workload, point.cell, point.setup, point.draft_length, point.acceptance)
+
+    length = point.acceptance_length
+    if point.forced and not length:  # only its counts can tell it from a run that was forced to another length
+        length = round(point.realised_acceptance_length or 0, 1)
+    return (point.arm, point.workload, point.cell, point.setup, point.draft_length, point.acceptance, length)
 
 
 def _median_point(repeats: Sequence[Point]) -> Point:

@@ -7,8 +7,7 @@ import re
 
 from synthaccept.curves.curve import checkpoint_name
 from synthaccept.errors import Place, Refusal
-from synthaccept.report.point import INCOMPLETE, Point
-from synthaccept.report.workloads import EQUAL_LENGTHS, VARIED_LENGTHS
+from synthaccept.report.point import INCOMPLETE, MeanLengths, Point
 from synthaccept.results.result import Deployment, GpuSplit, Result, Throughput
 from synthaccept.results.rows import positive_integer
 
@@ -22,6 +21,7 @@ def point_of(result: Result, prototype: Point, gpus: GpuSplit | None) -> Point:
         prototype,
         file=str(result.file),
         concurrency=result.concurrency,
+        request_rate=result.request_rate,
         setup=prototype.setup or result.setup,
         conditions=result.conditions,
         interactivity=result.interactivity,
@@ -32,6 +32,8 @@ def point_of(result: Result, prototype: Point, gpus: GpuSplit | None) -> Point:
     )
     if result.caution:
         point.cautions += (result.caution,)
+    if point.forced and result.is_labelled_plain:
+        point.cautions += ("it is given as forced, but its row is labelled as not speculating",)
 
     _set_workload(point, result)
     _set_deployment(point, result, gpus)
@@ -40,8 +42,10 @@ def point_of(result: Result, prototype: Point, gpus: GpuSplit | None) -> Point:
 
     if result.shortfall:
         point.exclude(INCOMPLETE, result.shortfall)
-    if not point.interactivity or not point.tput_per_gpu:
-        point.exclude(INCOMPLETE, "it has no median interactivity, or no throughput")
+    if not point.interactivity:
+        point.exclude(INCOMPLETE, "its result does not give a median time per output token, in a form that is read")
+    if not point.tput_per_gpu:
+        point.exclude(INCOMPLETE, "its result does not give a total throughput, in a form that is read")
     return point
 
 
@@ -73,10 +77,9 @@ def _set_workload(point: Point, result: Result) -> None:
     elif result.completed and not point.isl:
         mean_input = (result.input_tokens or 0) / result.completed
         mean_output = (result.output_tokens or 0) / result.completed
+        point.mean_lengths = MeanLengths(mean_input, mean_output)
         point.isl = positive_integer(mean_input)
         point.osl = positive_integer(mean_output)
-        are_alike = mean_input.is_integer() and mean_output.is_integer()
-        point.scenario = EQUAL_LENGTHS if are_alike else VARIED_LENGTHS
 
 
 def _set_deployment(point: Point, result: Result, given_gpus: GpuSplit | None) -> None:
@@ -97,14 +100,16 @@ def _divided_among_gpus(result: Result, given_gpus: GpuSplit | None, arm: str) -
         way_out = f"give it with --gpus {arm}=N, or =PREFILL+DECODE"
         raise Refusal("the result does not say how many GPUs served it", Place(str(result.file)), way_out)
 
-    total = result.throughput.total or 0
+    total = result.throughput.total
     output = result.throughput.output or 0
     output_gpus = gpus.decode or gpus.prefill
     input_gpus = gpus.prefill
     if result.is_agentic:  # InferenceX divides all three rates of an agentic run by all the GPUs
         output_gpus = input_gpus = gpus.total
 
-    per_gpu = Throughput(total / gpus.total, output / output_gpus, (total - output) / input_gpus)
+    per_gpu = Throughput(None, output / output_gpus)
+    if total:
+        per_gpu = Throughput(total / gpus.total, output / output_gpus, (total - output) / input_gpus)
     return Deployment(f"{gpus} GPUs", gpus.total, per_gpu)
 
 

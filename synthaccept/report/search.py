@@ -48,6 +48,11 @@ def may_hold_results(name: str) -> bool:
     return name.lower().endswith(RESULT_SUFFIXES) and not result_file.is_side_file(name)
 
 
+def is_side_file(name: str) -> bool:
+    """Return whether a load generator, srtctl or a server leaves a file of this name beside the results."""
+    return result_file.is_side_file(name) or OTHER_JSON_FILE.fullmatch(name) is not None
+
+
 def is_known_to_hold_no_result(path: Path) -> bool:
     return OTHER_JSON_FILE.fullmatch(path.name) is not None or is_earlier_report(path)
 

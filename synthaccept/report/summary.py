@@ -24,6 +24,7 @@ def sentences(
     return [
         _what_was_compared(points),
         *_answers(at, name_workloads),
+        *_fastest_draft_length(comparisons),
         *_gains(points, comparisons.gain, name_workloads),
         " ".join(_what_can_be_trusted(points, most_ttft_ms, unread)),
         *step_cost(comparisons.split),
@@ -118,6 +119,18 @@ def _best_forced(row: ReportRow) -> str:
     amount = f"{abs(row['overstatement']):.1%}{_aside(row['overstatement_note'])}"
     verb = "overstates" if row["overstatement"] >= 0 else "understates"
     return f"{text}; on the points that both have, it {verb} its twin by {amount}."
+
+
+def _fastest_draft_length(comparisons: Comparisons) -> Iterator[str]:
+    """Yield which real draft length wins most often, unless the user has asked about a speed."""
+    winners = Counter(row["draft_length"] for row in comparisons.best_draft_length if row["among"] == "real")
+    if winners and not comparisons.at:
+        ((k, wins),) = winners.most_common(1)
+        name = f"k={k}" if k else "speculation off"
+        yield (
+            f"With real acceptance, {name} is fastest for each user at {wins:,} of "
+            f"{counted(winners.total(), 'operating point')}; --at X ranks the arms by throughput."
+        )
 
 
 def _gains(points: Sequence[Point], rows: Sequence[ReportRow], name_workloads: bool) -> Iterator[str]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from synthaccept.report import coverage, pairing
-from synthaccept.report.comparison import ACROSS_A_GAP
+from synthaccept.report import coverage, notes, pairing
 from synthaccept.report.frontier import Frontier, frontier_of
-from synthaccept.report.pairing import Pairing, joined_notes, unverified_note
+from synthaccept.report.pairing import Pairing
 from synthaccept.report.point import Point, excluded, grouped, usable
 from synthaccept.report.rows import ReportRow, naming_points
 from synthaccept.values import counted
@@ -31,9 +30,18 @@ def answers(points: Sequence[Point], targets: Sequence[float]) -> list[ReportRow
 
     rows = []
     for target in targets:
-        at_target = [choice.row(target) for choice in choices]
-        rows += sorted(at_target, key=lambda row: row["tput_per_gpu"] or 0, reverse=True)
+        ranking = [choice.row(target) for choice in choices]
+        ranking.sort(key=lambda row: row["tput_per_gpu"] or 0, reverse=True)
+        _qualify_winners(ranking)
+        rows += ranking
     return rows
+
+
+def _qualify_winners(ranking: Sequence[ReportRow]) -> None:
+    """Add a note to the best forced row, and to the best of the others, if a rival of it lacks points."""
+    for winner, *rivals in grouped(ranking, lambda row: bool(row["forced"])).values():
+        if winner["tput_per_gpu"] and any(not rival["complete"] for rival in rivals):
+            winner["note"] = notes.joined([winner["note"], "a rival lacks points, and may be better"])
 
 
 class _Choice:
@@ -52,16 +60,18 @@ class _Choice:
         throughput = self._frontier.throughput_at(target)
         corners = self._frontier.segment_at(target)
 
-        notes: list[str | None] = []
+        doubts: list[str | None] = []
         if best and self._frontier.has_gap_at(target):
             throughput = best.tput_per_gpu
             corners = None
-            notes.append("the measured point's, since the next one failed")
+            doubts.append("a lower bound, since a point nearby failed")
+        if self._frontier.is_all_faster_than(target):
+            doubts.append("a lower bound, since its busiest point is faster")
         if best:
-            notes.append(unverified_note(corners or [best]))
+            doubts.append(notes.about_points(corners or [best]))
         else:
-            notes.append(self._why_not_reached())
-        notes += self._what_is_missing()
+            doubts.append(self._why_not_reached())
+        missing = self._what_is_missing()
 
         overstatement, overstatement_note = None, None
         if best and self._against_twin:
@@ -73,7 +83,8 @@ class _Choice:
             "tput_per_gpu": throughput,
             "interpolated": corners is not None,
             "measured": _measured(best),
-            "note": joined_notes(notes),
+            "complete": not missing,
+            "note": notes.joined([*doubts, *missing]),
             "twin": self._against_twin.first.baseline if self._against_twin else None,
             "overstatement": overstatement,
             "overstatement_note": overstatement_note,
@@ -87,13 +98,13 @@ class _Choice:
         return "no point was measured"
 
     def _what_is_missing(self) -> list[str]:
-        notes = []
+        missing = []
         failed = excluded(self._points)
         if failed:
-            notes.append(f"{counted(len(failed), 'point')} failed")
+            missing.append(f"{counted(len(failed), 'point')} failed")
         if self._lacking_cells:
-            notes.append(f"lacks {counted(self._lacking_cells, 'point')} that other arms have")
-        return notes
+            missing.append(f"lacks {counted(self._lacking_cells, 'point')} that other arms have")
+        return missing
 
 
 def _overstatement(against_twin: Pairing, target: float) -> tuple[float | None, str | None]:
@@ -101,13 +112,17 @@ def _overstatement(against_twin: Pairing, target: float) -> tuple[float | None, 
     forced_frontier, real_frontier = against_twin.frontiers()
     forced = forced_frontier.throughput_at(target)
     real = real_frontier.throughput_at(target)
-    if not forced:
-        return None, joined_notes(["no point that has a twin reaches this speed", against_twin.note])
-    if not real:
-        return None, joined_notes(["its twin does not reach this speed", against_twin.note])
+    note = against_twin.frontier_note(forced_frontier.has_gap_at(target) or real_frontier.has_gap_at(target))
 
-    has_gap = forced_frontier.has_gap_at(target) or real_frontier.has_gap_at(target)
-    return forced / real - 1, joined_notes([ACROSS_A_GAP if has_gap else None, against_twin.note])
+    if not against_twin.pairs:
+        return None, "it has no measured twin"
+    if not forced:
+        return None, notes.joined(["no point that has a twin reaches this speed", note])
+    if not real:
+        return None, notes.joined(["its twin does not reach this speed", note])
+    if forced_frontier.is_all_faster_than(target) or real_frontier.is_all_faster_than(target):
+        note = notes.joined(["the pairs do not go down to this speed", note])
+    return forced / real - 1, note
 
 
 def _measured(point: Point | None) -> ReportRow | None:

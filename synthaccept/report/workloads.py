@@ -1,7 +1,6 @@
 """Settles the workload of the results that do not state it: those that give only totals of tokens, and failed ones.
 
 Lengths that are worked out from totals vary from run to run, so such a point joins a workload that is near to it.
-Until then, its scenario is one of the two below.
 """
 
 from __future__ import annotations
@@ -12,14 +11,9 @@ from typing import NamedTuple
 from synthaccept.report.point import OK, Point, excluded, usable
 from synthaccept.results.result import FIXED_LENGTHS
 
-EQUAL_LENGTHS = "equal"
-"""The totals divide evenly among the requests, so the requests were all alike."""
-
-VARIED_LENGTHS = "varied"
-"""The totals do not divide evenly, so the lengths are means."""
-
-TOLERANCES = {EQUAL_LENGTHS: 0.05, VARIED_LENGTHS: 0.15}
-"""By what share a workload's lengths may differ from those of a point that joins it."""
+# By what share a workload's lengths may differ from those of a point that joins it.
+TOLERANCE_OF_EXACT_LENGTHS = 0.05
+TOLERANCE_OF_MEANS = 0.15
 
 
 class _FixedWorkload(NamedTuple):
@@ -30,11 +24,11 @@ class _FixedWorkload(NamedTuple):
 
 def settle_lengths(points: Sequence[Point]) -> None:
     """Give each point with estimated lengths those of the first workload that is near, or start a new one with it."""
-    stated = [_workload_of(point) for point in points if point.scenario == FIXED_LENGTHS]
+    stated = [_workload_of(point) for point in points if point.scenario == FIXED_LENGTHS and not point.mean_lengths]
     workloads = list(dict.fromkeys(stated))
 
     # Excluded points go last, so that a failed run joins a workload of good ones, and not the reverse.
-    estimated = [point for point in points if point.scenario in TOLERANCES]
+    estimated = [point for point in points if point.mean_lengths]
     estimated.sort(key=lambda point: point.status != OK)
 
     for point in estimated:
@@ -44,7 +38,6 @@ def settle_lengths(points: Sequence[Point]) -> None:
             point.osl = workload.osl
         else:
             workloads.append(_workload_of(point))
-        point.scenario = FIXED_LENGTHS
 
 
 def adopt_failures(points: Sequence[Point]) -> None:
@@ -78,7 +71,10 @@ def _workload_of(point: Point) -> _FixedWorkload:
 
 
 def _first_near(workloads: Sequence[_FixedWorkload], point: Point) -> _FixedWorkload | None:
-    tolerance = TOLERANCES[point.scenario]
+    tolerance = TOLERANCE_OF_MEANS
+    if point.mean_lengths and point.mean_lengths.are_exact:
+        tolerance = TOLERANCE_OF_EXACT_LENGTHS
+
     for workload in workloads:
         if (
             workload.model == point.model

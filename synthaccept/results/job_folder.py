@@ -11,6 +11,7 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.formats.srtslurm.recipe import Recipe, is_recipe
 from synthaccept.model import Worker
 from synthaccept.text.yamltree import Tree
+from synthaccept.values import whole
 
 JOB_LOG_GLOB = "sweep_*.log"
 """srtctl's own log of a job, as opposed to the logs of its workers."""
@@ -82,6 +83,12 @@ def generating_worker(recipe: Recipe) -> Worker | None:
         if worker.generates:
             return worker
     return None
+
+
+def agentic_concurrencies(folder: Path) -> list[int]:
+    """Return the concurrencies that an agentic job has started on. InferenceX makes a folder for each."""
+    numbers = [whole(path.name.removeprefix("conc_")) for path in logs(folder).glob("agentic/conc_*")]
+    return sorted(number for number in numbers if number)
 
 
 def exit_code(folder: Path) -> int | None:

@@ -69,6 +69,8 @@ class Result(NamedTuple):
     # The server.
     deployment: Deployment | None = None
     draft_length: int | None = None
+    is_labelled_plain: bool = False
+    """A label says that it did not speculate. InferenceX's labels are sometimes wrong, so this does not settle it."""
     setup: str = ""
     """Results that differ in this are no repeats of each other."""
     conditions: str = ""

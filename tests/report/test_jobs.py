@@ -136,6 +136,7 @@ def test_recipes_that_only_share_a_name_are_two_topologies(report):
 
     assert len({point["topology"] for point in document["points"]}) == 2
     assert document["uplift"] == []
+    assert "their recipes differ in backend.vllm_config.decode.tp" in " ".join(document["warnings"])
 
 
 def test_jobs_with_other_concurrencies_are_compared_on_those_that_both_have(report, three_jobs):
@@ -147,3 +148,13 @@ def test_jobs_with_other_concurrencies_are_compared_on_those_that_both_have(repo
     (gain,) = report("--arm=all=out")["gain"]
 
     assert (gain["pairs"], gain["note"]) == (1, "leaves out 1 unpaired point")
+
+
+def test_jobs_with_other_drafters_are_no_silent_twins(report):
+    save_job(1, vllm(al=2.5), step_ms=30, length=2.5)
+    save_job(2, vllm(method="eagle3", model="org/head"), step_ms=30, length=2)
+
+    document = report("--arm=forced=out/1", "--arm=real=out/2")
+
+    assert document["gain"][0]["note"] == "the set-ups differ"
+    assert "more than acceptance (mtp greedy against eagle3 org/head greedy)" in document["warnings"][0]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from engine_output import aiperf_scrapes, vllm_metrics
+from made_up_results import result
 from support import CAPTURES, SHARED, columns, job, needs_shared, save, vllm
 
 SUMMARY = "profile_export_aiperf.json"
@@ -213,6 +214,36 @@ def test_a_row_and_the_files_that_it_was_made_of_are_one_point(only_point):
     point = only_point("--arm=2.27=out")
 
     assert (point["repeats"], point["tput_per_gpu"], point["verdict"]) == (1, 40, "verified")
+
+
+def test_a_fixed_length_row_and_its_source_are_one_point_even_under_two_paths(only_point):
+    raw = result(users=4, step_ms=30, length=2, k=2)
+    row = {"hw": "b200", "conc": 4, "median_intvty": 1000 / raw["median_tpot_ms"], "tput_per_gpu": 7}
+    save(json.dumps(raw), "raw.json")
+    save(json.dumps(row), "agg.json")
+
+    point = only_point("--arm=real=raw.json", "--arm=real=agg.json")
+
+    assert (point["topology"], point["tput_per_gpu"], point["verdict"]) == ("b200", 7, "verified")
+
+
+def test_a_concurrency_that_left_an_empty_folder_has_failed(report):
+    artifacts = copy_run("with-errors", save_agentic_job(1, vllm()))
+    artifacts.parent.with_name("conc_16").mkdir()
+
+    assert columns(report("--arm=a=out")["points"], "concurrency", "status") == [(2, "ok"), (16, "missing")]
+
+
+def test_records_with_fewer_requests_than_users_are_incomplete(only_point):
+    (copy_run("complete", "conc_64/aiperf_artifacts") / SUMMARY).unlink()
+
+    assert only_point("--arm=a=.", "--gpus=1")["reason"] == "its records hold only 8 requests, for 64 users"
+
+
+def test_a_forced_row_that_is_labelled_as_not_speculating_gets_a_warning(report):
+    save(json.dumps(agentic_row() | {"spec_decoding": "none"}), "row.json")
+
+    assert any("labelled as not speculating" in line for line in report("--arm=2.27=row.json")["warnings"])
 
 
 def test_an_agentic_job_that_left_nothing_fails_within_its_workload(report):

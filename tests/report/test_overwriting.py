@@ -45,6 +45,15 @@ def test_a_result_is_not_replaced(run, inputs, path):
     assert not Path("first.md").exists()
 
 
+@pytest.mark.parametrize("path", ["curve.json", "a/server_metrics_export.json"])
+def test_a_curve_and_the_evidence_beside_a_picked_file_are_inputs_too(run, inputs, path):
+    save("{}", path)
+
+    refusal = run("report", f"--arm=a={RESULT}", "--reference=curve.json", "-o", path, status=1)
+
+    assert "give -o another name" in refusal.stderr
+
+
 @pytest.mark.parametrize("path", ["a/report.json", "a/report.csv", "a/report.md", "run/report.json"])
 def test_an_earlier_report_among_the_results_is_replaced_and_not_read(run, report, inputs, path):
     first = report(*inputs, "-o", path)

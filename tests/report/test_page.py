@@ -14,7 +14,7 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
-from support import wait_for
+from support import save, wait_for
 
 pytestmark = pytest.mark.browser
 
@@ -232,17 +232,26 @@ def test_the_pages_ranking_is_that_of_the_command(page, report, sweep):
     def as_number(text):
         return pytest.approx(float(text)) if text else None
 
+    def caveats_in(note):
+        caveats = ["lower bound", "read across", "leaves out", "a rival lacks", "do not go down"]
+        return [words for words in caveats if words in note]
+
     for speed in (10, 33, 55, 70, 125, 150):
         page.set_target(speed)
 
         on_page = []
         for row in page.csv_rows("ranking"):
-            on_page.append((row["arm"], as_number(row["tput_per_gpu"]), as_number(row["overstatement"])))
-        rows = [row for row in report(sweep, f"--at={speed}")["at"] if "1024 in" in row["workload"]]
-        assert {row[0]: row for row in on_page} == {
-            row["arm"]: (row["arm"], row["tput_per_gpu"], row["overstatement"]) for row in rows
-        }
-        assert on_page[0][0] == rows[0]["arm"]
+            figures = as_number(row["tput_per_gpu"]), as_number(row["overstatement"])
+            on_page.append((row["arm"], *figures, caveats_in(row["note"])))
+
+        by_command = []
+        for row in report(sweep, f"--at={speed}")["at"]:
+            if "1024 in" in row["workload"]:
+                caveats = caveats_in(f"{row['note']} {row['overstatement_note']}")
+                by_command.append((row["arm"], row["tput_per_gpu"], row["overstatement"], caveats))
+
+        assert sorted(on_page) == sorted(by_command)
+        assert on_page[0][0] == by_command[0][0]
 
 
 def test_the_buttons_zoom(page):
@@ -326,6 +335,17 @@ def test_the_page_follows_dark_mode(page):
     page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", dark)
 
     assert brightness("body", "background-color") < 50 < 150 < brightness(X_LABELS, "fill")
+
+
+def test_the_best_choice_says_if_twins_are_unlike(run, browser):
+    row = {"hw": "b200", "tp": 8, "conc": 4, "median_intvty": 50, "tput_per_gpu": 7}
+    save(json.dumps(row | {"image": "v1"}), "real.json")
+    save(json.dumps(row | {"image": "v2"}), "forced.json")
+    run("report", "--arm=real=real.json", "--arm=forced=forced.json", "-o", "page.html")
+
+    browser.open("page.html")
+
+    assert "against its twin: unverified; k is not known; the set-ups differ" in browser.text("#best")
 
 
 def test_a_name_stays_text(run, browser):

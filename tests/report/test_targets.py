@@ -51,6 +51,8 @@ def test_nothing_is_extrapolated_at_either_end(report):
         (85, "nosynthetic"),
     ]
     assert rows[1]["tput_per_gpu"] == pytest.approx(REAL_JOB.tput_per_gpu(256))
+    assert rows[1]["note"] == "a lower bound, since its busiest point is faster"
+    assert rows[0]["overstatement_note"] == "the pairs do not go down to this speed"
     assert (rows[2]["overstatement"], rows[2]["overstatement_note"]) == (None, "its twin does not reach this speed")
     assert (rows[3]["tput_per_gpu"], rows[3]["measured"]) == (None, None)
 
@@ -105,3 +107,27 @@ def test_a_projection_to_the_reference_needs_a_curve(report, options, lengths):
 
     assert columns(document["projection"], "projected_to") == lengths
     assert any("not projected to a reference value" in line for line in document["warnings"]) == (not lengths)
+
+
+def test_a_winner_says_so_if_a_rival_has_failed_points(report):
+    folder = save_sweep(grid(["balanced"], [1, 2]), missing=[(REAL_JOB, 64)])
+
+    document = report(folder, "--at=40")
+
+    real_winner = next(row for row in document["at"] if not row["forced"])
+    assert (real_winner["draft_length"], real_winner["note"]) == (1, "a rival lacks points, and may be better")
+    assert "a rival lacks points" in document["summary"][1]
+
+
+def test_a_limit_on_ttft_does_not_part_twins(report):
+    def results(length, last_ttft):
+        return [
+            result(users, 20 + users, length, k=2, median_ttft_ms=ttft) for users, ttft in ((4, 9), (32, last_ttft))
+        ]
+
+    document = report(arm("2.5", results(2.5, 199)), arm("real", results(2, 201)), "--max-ttft=200", "--at=1")
+
+    forced = document["at"][0]
+    assert forced["overstatement"] == pytest.approx(0.25, abs=0.01)
+    assert forced["overstatement_note"].endswith("leaves out 1 pair with one side over the limit on TTFT")
+    assert any("within the limit on TTFT" in line for line in document["warnings"])

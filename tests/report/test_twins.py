@@ -41,7 +41,7 @@ def test_a_failed_baseline_takes_its_twin_out_of_the_uplift(report):
 
 
 def test_a_whole_sweep_has_no_warning_and_no_note(report):
-    document = report(save_sweep(grid(draft_lengths=[0, 1, 2, 3])), "--at=20")
+    document = report(save_sweep(grid(draft_lengths=[0, 1, 2, 3])), "--at=40")
 
     assert document["warnings"] == []
     assert {row["note"] for key in COMPARISONS for row in document[key]} == {None}
@@ -216,6 +216,103 @@ def test_a_failed_repeat_leaves_no_gap(report):
     assert document["gain"][0]["note"] == "leaves out 4 failed repeats"
 
 
+def test_each_panel_draws_its_own_workloads_points(report):
+    jobs = grid(["balanced"], [2]) + grid(["balanced", "low-latency"], [2], isl=8192)
+
+    report(save_sweep(jobs), "-o", "chart.svg")
+
+    groups = ElementTree.parse("chart.svg").getroot().iterfind(".//{*}g[@class]")
+    assert [len(group) for group in groups if "mark-symbol role-mark" in group.get("class")] == [8, 16]
+
+
+def test_a_topology_with_no_real_job_is_left_out_with_a_note(report):
+    jobs = [job for job in grid(draft_lengths=[2]) if job != MadeUpJob("balanced", "nosynthetic", 2)]
+
+    forced, _real = report(save_sweep(jobs), "--at=50")["at"]
+
+    assert forced["overstatement_note"] == "leaves out 4 unpaired points"
+
+
+def test_a_line_between_two_topologies_does_not_cross_a_third_that_failed(report):
+    def rows(**points):
+        return [
+            {"hw": name, "conc": users, "median_intvty": speed, "tput_per_gpu": tput}
+            for name, figures_by_users in points.items()
+            for users, (speed, tput) in figures_by_users.items()
+        ]
+
+    save(json.dumps(rows(a={4: (90, 10)}, b={4: (60, 9), 8: (0, 0)}, c={64: (10, 100)})), "rows.json")
+
+    (row,) = report("--arm=a=rows.json", "--at=50")["at"]
+
+    assert (row["tput_per_gpu"], row["interpolated"]) == (10, False)
+
+
+def test_twins_that_were_sent_other_lengths_say_so(report):
+    forced = arm("forced", [result(users=4, step_ms=30, length=2.5, total_input_tokens=9900)])
+
+    document = report(forced, arm("real", [result(users=4, step_ms=30, length=2)]))
+
+    assert any("(990 in / 256 out against 1024 in / 256 out)" in line for line in document["warnings"])
+
+
+def test_draft_lengths_that_differ_in_their_image_too_say_so(report):
+    row = {"hw": "b200", "tp": 8, "conc": 4, "median_intvty": 50, "tput_per_gpu": 7}
+    save(json.dumps(row | {"image": "v1"}), "off.json")
+    save(json.dumps(row | {"image": "v2"}), "real.json")
+
+    document = report("--arm=off=off.json", "--arm=real k=2=real.json")
+
+    assert "the set-ups differ" in document["best_draft_length"][0]["note"]
+    assert "off and real k=2 differ in more than their draft length (v1 against v2)" in document["warnings"]
+
+
+def test_real_arms_at_two_draft_lengths_are_compared_by_their_frontiers(report):
+    first = arm("real k=1", [result(users, 20 + users, length=1.6) for users in (1, 30)])
+    second = arm("real k=2", [result(users, 22 + users, length=1.9) for users in (1, 30)])
+
+    document = report(first, second)
+
+    assert document["split"] == []
+    assert document["uplift"][0]["note"].startswith("another draft length than its baseline")
+
+
+def test_repeats_at_a_request_rate_are_pooled_and_compared(report):
+    def at_a_rate(length):
+        return [result(users=1, step_ms=30, length=length, k=2, max_concurrency=None, request_rate=5)] * 2
+
+    document = report(arm("2.5", at_a_rate(2.5)), arm("real", at_a_rate(2)))
+
+    assert columns(document["gain"], "gain") == [pytest.approx(0.25)]
+
+
+def test_runs_that_were_forced_to_two_lengths_are_no_repeats(report):
+    document = report(arm("forced", [result(users=4, step_ms=30, length=length, k=2) for length in (2.27, 2.7)]))
+
+    assert columns(document["points"], "realised_acceptance_length") == pytest.approx([2.27, 2.7])
+    assert "forced holds several forced lengths, 2.27 to 2.70; give each an arm" in document["warnings"]
+
+
+def test_precise_counts_can_show_the_reference_value(report):
+    results = [result(users=4, step_ms=30, length=REFERENCE[k], k=k, model_id="DeepSeek-V4-Pro") for k in (2, 3)]
+
+    document = report(arm("forced", results))
+
+    assert columns(document["best_draft_length"], "among", "draft_length") == [("forced to the reference", 3)]
+
+
+def test_speculation_off_under_another_models_name_is_not_passed_over(report):
+    document = report(loose_arm("real", 2, 1.9), arm("off", [result(users=4, step_ms=9, length=1, model_id=None)]))
+
+    assert document["warnings"][0].startswith("off and real share no workload")
+
+
+def test_broken_settings_cost_only_the_reference_values(report):
+    save("[", ".synthaccept.yaml")
+
+    assert report(loose_arm("real", 2, 1.9))["warnings"][0].startswith("no reference value was looked up")
+
+
 def random_jobs(rng):
     topologies = rng.sample(sorted(TOPOLOGIES), rng.randint(1, 3))
     draft_lengths = [*rng.sample([1, 2, 3], rng.randint(1, 3)), *rng.sample([0], rng.randint(0, 1))]
@@ -226,15 +323,19 @@ def random_jobs(rng):
 
 
 def assert_no_silent_change(whole, partial):
-    """The whole report has no warning about what is left out, and the other has one. Twins stay twins."""
+    """There is a new warning, each figure that has changed has a note, and so has a new winner."""
     assert set(partial["warnings"]) - set(whole["warnings"])
 
-    for row in partial["gain"]:
-        k = row["draft_length"]
-        assert row["gain"] == pytest.approx(REFERENCE[k] / REAL[k] - 1)
     for key in ("gain", "uplift"):
-        for row in partial[key]:
-            assert row in whole[key] or "leaves out" in row["note"] or "fewer repeats" in row["note"]
+        for row, unnoted in zip(partial[key], figures(partial[key]), strict=True):
+            assert unnoted in figures(whole[key]) or "leaves out" in row["note"]
+
+    before = {row["arm"]: row for row in whole["at"]}
+    for row in partial["at"]:
+        if row["tput_per_gpu"] != before[row["arm"]]["tput_per_gpu"]:
+            assert "failed" in row["note"] or "lacks" in row["note"]
+        if row["overstatement"] not in (None, before[row["arm"]]["overstatement"]):
+            assert "leaves out" in row["overstatement_note"]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -244,7 +345,14 @@ def test_no_failed_job_changes_a_comparison_without_a_warning(report, seed):
     whole = report(save_sweep(jobs, "whole"), "--at=45")
 
     for index, job in enumerate(rng.sample(jobs, min(len(jobs), 4))):
-        assert_no_silent_change(whole, report(save_sweep(jobs, f"run{index}", failed=[job]), "--at=45"))
+        partial = report(save_sweep(jobs, f"run{index}", failed=[job]), "--at=45")
+
+        assert_no_silent_change(whole, partial)
+        # The uplift is that of a sweep which never had the job, or its twin.
+        others = [other for other in jobs if other._replace(arm=job.arm) != job]
+        if others:
+            expected = report(save_sweep(others, f"smaller{index}"))["uplift"]
+            assert set(columns(partial["uplift"], "uplift")) == set(columns(expected, "uplift"))
 
 
 @pytest.mark.parametrize("seed", range(12))

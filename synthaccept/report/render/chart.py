@@ -23,10 +23,7 @@ LABEL_SIZE = 0.04
 MOST_DOMINATED_MARKS = 2000
 """A panel with more dominated points than this draws an even sample of them."""
 
-HOW_TO_READ = (
-    "Lines join each frontier. Forced arms are dashed and hollow, faint points are dominated, "
-    "triangles are unverified, and numbers are concurrency."
-)
+HOW_TO_READ = "Forced arms are dashed and hollow, faint points are dominated, and triangles are unverified."
 
 
 def specification(report: Report, caption: str) -> VegaLite:
@@ -41,6 +38,8 @@ def specification(report: Report, caption: str) -> VegaLite:
         datasets[f"lines{index}"] = _lines(points, styles)
 
         panel_notes = notes(report, points, caption)
+        if any(drawn["labelled"] for drawn in marks):
+            panel_notes[-1] += " Numbers are concurrency."
         if len(marks) < len(usable(points)):
             panel_notes.append(f"Drawn: {len(marks):,} of {len(usable(points)):,} points, with every frontier whole.")
 
@@ -59,7 +58,8 @@ def notes(report: Report, points: Sequence[Point], caption: str) -> list[str]:
     lines += summary.step_cost([row for row in report.comparisons.split if row["workload"] == workload])
     failed = excluded(points)
     if failed:
-        lines.append(f"Failed or mismatched, and not drawn: {counted(len(failed), 'point')}. No line crosses one.")
+        count = counted(len(failed), "point")
+        lines.append(f"Failed or mismatched: {count}. A line breaks at such a point, and a frontier may lie higher.")
     if any(point.too_slow for point in points):
         lines.append("Points over the limit on the time to the first token are faint, and off the frontiers.")
     if any(point.forced for point in points):

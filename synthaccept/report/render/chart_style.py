@@ -73,7 +73,6 @@ Y_RANGE_BARS = {
 }
 
 POINT_SYMBOLS = {
-    "name": "symbols",
     "mark": {
         "type": "point",
         "fill": {"expr": "datum.fill"},
@@ -132,6 +131,8 @@ def panel(title: str, notes: Sequence[str], x_axis: str, styles: Sequence[Style]
 
     lines: VegaLite = FRONTIER_LINES | {"data": {"name": f"lines{data_suffix}"}}
     lines["encoding"] = lines["encoding"] | {"strokeDash": dash}
+    # Layers that have one name share their data, even in two panels.
+    symbols = POINT_SYMBOLS | {"name": f"symbols{data_suffix}"}
     return {
         "title": {"text": _wrapped([title]), "subtitle": _wrapped(notes), "subtitleLineHeight": 16},
         "width": PANEL_WIDTH,
@@ -142,7 +143,7 @@ def panel(title: str, notes: Sequence[str], x_axis: str, styles: Sequence[Style]
             "y": {"field": "y", "type": "quantitative", "axis": {"title": Y_TITLE}},
             "color": colour,
         },
-        "layer": [lines, CONCURRENCY_LABELS, X_RANGE_BARS, Y_RANGE_BARS, POINT_SYMBOLS],
+        "layer": [lines, CONCURRENCY_LABELS, X_RANGE_BARS, Y_RANGE_BARS, symbols],
     }
 
 

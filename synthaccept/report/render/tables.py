@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from synthaccept.report import projection
+from synthaccept.report import notes, projection
 from synthaccept.report.model import Report
-from synthaccept.report.pairing import joined_notes
 from synthaccept.report.point import MEDIAN, OK, Point
 from synthaccept.report.rows import ReportRow
 
@@ -232,7 +231,7 @@ def _at_row(row: ReportRow) -> ReportRow:
         "concurrency": measured.get("concurrency"),
         "measured_interactivity": measured.get("interactivity"),
         "measured_tput_per_gpu": measured.get("tput_per_gpu"),
-        "note": joined_notes([row["note"], about_overstatement]),
+        "note": notes.joined([row["note"], about_overstatement]),
     }
 
 

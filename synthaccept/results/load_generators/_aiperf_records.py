@@ -13,6 +13,9 @@ from synthaccept.text.data import get, mapping_at
 
 NANOSECONDS = 10**9
 
+Span = tuple[int, int]
+"""When a request started and ended, in nanoseconds."""
+
 
 class Request(NamedTuple):
     """A measured request that completed. A figure that its record lacks is None."""
@@ -25,7 +28,8 @@ class Request(NamedTuple):
 
 
 def is_record(row: object) -> bool:
-    return "request_start_ns" in mapping_at(row, "metadata") and isinstance(get(row, "metrics"), dict)
+    metadata = mapping_at(row, "metadata")
+    return ("request_start_ns" in metadata or "credit_phase" in metadata) and isinstance(get(row, "metrics"), dict)
 
 
 def read(path: Path) -> Result:
@@ -37,13 +41,14 @@ def read(path: Path) -> Result:
     for row in rows.read(path):
         if not isinstance(row, dict):
             interruption = f"{path.name} has a line that is not a whole record"
-        elif get(row, "metadata", "benchmark_phase") not in (None, "profiling"):
+        elif _is_of_the_warm_up(row):
             continue
         elif row.get("error"):
             failed += 1
         else:
             requests.append(_request(row))
-            spans += _span(row)
+            if span := _span(row):
+                spans.append(span)
 
     input_tokens = sum(request.input_tokens for request in requests)
     output_tokens = sum(request.output_tokens for request in requests)
@@ -64,6 +69,11 @@ def read(path: Path) -> Result:
     )
 
 
+def _is_of_the_warm_up(record: Row) -> bool:
+    metadata = mapping_at(record, "metadata")
+    return metadata.get("benchmark_phase", metadata.get("credit_phase")) not in (None, "profiling")
+
+
 def _request(record: Row) -> Request:
     def figure(name: str) -> float | None:
         return positive_number(get(record, "metrics", name, "value"))
@@ -77,13 +87,13 @@ def _request(record: Row) -> Request:
     )
 
 
-def _span(record: Row) -> list[tuple[int, int]]:
-    """Return when a request started and ended, as a list that is empty if its record does not say."""
+def _span(record: Row) -> Span | None:
+    """Return when a request started and ended, or None if its record does not say."""
     start = get(record, "metadata", "request_start_ns")
     end = get(record, "metadata", "request_end_ns")
     if isinstance(start, int) and isinstance(end, int) and start < end:
-        return [(start, end)]
-    return []
+        return start, end
+    return None
 
 
 def _median(values: list[float | None]) -> float | None:
@@ -106,7 +116,7 @@ def _e2e_interactivity_p90(requests: list[Request]) -> float | None:
     return rows.per_second(deciles[-1])
 
 
-def _throughput(input_tokens: float, output_tokens: float, spans: list[tuple[int, int]]) -> Throughput:
+def _throughput(input_tokens: float, output_tokens: float, spans: list[Span]) -> Throughput:
     """Divide the tokens by the time from the first start to the last end."""
     first_start = min((start for start, _end in spans), default=0)
     last_end = max((end for _start, end in spans), default=0)
@@ -118,7 +128,7 @@ def _throughput(input_tokens: float, output_tokens: float, spans: list[tuple[int
     return Throughput(total=(input_tokens + output_tokens) / seconds, output=output_tokens / seconds)
 
 
-def _most_at_once(spans: list[tuple[int, int]]) -> int | None:
+def _most_at_once(spans: list[Span]) -> int | None:
     changes = []
     for start, end in spans:
         changes += [(start, 1), (end, -1)]

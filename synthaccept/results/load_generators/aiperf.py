@@ -1,6 +1,6 @@
 """AIPerf, whose run leaves a summary and a record of each request. Either file gives the one result of both.
 
-Run in release 0.13.0. The keys `loadgen` and `model_names` are those of earlier releases.
+Run in release 0.13.0. The keys `records`, `ttft`, `loadgen` and `model_names` are those of earlier releases.
 """
 
 from __future__ import annotations
@@ -56,7 +56,10 @@ def read(row: Row, path: Path) -> Result | None:
 
 
 def _is_summary(row: Row) -> bool:
-    return "input_config" in row and ("request_count" in row or "error_request_count" in row)
+    if "input_config" not in row:
+        return False
+    figures = mapping_at(row, "records") | row
+    return "request_count" in figures or "error_request_count" in figures
 
 
 def _beside(path: Path, default_name: str, ending: str) -> Path:
@@ -86,8 +89,10 @@ def _read_run(summary: Row, path: Path) -> Result:
 
 
 def _read_summary(summary: Row, path: Path) -> Result:
+    figures = mapping_at(summary, "records") | summary
+
     def figure(name: str, statistic: str = "avg") -> float | None:
-        return positive_number(get(summary, name, statistic))
+        return positive_number(get(figures, name, statistic))
 
     output_throughput = figure("output_token_throughput")
     total_throughput = figure("total_token_throughput")
@@ -110,7 +115,7 @@ def _read_summary(summary: Row, path: Path) -> Result:
         input_tokens=input_tokens,
         output_tokens=figure("total_osl") if output_throughput else 0,
         interactivity=rows.per_second(figure("inter_token_latency", "p50")),
-        ttft_ms=figure("time_to_first_token", "p50"),
+        ttft_ms=figure("time_to_first_token", "p50") or figure("ttft", "p50"),
         throughput=Throughput(total_throughput, output_throughput),
         interruption=_interruption(summary),
         whole_files=(path,),
@@ -120,9 +125,14 @@ def _read_summary(summary: Row, path: Path) -> Result:
 
 def _read_records_alone(path: Path) -> Result:
     result = _aiperf_records.read(path)
+    concurrency = _concurrency_in_path(path) or result.concurrency
+    sent = (result.completed or 0) + result.failed
+    if concurrency and sent < concurrency:
+        result = result._replace(interruption=f"its records hold only {sent} requests, for {concurrency} users")
+
     return result._replace(
         scenario=_scenario(path, stated=None),
-        concurrency=_concurrency_in_path(path) or result.concurrency,
+        concurrency=concurrency,
         caution="AIPerf's summary is not beside these records, so the run may have been cut short",
         server_metrics=_server_metrics(path),
     )

@@ -106,6 +106,7 @@ def _labelled_result(row: Row, path: Path, per_gpu: Throughput) -> Result:
         model=rows.name(row.get("model_id") or row.get("model")),
         concurrency=positive_integer(row.get("conc")),
         deployment=Deployment(topology, gpus, per_gpu),
+        is_labelled_plain=row.get("spec_decoding", row.get("spec_method")) == "none",
         setup=_joined_values(row, SETUP_KEYS),
         conditions=f"{_joined_values(row, CONDITION_KEYS)} {traces}".strip(),
     )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import math
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from synthaccept.messages import printable
-from synthaccept.report import coverage
+from synthaccept.report import coverage, notes
 from synthaccept.report.cautions import shortened
 from synthaccept.report.frontier import Gap, frontier_of
 from synthaccept.report.model import Report
@@ -68,12 +68,12 @@ def _data(report: Report, caption: str) -> dict[str, Any]:
     marks = []
     for workload, points in grouped(report.points, lambda point: point.workload).items():
         styles = legend.styles(points)
-        notes = chart.notes(report, points, caption)
+        subtitle = chart.notes(report, points, caption)
         marks += [chart.mark(point, styles) for point in points]
         workloads.append(
             {
                 "name": printable(workload),
-                "panel": chart_style.panel(workload, notes, points[0].x_axis, list(styles.values())),
+                "panel": chart_style.panel(workload, subtitle, points[0].x_axis, list(styles.values())),
                 "series": _series(points, styles),
             }
         )
@@ -87,6 +87,8 @@ def _data(report: Report, caption: str) -> dict[str, Any]:
         "marks": marks,
         "measured": [point.status == OK for point in report.points],
         "twins": _twin_indexes(report.points),
+        "pairNotes": [_pair_notes(point) for point in report.points],
+        "hasCaution": [bool(point.cautions) for point in report.points],
         "target": report.comparisons.at[0]["interactivity"] if report.comparisons.at else None,
         "theme": chart_style.THEME,
         "targetLayers": chart_style.TARGET_LAYERS,
@@ -115,12 +117,18 @@ def _series(points: Sequence[Point], styles: Mapping[str, Style]) -> list[dict[s
 
 def _gap(gap: Gap) -> dict[str, Any]:
     return {
-        "topology": printable(gap.failed.topology),
-        "draft_length": gap.failed.draft_length,
+        "topology": printable(gap.topology),
+        "draft_length": gap.draft_length,
         "low": gap.low,
-        "high": None if math.isinf(gap.high) else gap.high,
-        "isWholeTopology": gap.is_whole_topology,
+        "high": min(gap.high, sys.float_info.max),  # JSON has no infinity
+        "ceiling": min(gap.ceiling, sys.float_info.max),
     }
+
+
+def _pair_notes(point: Point) -> list[str]:
+    if point.twin is None:
+        return []
+    return notes.about_pair(point, point.twin)
 
 
 def _twin_indexes(points: Sequence[Point]) -> list[int | None]:

@@ -16,7 +16,9 @@ class Chart {
     this.selection = null;
     this.zoomed = null; // the ranges of the axes, or null to fit all the points
     this.overlays = { target: [], best: [] };
-    this.pointed = null;
+    this.drawnPoints = [];
+    this.marks = [];
+    this.pointed = null; // the point that was last tapped or clicked
     this.listen();
   }
 
@@ -79,8 +81,7 @@ class Chart {
     await this.view.signal("xRange", ranges.x).signal("yRange", ranges.y).runAsync();
 
     const isWithin = (point, axis) => ranges[axis][0] <= point[axis] && point[axis] <= ranges[axis][1];
-    this.visible = this.selection.points.filter((point) => point.isMeasured && isWithin(point, "x") && isWithin(point, "y"));
-    this.marks = this.marksOf(this.visible);
+    this.chooseMarks(this.selection.points.filter((point) => point.isMeasured && isWithin(point, "x") && isWithin(point, "y")));
     for (const [name, rows] of Object.entries(this.datasets())) this.view.data(name, rows);
     await this.view.runAsync();
     this.describe();
@@ -91,16 +92,18 @@ class Chart {
     return structuredClone({ marks: this.marks, lines, ...this.overlays });
   }
 
-  /** A mark for each corner of a frontier, and for an even sample of the other points. */
-  marksOf(points) {
+  /** Draw each corner of a frontier, and an even sample of the other points. */
+  chooseMarks(points) {
     const allCorners = new Set(this.selection.frontiers.flatMap((frontier) => frontier.corners));
     const corners = points.filter((point) => allCorners.has(point));
     const dominated = points.filter((point) => !allCorners.has(point));
     const stride = Math.floor(dominated.length / this.settings.mostDominatedMarks) + 1;
+    const sample = dominated.filter((_, index) => index % stride === 0);
     const labelled = this.toLabel(corners);
 
-    return [
-      ...dominated.filter((_, index) => index % stride === 0).map((point) => point.mark),
+    this.drawnPoints = [...sample, ...corners];
+    this.marks = [
+      ...sample.map((point) => point.mark),
       ...corners.map((point) => ({ ...point.mark, frontier: true, labelled: labelled.includes(point) })),
     ];
   }
@@ -124,7 +127,8 @@ class Chart {
     const failed = chosen.filter((point) => !point.isMeasured).length;
     let text = `Drawn: ${formatted(this.marks.length, ",d")} of ${counted(chosen.length, "point")}`;
     if (failed) text += `; ${formatted(failed, ",d")} failed`;
-    byId("shown").textContent = `${text}.`;
+    const hasLabels = this.marks.some((mark) => mark.labelled);
+    byId("shown").textContent = hasLabels ? `${text}. Numbers are concurrency.` : `${text}.`;
 
     const notice = byId("nothing-drawn");
     notice.hidden = chosen.length > failed;
@@ -151,7 +155,7 @@ class Chart {
   pointAt(place) {
     let nearest = null;
     let least = POINTING_PIXELS;
-    for (const point of this.visible ?? []) {
+    for (const point of this.drawnPoints) {
       const { x, y } = this.placeOf(point);
       const distance = Math.hypot(x - place.x, y - place.y);
       if (distance <= least) [nearest, least] = [point, distance];

@@ -20,29 +20,32 @@ const RANKING = {
 
 /** The chosen points of one arm at one draft length. */
 class Choice {
-  /** `baselinePoints` are those of its real twin on the chosen topologies, whether they are shown or not. */
-  constructor(points, series, baselinePoints) {
+  /** `baseline` has the `points` and the `gaps` of its real twin on the chosen topologies, whether shown or not. */
+  constructor(points, series, baseline) {
     this.points = points;
     this.series = series;
     this.first = points.find((point) => point.isMeasured) ?? points[0];
+    this.failed = points.filter((point) => !point.isMeasured).length;
+    this.isComplete = !this.failed && !series.lacking.length;
+    this.isForced = points.some((point) => point.forced);
 
     const gaps = series.gaps.filter((gap) => gap.draft_length === null || gap.draft_length === this.first.draft_length);
     this.frontier = new Frontier(points, gaps);
 
-    this.isForced = points.some((point) => point.forced);
-    this.hasTwin = this.isForced && baselinePoints.some((point) => point.forced === false);
-    const paired = points.filter((point) => point.twin);
-    const twins = distinct(paired.map((point) => point.twin));
-    this.pairedFrontier = new Frontier(paired);
-    this.twinFrontier = new Frontier(twins);
-    this.leftOut = points.length + baselinePoints.length - paired.length - twins.length;
-    this.hasUnverifiedTwin = twins.some(isUnverified);
+    const hasTwin = this.isForced && baseline.points.some((point) => point.forced === false);
+    this.paired = points.filter((point) => hasTwin && point.twin);
+    this.twins = distinct(this.paired.map((point) => point.twin));
+    this.leavesOut = points.length + baseline.points.length > this.paired.length + this.twins.length;
+
+    const fastEnough = this.paired.filter((point) => !point.too_slow && !point.twin.too_slow);
+    const allGaps = [...gaps, ...baseline.gaps];
+    this.pairedFrontier = new Frontier(fastEnough, allGaps);
+    this.twinFrontier = new Frontier(fastEnough.map((point) => point.twin), allGaps);
   }
 
   row(speed) {
     const best = this.frontier.bestPoint(speed);
     const hasGap = this.frontier.hasGapAt(speed);
-    const overstatement = this.overstatement(speed);
     return {
       choice: this,
       best,
@@ -51,45 +54,75 @@ class Choice {
       acceptance: distinct(this.points.map((point) => point.acceptance)).join(", "),
       draft_length: this.first.draft_length,
       tput_per_gpu: hasGap ? best.y : this.frontier.throughputAt(speed),
-      overstatement,
+      overstatement: this.overstatement(speed),
       topology: best?.topology,
       concurrency: best?.concurrency,
       measured_interactivity: best?.x,
       measured_tput_per_gpu: best?.y,
-      note: this.notes(speed, overstatement).join("; ") || null,
+      note: this.notes(speed).join("; ") || null,
     };
   }
 
   overstatement(speed) {
     const forced = this.pairedFrontier.throughputAt(speed);
     const real = this.twinFrontier.throughputAt(speed);
-    return this.hasTwin && forced && real ? forced / real - 1 : null;
+    return forced && real ? forced / real - 1 : null;
   }
 
-  notes(speed, overstatement) {
+  notes(speed) {
     const best = this.frontier.bestPoint(speed);
     const fastest = this.frontier.corners.at(-1);
-    const failed = this.points.filter((point) => !point.isMeasured).length;
 
     const notes = [];
     if (!best && fastest) notes.push(`reaches only ${figure(fastest.x)}`);
-    if (!fastest && failed < this.points.length) notes.push("no point is within the limit on TTFT");
-    if (this.frontier.hasGapAt(speed)) notes.push("the measured point's, since the next one failed");
-    if (best && (this.frontier.segmentAt(speed) ?? [best]).some(isUnverified)) notes.push("unverified");
-    if (failed) notes.push(`${counted(failed, "point")} failed`);
+    if (!fastest && this.failed < this.points.length) notes.push("no point is within the limit on TTFT");
+    if (this.frontier.hasGapAt(speed)) notes.push("a lower bound, since a point nearby failed");
+    if (this.frontier.isAllFasterThan(speed)) notes.push("a lower bound, since its busiest point is faster");
+    if (best) notes.push(...notesAboutPoints(this.frontier.segmentAt(speed) ?? [best]));
+    if (this.failed) notes.push(`${counted(this.failed, "point")} failed`);
     if (this.series.lacking.length) notes.push(`lacks ${counted(this.series.lacking.length, "point")} that other arms have`);
-    if (!best || !this.isForced) return notes;
 
-    if (!this.hasTwin) notes.push("it has no real twin");
-    else if (overstatement === null) notes.push("no pair of twins reaches this speed");
-    if (this.hasTwin && this.leftOut) notes.push(`the overstatement leaves out ${counted(this.leftOut, "point")}`);
-    if (this.hasTwin && this.hasUnverifiedTwin) notes.push("its twin is unverified");
+    const aboutTwin = best && this.isForced ? this.notesAboutTwin(speed) : [];
+    if (aboutTwin.length) notes.push(`against its twin: ${aboutTwin.join("; ")}`);
     return notes;
+  }
+
+  notesAboutTwin(speed) {
+    if (!this.paired.length) return ["it has no measured twin"];
+
+    const notes = [];
+    if (this.overstatement(speed) === null) notes.push("no pair of twins reaches this speed");
+    else if (this.pairedFrontier.isAllFasterThan(speed) || this.twinFrontier.isAllFasterThan(speed)) {
+      notes.push("the pairs do not go down to this speed");
+    }
+    if (this.pairedFrontier.hasGapAt(speed) || this.twinFrontier.hasGapAt(speed)) notes.push("read across a failed point");
+    if (this.leavesOut) notes.push("leaves out failed or unpaired points");
+    if (this.paired.some((point) => point.too_slow !== point.twin.too_slow)) {
+      notes.push("leaves out pairs with one side over the limit on TTFT");
+    }
+    notes.push(...notesAboutPoints([...this.paired, ...this.twins]));
+    return notes.concat(distinct(this.paired.flatMap((point) => point.pairNotes)));
   }
 }
 
-function isUnverified(point) {
-  return point.symbol === "unverified";
+function notesAboutPoints(points) {
+  const notes = [];
+  if (points.some((point) => point.symbol === "unverified")) notes.push("unverified");
+  if (points.some((point) => point.hasCaution)) notes.push("a point has a warning");
+  return notes;
+}
+
+/** A row for each choice, best first. The best of each kind says so if a rival might have won with all its points. */
+function rankingAt(speed, choices) {
+  const ranking = choices.map((choice) => choice.row(speed));
+  ranking.sort((first, second) => (second.tput_per_gpu ?? 0) - (first.tput_per_gpu ?? 0));
+
+  for (const [winner, ...rivals] of grouped(ranking, (row) => row.choice.isForced).values()) {
+    if (winner.best && rivals.some((rival) => !rival.choice.isComplete)) {
+      winner.note = ["a rival lacks points, and may be better", winner.note].filter(Boolean).join("; ");
+    }
+  }
+  return ranking;
 }
 
 /** Show the best arm that can be shipped and the best forced one, and return their best measured points. */

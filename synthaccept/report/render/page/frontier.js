@@ -2,7 +2,7 @@
 // browser holds the two together.
 
 class Frontier {
-  /** `gaps` are the ranges of speed in which failed points would have lain. */
+  /** `gaps` say where failed points would have lain. */
   constructor(points, gaps = []) {
     const contenders = points.filter((point) => point.isMeasured && !point.too_slow);
     contenders.sort((first, second) => second.x - first.x || second.y - first.y);
@@ -35,6 +35,10 @@ class Frontier {
     return left.y + ((speed - left.x) / (right.x - left.x)) * (right.y - left.y);
   }
 
+  isAllFasterThan(speed) {
+    return speed < this.corners[0]?.x;
+  }
+
   hasGapAt(speed) {
     const segment = this.segmentAt(speed);
     return segment !== null && this.isBroken(...segment);
@@ -42,9 +46,9 @@ class Frontier {
 
   isBroken(left, right) {
     return this.gaps.some((gap) => {
-      if ((gap.high ?? Infinity) <= left.x || gap.low >= right.x) return false;
-      if (gap.isWholeTopology) return left.topology !== right.topology;
-      return gap.topology === left.topology || gap.topology === right.topology;
+      if (gap.high <= left.x || gap.low >= right.x) return false;
+      if (gap.topology === left.topology || gap.topology === right.topology) return true;
+      return left.topology !== right.topology && gap.ceiling > right.y;
     });
   }
 

@@ -10,8 +10,13 @@ const rowsByTable = data.tables.map(rowsOf);
 const points = rowsByTable.at(-1);
 points.forEach((point, index) => {
   const mark = data.marks[index];
-  const twin = points[data.twins[index]];
-  Object.assign(point, mark, { mark, twin, isMeasured: data.measured[index] });
+  Object.assign(point, mark, {
+    mark,
+    twin: points[data.twins[index]],
+    isMeasured: data.measured[index],
+    hasCaution: data.hasCaution[index],
+    pairNotes: data.pairNotes[index],
+  });
 });
 const pointsByWorkload = grouped(points, (point) => point.workload);
 
@@ -51,7 +56,8 @@ const chart = new Chart(data);
 const rankingView = new TableView(RANKING, true);
 const tableViews = data.tables.map((table) => {
   const columns = table.columns.filter((column) => column.key !== "workload");
-  return new TableView({ ...table, columns }, OPEN_TABLES.includes(table.name));
+  const title = table.name === "at" ? "The answers at the speeds given with --at" : table.title;
+  return new TableView({ ...table, title, columns }, OPEN_TABLES.includes(table.name));
 });
 let choices = [];
 
@@ -141,7 +147,9 @@ function choicesIn(selection) {
     [...grouped(series.points, (point) => point.draft_length)].map(([k, members]) => {
       const mayHaveThisK = (point) => k === null || point.draft_length === null || point.draft_length === k;
       const baselinePoints = (byArm.get(members[0].baseline) ?? []).filter(mayHaveThisK);
-      return new Choice(members, series, baselinePoints);
+      const baselineSeries = new Set(baselinePoints.map((point) => point.series));
+      const gaps = selection.workload.series.filter(({ label }) => baselineSeries.has(label)).flatMap(({ gaps }) => gaps);
+      return new Choice(members, series, { points: baselinePoints, gaps });
     }),
   );
 }
@@ -179,9 +187,7 @@ function drawLegend(offeredSeries) {
 
 async function applyTarget() {
   const speed = Math.max(Number(byId("target").value), 0);
-  const ranking = choices.map((choice) => choice.row(speed));
-  ranking.sort((first, second) => (second.tput_per_gpu ?? 0) - (first.tput_per_gpu ?? 0));
-
+  const ranking = rankingAt(speed, choices);
   rankingView.show(ranking);
   await chart.showTarget(speed, showBest(ranking));
 }

@@ -13,6 +13,7 @@ from synthaccept.report import (
     cautions,
     comparison,
     draft_lengths,
+    failures,
     frontier,
     nearby_logs,
     pairing,
@@ -55,7 +56,7 @@ def build_report(run_folders: Sequence[str], named_arms: Sequence[Arm], question
     points = _arrange(collector.points)
 
     comparisons = Comparisons()
-    failures = []
+    about_failures: list[str] = []
     warnings = references.assign(points, questions.curve)
     warnings += cautions.about_unshared_workloads(points)
     warnings += [f"{arm.name} has no result at {arm.path}" for arm in collector.empty_arms]
@@ -64,18 +65,18 @@ def build_report(run_folders: Sequence[str], named_arms: Sequence[Arm], question
     by_workload = grouped(points, lambda point: point.workload)
     for workload, workload_points in by_workload.items():
         prefix = f"{workload}: " if len(by_workload) > 1 else ""
-        failure_lines = [prefix + line for line in cautions.failures(workload_points)]
+        failure_lines = [prefix + line for line in failures.describe(workload_points)]
         if usable(workload_points):
-            failures += failure_lines
+            about_failures += failure_lines
         else:  # a workload that failed whole is named first
-            failures = failure_lines + failures
+            about_failures = failure_lines + about_failures
         warnings += [prefix + line for line in _compare(workload_points, questions, comparisons, any_is_forced)]
 
     return Report(
         summary=summary.sentences(points, comparisons, questions.most_ttft_ms, collector.unread),
         points=points,
         comparisons=comparisons,
-        failures=failures,
+        failures=about_failures,
         other_warnings=warnings,
         unread=collector.unread,
     )

@@ -1,14 +1,14 @@
-"""The warnings about one workload: what failed, what could not be compared, and what was compared but may mislead."""
+"""The warnings about one workload: what could not be compared, and what was compared but may mislead."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from synthaccept.evidence.verdicts import MISMATCH
 from synthaccept.report import coverage, draft_lengths, notes, references
 from synthaccept.report.pairing import Pairing
-from synthaccept.report.point import Cell, Point, distinct, excluded, grouped, usable
+from synthaccept.report.phrases import places, shortened
+from synthaccept.report.point import Point, distinct, grouped, usable
 from synthaccept.text import data
 from synthaccept.values import counted
 
@@ -17,40 +17,6 @@ WIDEST_REPEAT_RATIO = 1.25
 
 WIDEST_FORCED_SPREAD = 0.1
 """Runs whose realised ALs are further apart than this were not forced to one length."""
-
-MOST_NAMED = 3
-"""How many topologies, or concurrencies, one warning names."""
-
-
-def failures(points: Sequence[Point]) -> list[str]:
-    """Return a line for each series that has failed points, or one line if the whole workload failed."""
-    if not usable(points):
-        return [_failed(points, points)]
-
-    lines = []
-    for series, members in _by_series(points).items():
-        failed = excluded(members)
-        if failed:
-            lines.append(f"{series}: {_failed(failed, members)}")
-    return lines
-
-
-def _failed(failed: Sequence[Point], points: Sequence[Point]) -> str:
-    share = f"{len(failed):,} of {counted(len(points), 'point')}"
-    if len(failed) == len(points) > 1:
-        share = f"all {len(points):,} points"
-
-    causes = distinct(_cause(point) for point in failed)
-    cause = causes[0]
-    if len(causes) > 1:
-        cause += f"; and {counted(len(causes) - 1, 'other cause')}"
-    return f"{share} failed ({_places(point.cell for point in failed)}): {cause}"
-
-
-def _cause(point: Point) -> str:
-    if point.status == MISMATCH:
-        return f"a mismatch, since {point.reason}"
-    return point.reason or f"its job is {point.status}"
 
 
 def about_pairings(pairings: Sequence[Pairing]) -> Iterator[str]:
@@ -68,8 +34,8 @@ def about_pairings(pairings: Sequence[Pairing]) -> Iterator[str]:
         elif not pairing.pairs:
             yield f"{both_arms} are not compared, since no measured point of one has a single twin in the other"
         elif pairing.left_out:
-            places = _places(point.cell for point in pairing.failed + pairing.unpaired)
-            yield f"the comparison of {both_arms} {pairing.left_out} ({places})"
+            cells = places(point.cell for point in pairing.failed + pairing.unpaired)
+            yield f"the comparison of {both_arms} {pairing.left_out} ({cells})"
 
         yield from _about_pairs(pairing, both_arms)
 
@@ -79,13 +45,13 @@ def _unlike_cells(point: Point, other: Point) -> str:
         paths = data.differences(point.recipe.launches, other.recipe.launches)
         if paths:
             return f"their recipes differ in {shortened([data.dotted(path) for path in paths])}"
-    return f"{_places([point.cell])} against {_places([other.cell])}"
+    return f"{places([point.cell])} against {places([other.cell])}"
 
 
 def _about_pairs(pairing: Pairing, both_arms: str) -> Iterator[str]:
     if pairing.split_by_ttft:
-        places = _places(point.cell for point in pairing.split_by_ttft)
-        yield f"only one of {both_arms} is within the limit on TTFT on {places}, so their uplift leaves that out"
+        cells = places(point.cell for point in pairing.split_by_ttft)
+        yield f"only one of {both_arms} is within the limit on TTFT on {cells}, so their uplift leaves that out"
 
     for point, twin in pairing.pairs:
         difference = notes.difference(point, twin)
@@ -130,9 +96,9 @@ def about_the_grid(points: Sequence[Point]) -> Iterator[str]:
         yield f"{point.series} and {other.series} differ in more than their draft length ({difference})"
 
     for series, cells in coverage.lacking_cells(points).items():
-        yield f"{series} lacks {counted(len(cells), 'point')} that other arms have ({_places(cells)})"
+        yield f"{series} lacks {counted(len(cells), 'point')} that other arms have ({places(cells)})"
     for series, cells in coverage.thin_cells(points).items():
-        yield f"{series} has fewer repeats than other arms at {counted(len(cells), 'point')} ({_places(cells)})"
+        yield f"{series} has fewer repeats than other arms at {counted(len(cells), 'point')} ({places(cells)})"
 
 
 def about_points(points: Sequence[Point]) -> Iterator[str]:
@@ -153,11 +119,11 @@ def about_points(points: Sequence[Point]) -> Iterator[str]:
             worst = max(lossy, key=lambda point: point.lost_share)
             yield (
                 f"{series}: requests were lost at {counted(len(lossy), 'point')}, at most {worst.lost_share:.1%}: "
-                f"{counted(worst.failed_requests, 'request')} on {_places([worst.cell])}"
+                f"{counted(worst.failed_requests, 'request')} on {places([worst.cell])}"
             )
 
         for caution in distinct(caution for point in members for caution in point.cautions):
-            yield f"{series} ({_places(point.cell for point in members if caution in point.cautions)}): {caution}"
+            yield f"{series} ({places(point.cell for point in members if caution in point.cautions)}): {caution}"
 
 
 def about_reference_values(points: Sequence[Point], projects_to_reference: bool) -> Iterator[str]:
@@ -204,29 +170,3 @@ def about_unshared_workloads(points: Sequence[Point]) -> Iterator[str]:
 
 def _by_series(points: Iterable[Point]) -> dict[str, list[Point]]:
     return grouped(points, lambda point: point.series)
-
-
-def _places(cells: Iterable[Cell]) -> str:
-    """Return some cells in words, such as `tp8 at concurrency 4, 8; dep16 at concurrency 256`."""
-    by_topology = grouped(distinct(cells), lambda cell: cell.topology)
-    places = []
-    for topology, members in by_topology.items():
-        concurrencies = [str(users) for users in sorted(cell.concurrency for cell in members if cell.concurrency)]
-        if len(concurrencies) > MOST_NAMED and len(by_topology) > 1:
-            places.append(topology)
-        elif len(concurrencies) > MOST_NAMED:
-            places.append(
-                f"{topology} at {len(concurrencies)} concurrencies, {concurrencies[0]} to {concurrencies[-1]}"
-            )
-        elif concurrencies:
-            places.append(f"{topology} at concurrency {', '.join(concurrencies)}")
-        else:
-            places.append(topology)
-    return shortened(places)
-
-
-def shortened(names: Sequence[str]) -> str:
-    """Join the first few names, and count the rest."""
-    if len(names) <= MOST_NAMED + 1:
-        return "; ".join(names)
-    return f"{'; '.join(names[:MOST_NAMED])}; and {len(names) - MOST_NAMED:,} more"

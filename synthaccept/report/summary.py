@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED, VERIFIED
-from synthaccept.report.cautions import shortened
+from synthaccept.report.failures import what_became_of
 from synthaccept.report.model import Comparisons
+from synthaccept.report.phrases import shortened
 from synthaccept.report.point import E2E_P90, NOT_STATED, Point, distinct, excluded, grouped, usable
 from synthaccept.report.rows import ReportRow
 from synthaccept.values import counted
@@ -61,7 +62,9 @@ def _what_can_be_trusted(points: Sequence[Point], most_ttft_ms: float | None, un
 
     failed = excluded(points)
     if failed:
-        outcome = "failed or mismatched" if verdicts[MISMATCH] else "failed"
+        outcome = what_became_of(failed)
+        if verdicts[MISMATCH]:
+            outcome += " or mismatched"
         yield f"{len(failed):,} of {counted(len(points), 'point')} {outcome}; the figures leave out every such point."
     else:
         yield "No point failed."
@@ -69,7 +72,8 @@ def _what_can_be_trusted(points: Sequence[Point], most_ttft_ms: float | None, un
     by_workload = grouped(points, lambda point: point.workload)
     lost = [workload for workload, members in by_workload.items() if not usable(members)]
     if lost:
-        yield f"Every point failed on {shortened(lost)}."
+        lost_points = [point for workload in lost for point in by_workload[workload]]
+        yield f"Every point {what_became_of(lost_points)} on {shortened(lost)}."
 
     too_slow = sum(point.too_slow for point in points)
     if too_slow:

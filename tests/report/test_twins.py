@@ -182,6 +182,17 @@ def test_a_workload_that_failed_whole_is_named_everywhere(run):
     assert "8192 in / 256 out: all 48 points failed" in done.stderr
 
 
+def test_a_job_that_still_runs_is_not_said_to_have_failed(report):
+    jobs = grid(["balanced"], [2])
+    save_sweep(jobs)
+    save(json.dumps({"status": "running", "attempt": 1}), f"run/jobs/{jobs[0].name}/state.json")
+
+    document = report("run")
+
+    assert "4 of 8 points did not finish yet" in document["summary"][-1]
+    assert document["warnings"][0].endswith("its job is running")
+
+
 def test_an_arm_that_mismatched_stays_in_the_legend(report):
     jobs = grid(["balanced"], [2])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from synthaccept.evidence.verdicts import UNVERIFIED, VERIFIED
-from synthaccept.report import cautions, summary
+from synthaccept.report import failures, summary
 from synthaccept.report.frontier import frontier_of
 from synthaccept.report.model import Report
 from synthaccept.report.point import MEDIAN, Point, excluded, grouped, usable
@@ -52,7 +52,7 @@ def notes(report: Report, points: Sequence[Point], caption: str) -> list[str]:
     """Return what must be said under the title of a workload's panel, since a chart is passed on without its tables."""
     lines = [caption]
     if not usable(points):
-        return [*lines, f"Nothing is drawn, since {cautions.failures(points)[0]}"]
+        return [*lines, f"Nothing is drawn, since {failures.describe(points)[0]}"]
 
     workload = points[0].workload
     lines += summary.step_cost([row for row in report.comparisons.split if row["workload"] == workload])

@@ -10,9 +10,9 @@ from typing import Any
 
 from synthaccept.messages import printable
 from synthaccept.report import coverage, notes
-from synthaccept.report.cautions import shortened
 from synthaccept.report.frontier import Gap, frontier_of
 from synthaccept.report.model import Report
+from synthaccept.report.phrases import shortened
 from synthaccept.report.point import OK, Point, distinct, grouped
 from synthaccept.report.render import chart, chart_style, tables
 from synthaccept.report.render.legend import Legend, Style

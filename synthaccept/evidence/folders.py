@@ -10,14 +10,17 @@ from synthaccept.engine_api import registry
 from synthaccept.engine_api.counts import ServerSetup
 from synthaccept.errors import Place, Refusal
 from synthaccept.results import job_folder
+from synthaccept.results.load_generators import aiperf
 from synthaccept.text.data import get
 from synthaccept.values import whole
+
+SERVER_JSON = r"raw_prometheus\.jsonl|(generate|.*mtp.stats).*\.json"
+"""srtctl's scrapes, and a server's own replies."""
 
 SERVER_OUTPUT = re.compile(
     r".*\.(log|out)(\.\d+)?"  # a relaunched worker's earlier log ends in a number
     r"|metrics.*\.(txt|prom)"
-    r"|raw_prometheus\.jsonl"
-    r"|(generate|.*mtp.stats).*\.json"  # a server's own replies
+    rf"|{SERVER_JSON}"
 )
 EVIDENCE_FILE = re.compile(
     rf"{SERVER_OUTPUT.pattern}"
@@ -25,7 +28,7 @@ EVIDENCE_FILE = re.compile(
     r"|(result|.*qps-).*\.json"  # `vllm bench serve` puts `qps-` in a result's name
 )
 
-AIPERF_FILES = ("server_metrics_export.json", "profile_export_aiperf.json")
+AIPERF_FILES = (aiperf.SERVER_METRICS, aiperf.SUMMARY)
 AIPERF_FOLDERS = (".", "c[0-9]*", "artifacts/*", "agentic/*", "agentic/*/aiperf_artifacts")
 """Where AIPerf leaves them by default, and under srtctl and InferenceX."""
 AIPERF_DETAILS = re.compile(r"(profile|server_metrics)_export.*\.jsonl")

@@ -10,6 +10,7 @@ from synthaccept.engine_api.counts import Counts, squares_of_batches
 from synthaccept.evidence import cut_steps
 from synthaccept.evidence.claim import Claim
 from synthaccept.evidence.reading import EXPORT, LOG, METRICS, RESULT, Reading
+from synthaccept.groups import grouped
 
 TOTAL_NAME = "all workers"
 """What a reason calls the sum of several readings."""
@@ -84,13 +85,14 @@ def total(readings: Sequence[Reading]) -> Reading:
     counts = Counts()
     for reading in readings:
         counts = counts.plus(reading.counts._replace(lines={}))
-    squares = sum(_squares_of_engine(group) for group in _grouped(readings, lambda reading: reading.injector))
+    by_engine = grouped(readings, lambda reading: reading.injector)
+    squares = sum(_squares_of_engine(group) for group in by_engine.values())
     if not all(reading.counts.requests for reading in readings):
         counts = counts._replace(requests=0)
 
     possible_sharing = max(reading.possible_sharing for reading in readings)
     if first.law.servers_share_draws is None:
-        server_count = max(len(servers) for servers in _grouped(readings, lambda reading: reading.rank))
+        server_count = max(len(servers) for servers in grouped(readings, lambda reading: reading.rank).values())
         possible_sharing = min(possible_sharing * server_count, MOST_POSSIBLE_SHARING)
     return Reading(
         name=TOTAL_NAME,
@@ -109,7 +111,7 @@ def _squares_of_engine(readings: Sequence[Reading]) -> float:
     """
     law = readings[0].law
     squares_by_rank = []
-    for servers in _grouped(readings, lambda reading: reading.rank):
+    for servers in grouped(readings, lambda reading: reading.rank).values():
         seeds = [reading.counts.seed for reading in servers if reading.counts.seed is not None]
         are_shared = bool(law.servers_share_draws) or len(set(seeds)) < len(seeds)
         squares = [reading.counts.squares or reading.counts.drafts for reading in servers]
@@ -210,11 +212,4 @@ def _extent(reading: Reading) -> float:
 
 
 def by_launch(readings: Iterable[Reading]) -> list[list[Reading]]:
-    return _grouped(readings, lambda reading: reading.launch or id(reading))
-
-
-def _grouped(readings: Iterable[Reading], key: Callable[[Reading], Hashable]) -> list[list[Reading]]:
-    groups: dict[Hashable, list[Reading]] = {}
-    for reading in readings:
-        groups.setdefault(key(reading), []).append(reading)
-    return list(groups.values())
+    return list(grouped(readings, lambda reading: reading.launch or id(reading)).values())

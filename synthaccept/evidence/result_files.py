@@ -16,11 +16,12 @@ from synthaccept.evidence import pooling, scrapes
 from synthaccept.evidence.metrics import ServerTotals
 from synthaccept.evidence.reading import EXPORT, RESULT, Reading
 from synthaccept.results import rows
+from synthaccept.results.load_generators import aiperf
 
 DAMAGE = (KeyError, TypeError, ValueError, AttributeError, ArithmeticError)
 """What is raised where a field is missing, or holds something else than it should."""
 
-AIPERF_RESULTS = ("profile_export.jsonl", "profile_export_aiperf.json")
+AIPERF_RESULTS = (aiperf.RECORDS, aiperf.SUMMARY)
 """AIPerf's record of each request, and its summary of them."""
 
 

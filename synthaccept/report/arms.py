@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from synthaccept.curves.curve import checkpoint_name
-from synthaccept.report.point import Point, excluded, grouped
+from synthaccept.groups import grouped
+from synthaccept.report.point import Point, excluded
 from synthaccept.results.result import GpuSplit
 from synthaccept.runs.stored import BASELINE, OFF, SYNTHETIC, Job
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from synthaccept.report.point import E2E_P90, MEDIAN, Point, distinct, usable
+from synthaccept.groups import distinct
+from synthaccept.report.point import E2E_P90, MEDIAN, Point, usable
 from synthaccept.results.result import FIXED_LENGTHS
 from synthaccept.values import counted
 

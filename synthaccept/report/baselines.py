@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from synthaccept.report.point import Point, grouped
+from synthaccept.groups import grouped
+from synthaccept.report.point import Point
 
 
 class _Group:
@@ -28,7 +29,10 @@ class _Group:
         return self.draft_length == other.draft_length
 
     def likeness(self, other: _Group) -> tuple[bool, bool]:
-        """Failed points count as shared cells too, so that a failure cannot change the baseline."""
+        """Return whether the two share a cell, and then whether they have the same k. More is more alike.
+
+        The cell of a failed point counts too, so that a failure cannot change the baseline.
+        """
         return not self.cells.isdisjoint(other.cells), self.draft_length == other.draft_length
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from synthaccept.errors import Refusal
+from synthaccept.groups import grouped
 from synthaccept.report import (
     arms,
     axes,
@@ -29,7 +30,7 @@ from synthaccept.report.arms import Arm
 from synthaccept.report.collector import PointCollector
 from synthaccept.report.model import Comparisons, Report
 from synthaccept.report.pairing import Pairing
-from synthaccept.report.point import Point, grouped, usable
+from synthaccept.report.point import Point, usable
 from synthaccept.report.projection import ProjectedLength
 from synthaccept.report.references import CurveChoice
 from synthaccept.report.rows import ReportRow

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from synthaccept.groups import distinct, grouped
 from synthaccept.report import coverage, draft_lengths, notes, references
 from synthaccept.report.pairing import Pairing
 from synthaccept.report.phrases import places, shortened
-from synthaccept.report.point import Point, distinct, grouped, usable
+from synthaccept.report.point import Point, usable
 from synthaccept.text import data
 from synthaccept.values import counted
 
@@ -23,7 +23,7 @@ def about_pairings(pairings: Sequence[Pairing]) -> Iterator[str]:
     for pairing in pairings:
         if not pairing.baseline_points or not usable([*pairing.points, *pairing.baseline_points]):
             continue
-        both_arms = f"{pairing.first.series} and {pairing.baseline_name}"
+        both_arms = f"{pairing.first.series} and {pairing.baseline_points[0].series}"
 
         if pairing.compares_whole_frontiers and pairing.shares_a_cell:
             yield f"{both_arms} differ in their draft length, so only their frontiers are compared"
@@ -153,19 +153,28 @@ def about_reference_values(points: Sequence[Point], projects_to_reference: bool)
 def about_unshared_workloads(points: Sequence[Point]) -> Iterator[str]:
     """Yield a warning for each named arm that shares no workload with the arm that it would be compared with."""
     arms = grouped([point for point in points if not point.run], lambda point: point.arm)
-    workloads = {arm: {point.workload for point in members} for arm, members in arms.items()}
-    arms_with = Counter(workload for own in workloads.values() for workload in own)
+    workloads = {}
+    for arm, members in arms.items():
+        workloads[arm] = {point.workload for point in members}
 
     for arm, members in arms.items():
-        others = distinct(point.baseline for point in members if point.baseline)
-        is_alone = all(arms_with[workload] == 1 for workload in workloads[arm])
-        if is_alone and all(point.draft_length == 0 for point in members):  # speculation off never has a baseline
-            others = [other for other in arms if other != arm][:1]
-
-        for other in others:
+        for other in _counterparts(members, workloads):
             if workloads[arm].isdisjoint(workloads[other]):
                 example = f"{members[0].workload} against {arms[other][0].workload}"
                 yield f"{arm} and {other} share no workload ({example}); if the model is the same, give --model"
+
+
+def _counterparts(members: Sequence[Point], workloads_by_arm: Mapping[str, set[str]]) -> list[str]:
+    """Return an arm's baselines. Speculation off has none, so it gets the first other arm if it can meet no arm."""
+    if any(point.draft_length != 0 for point in members):
+        return distinct(point.baseline for point in members if point.baseline)
+
+    arm = members[0].arm
+    others = [other for other in workloads_by_arm if other != arm]
+    for other in others:
+        if workloads_by_arm[arm] & workloads_by_arm[other]:
+            return []
+    return others[:1]
 
 
 def _by_series(points: Iterable[Point]) -> dict[str, list[Point]]:

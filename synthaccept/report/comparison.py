@@ -41,7 +41,7 @@ def gain(pairing: Pairing) -> ReportRow:
 
 def uplift(pairing: Pairing) -> Iterator[ReportRow]:
     """Yield how much more throughput an arm has than its baseline, at some equal interactivities."""
-    frontier, baseline_frontier = pairing.frontiers()
+    frontier, baseline_frontier = pairing.frontiers
     naming = naming_points(pairing.points)
 
     for interactivity in _shared_interactivities(frontier, baseline_frontier):

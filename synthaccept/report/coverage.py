@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from synthaccept.report.point import Cell, Point, distinct, grouped
+from synthaccept.groups import distinct, grouped
+from synthaccept.report.point import Cell, Point
 
 
 def lacking_cells(points: Sequence[Point]) -> dict[str, list[Cell]]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from synthaccept.groups import grouped
 from synthaccept.report import notes, references
-from synthaccept.report.point import Point, grouped, usable
+from synthaccept.report.point import Point, usable
 from synthaccept.report.rows import ReportRow, naming_point
 
 

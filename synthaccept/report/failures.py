@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from synthaccept.evidence.verdicts import MISMATCH
+from synthaccept.groups import distinct, grouped
 from synthaccept.report.phrases import places
-from synthaccept.report.point import Point, distinct, excluded, grouped, usable
+from synthaccept.report.point import Point, excluded, usable
 from synthaccept.runs.stored import ACTIVE, PLANNED
 from synthaccept.values import counted
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synthaccept.evidence.reading import Reading
+from synthaccept.groups import grouped
 from synthaccept.report.point import Point
 from synthaccept.results.result import GpuSplit, Result
 
@@ -31,10 +32,7 @@ def each_run_once(found: Sequence[FoundResult]) -> list[FoundResult]:
     if not rows:
         return raw
 
-    unjoined: dict[Hashable, list[FoundResult]] = {}
-    for entry in raw:
-        unjoined.setdefault(_run_key(entry.result), []).append(entry)
-
+    unjoined = grouped(raw, lambda entry: _run_key(entry.result))
     runs = []
     for row in rows:
         candidates = unjoined.get(_run_key(row.result), [])

@@ -11,7 +11,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from synthaccept.report.point import Performance, Point, distinct, excluded, grouped, usable
+from synthaccept.groups import distinct, grouped
+from synthaccept.report.point import Performance, Point, excluded, usable
 
 
 class Gap(NamedTuple):

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synthaccept.evidence import folders
+from synthaccept.groups import grouped
 from synthaccept.report import acceptance, search
-from synthaccept.report.point import Point, grouped
+from synthaccept.report.point import Point
 from synthaccept.results import result_file
 
 CONCURRENCY_IN_NAME = re.compile(r"(?<![a-z])(?:concurrency|conc|c)[-_]?\d+")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from synthaccept.report.point import Point, distinct
+from synthaccept.groups import distinct
+from synthaccept.report.point import Point
 
 UNLIKE_SETUPS = "the set-ups differ"
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Hashable, Sequence
 
+from synthaccept.groups import distinct, grouped
 from synthaccept.report import notes
 from synthaccept.report.frontier import Frontier
-from synthaccept.report.point import Point, distinct, excluded, grouped, usable
+from synthaccept.report.point import Point, excluded, usable
 from synthaccept.values import counted
 
 
@@ -42,18 +43,23 @@ def _may_have_one_k(first: int | None, second: int | None) -> bool:
     return first is None or second is None or first == second
 
 
+def _at_the_draft_lengths_of(points: Sequence[Point], others: Sequence[Point]) -> list[Point]:
+    """Return those of the others that may have one of these points' draft lengths."""
+    draft_lengths = {point.draft_length for point in points}
+    fitting = []
+    for other in others:
+        if any(_may_have_one_k(k, other.draft_length) for k in draft_lengths):
+            fitting.append(other)
+    return fitting
+
+
 class Pairing:
     """Some points of one arm and workload, set against those of their baseline."""
 
     def __init__(self, points: Sequence[Point], baseline_arm_points: Sequence[Point]) -> None:
         self.points = points
         self.first = points[0]
-        draft_lengths = {point.draft_length for point in points}
-        self.baseline_points = []
-        for other in baseline_arm_points:
-            if any(_may_have_one_k(k, other.draft_length) for k in draft_lengths):
-                self.baseline_points.append(other)
-
+        self.baseline_points = _at_the_draft_lengths_of(points, baseline_arm_points)
         self._has_another_k = bool(baseline_arm_points) and not self.baseline_points
         if self._has_another_k and not self.is_forced:
             first_series = baseline_arm_points[0].series
@@ -67,12 +73,6 @@ class Pairing:
         compared = {*self.paired, *self.twins}
         self.failed = excluded(both_arms)
         self.unpaired = [point for point in usable(both_arms) if point not in compared]
-
-    @property
-    def baseline_name(self) -> str:
-        if not self.baseline_points:
-            return self.first.baseline or ""
-        return self.baseline_points[0].series
 
     @property
     def is_forced(self) -> bool:
@@ -92,13 +92,14 @@ class Pairing:
         """Arms that are not forced and cannot be twins are rival deployments, which the user has set side by side."""
         return not self.is_forced and (self._has_another_k or not self.shares_a_cell)
 
-    @property
+    @functools.cached_property
     def split_by_ttft(self) -> list[Point]:
         """The paired points that are on the other side of the limit on TTFT than their twins."""
         return [point for point, twin in self.pairs if point.too_slow != twin.too_slow]
 
+    @functools.cached_property
     def frontiers(self) -> tuple[Frontier, Frontier]:
-        """Return the frontiers of the arm and of its baseline, over the points that both have."""
+        """The frontiers of the arm and of its baseline, over the points that both have."""
         if self.compares_whole_frontiers:
             return Frontier(self.points), Frontier(self.baseline_points)
 
@@ -110,7 +111,7 @@ class Pairing:
                 twins.append(twin)
         return Frontier(own_points), Frontier(twins)
 
-    @property
+    @functools.cached_property
     def left_out(self) -> str | None:
         """What the comparison leaves out, in words."""
         if self.compares_whole_frontiers:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from synthaccept.report.point import Cell, distinct, grouped
+from synthaccept.groups import distinct, grouped
+from synthaccept.report.point import Cell
 
 MOST_NAMED = 3
-"""How many topologies, or concurrencies, one warning names."""
+"""How many arms, topologies or concurrencies one sentence names."""
 
 
 def places(cells: Iterable[Cell]) -> str:

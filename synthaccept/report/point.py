@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from synthaccept.curves.selection import CurveQuery
 from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED
@@ -24,9 +24,6 @@ E2E_P90 = "e2e-p90"
 # Two of the words for a point's acceptance.
 REAL = "real"
 NOT_STATED = "not stated"
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 
 class Closeness(enum.IntEnum):
@@ -108,7 +105,7 @@ class Point:
     """The output sequence length, in tokens."""
     scenario: str = FIXED_LENGTHS
     mean_lengths: MeanLengths | None = None
-    """Its own lengths, if only its totals of tokens give them. `isl` and `osl` are then those of a workload nearby."""
+    """Its own lengths, if they come from totals of tokens. `isl` and `osl` are then those of the workload it joined."""
 
     # How it was served.
     topology: str = ""
@@ -320,16 +317,3 @@ def usable(points: Iterable[Point]) -> list[Point]:
 def excluded(points: Iterable[Point]) -> list[Point]:
     """Return the points that failed, are missing or incomplete, or mismatched."""
     return [point for point in points if point.status != OK]
-
-
-def distinct(values: Iterable[K]) -> list[K]:
-    """Return each value once, in the order in which they come."""
-    return list(dict.fromkeys(values))
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """Return the items that have each key. Both the keys and the items keep their order."""
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups

@@ -18,6 +18,7 @@ ROUNDING = 0.005
 """Curves give two decimals."""
 
 WIDEST_HALF_WIDTH = 0.02
+"""Counts that are less precise than this cannot stand in for a stated length."""
 
 
 class CurveChoice(NamedTuple):

@@ -7,7 +7,8 @@ import statistics
 from collections.abc import Hashable, Iterable, Sequence
 
 from synthaccept.evidence.verdicts import UNVERIFIED
-from synthaccept.report.point import OK, Point, RepeatRange, distinct, grouped
+from synthaccept.groups import distinct, grouped
+from synthaccept.report.point import OK, Point, RepeatRange
 
 MEDIAN_FIELDS = (
     "interactivity",

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from synthaccept.report.point import Point, distinct
+from synthaccept.groups import distinct
+from synthaccept.report.point import Point
 
 ReportRow = dict[str, Any]
 

@@ -6,13 +6,14 @@ import os
 import re
 from pathlib import Path
 
+from synthaccept.evidence.folders import SERVER_JSON
 from synthaccept.results import result_file
 
 RESULT_SUFFIXES = (".json", ".jsonl")
 
 OTHER_JSON_FILE = re.compile(
     r"\d+\.json|.*(_config|-rollup|resource_snapshot|fingerprint_\w+)\.json"  # srtctl's records of a job
-    r"|raw_prometheus\.jsonl|(generate|.*mtp.stats).*\.json"  # evidence
+    rf"|{SERVER_JSON}"
     r"|\._.*"  # what macOS adds to an archive
 )
 """That the files with these names hold no result needs no warning."""

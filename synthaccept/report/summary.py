@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from synthaccept.evidence.verdicts import MISMATCH, UNVERIFIED, VERIFIED
+from synthaccept.groups import distinct, grouped
+from synthaccept.report import notes
 from synthaccept.report.failures import what_became_of
 from synthaccept.report.model import Comparisons
-from synthaccept.report.phrases import shortened
-from synthaccept.report.point import E2E_P90, NOT_STATED, Point, distinct, excluded, grouped, usable
+from synthaccept.report.phrases import MOST_NAMED, shortened
+from synthaccept.report.point import E2E_P90, NOT_STATED, Point, excluded, usable
 from synthaccept.report.rows import ReportRow
 from synthaccept.values import counted
 
@@ -41,7 +43,7 @@ def _what_was_compared(points: Sequence[Point]) -> str:
     subject = f"Compared {len(arms)} arms"
     if len(arms) == 1:
         subject = f"Read one arm, {arms[0]},"
-    elif len(arms) <= MOST_SENTENCES_OF_A_KIND:
+    elif len(arms) <= MOST_NAMED:
         subject = f"Compared {', '.join(arms[:-1])} and {arms[-1]}"
 
     workload = workloads[0] if len(workloads) == 1 else f"{len(workloads):,} workloads"
@@ -143,7 +145,7 @@ def _gains(points: Sequence[Point], rows: Sequence[ReportRow], name_workloads: b
 
     if len(rows) <= MOST_SENTENCES_OF_A_KIND:
         for row in rows:
-            basis = "; ".join(filter(None, [f"median of {counted(row['pairs'], 'pair')}", row["note"]]))
+            basis = notes.joined([f"median of {counted(row['pairs'], 'pair')}", row["note"]])
             yield (
                 f"At equal concurrency{_on_workload(row, name_workloads)}, {_arm(row)} gives {row['gain']:+.1%} "
                 f"{_speed_unit(row)} and {row['tput_gain']:+.1%} throughput against {row['baseline']} ({basis})."

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from synthaccept.groups import grouped
 from synthaccept.report import coverage, notes, pairing
 from synthaccept.report.frontier import Frontier, frontier_of
 from synthaccept.report.pairing import Pairing
-from synthaccept.report.point import Point, excluded, grouped, usable
+from synthaccept.report.point import Point, excluded, usable
 from synthaccept.report.rows import ReportRow, naming_points
 from synthaccept.values import counted
 
@@ -109,13 +110,14 @@ class _Choice:
 
 def _overstatement(against_twin: Pairing, target: float) -> tuple[float | None, str | None]:
     """Return by what share the forced throughput exceeds the real one, on the points that both have, and its note."""
-    forced_frontier, real_frontier = against_twin.frontiers()
+    if not against_twin.pairs:
+        return None, "it has no measured twin"
+
+    forced_frontier, real_frontier = against_twin.frontiers
     forced = forced_frontier.throughput_at(target)
     real = real_frontier.throughput_at(target)
     note = against_twin.frontier_note(forced_frontier.has_gap_at(target) or real_frontier.has_gap_at(target))
 
-    if not against_twin.pairs:
-        return None, "it has no measured twin"
     if not forced:
         return None, notes.joined(["no point that has a twin reaches this speed", note])
     if not real:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from synthaccept.engine_api.registry import speculation
 from synthaccept.errors import Refusal
-from synthaccept.report.point import JobRecipe, Point, distinct, grouped
+from synthaccept.groups import distinct, grouped
+from synthaccept.report.point import JobRecipe, Point
 from synthaccept.runs.templates import Template, digest, with_draft_length
 from synthaccept.text.data import mapping_at
 
@@ -31,11 +32,16 @@ def describe(template: Template, folder_name: str) -> JobRecipe:
     if any(speculation(worker) for worker in template.variant.workers if worker.generates):
         with contextlib.suppress(Refusal):  # the engine cannot have speculation turned off
             template = with_draft_length(template, 0)
-    return JobRecipe(str(template.content.get("name") or folder_name), fingerprint(template), _launches(template))
+    launches = _launches(template)
+    return JobRecipe(str(template.content.get("name") or folder_name), _short_hash(launches), launches)
 
 
 def fingerprint(template: Template) -> str:
-    return digest(_launches(template))[:FINGERPRINT_DIGITS]
+    return _short_hash(_launches(template))
+
+
+def _short_hash(launches: Mapping[str, Any]) -> str:
+    return digest(launches)[:FINGERPRINT_DIGITS]
 
 
 def _launches(template: Template) -> dict[str, Any]:

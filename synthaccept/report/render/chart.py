@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from synthaccept.evidence.verdicts import UNVERIFIED, VERIFIED
+from synthaccept.groups import grouped
 from synthaccept.report import failures, summary
 from synthaccept.report.frontier import frontier_of
 from synthaccept.report.model import Report
-from synthaccept.report.point import MEDIAN, Point, excluded, grouped, usable
+from synthaccept.report.point import MEDIAN, Point, excluded, usable
 from synthaccept.report.render import chart_style, tables
 from synthaccept.report.render.chart_style import VegaLite
 from synthaccept.report.render.legend import Legend, Style

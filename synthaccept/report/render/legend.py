@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from synthaccept.evidence.verdicts import MISMATCH
+from synthaccept.groups import distinct, grouped
 from synthaccept.messages import printable
-from synthaccept.report.point import NOT_STATED, REAL, Point, distinct, grouped, usable
+from synthaccept.report.point import NOT_STATED, REAL, Point, usable
 
 COLOURS = ["#1f83d0", "#e0661a", "#11a579", "#cc79a7", "#c99700", "#56b4e9", "#9467bd", "#a0715c", "#8f9a27", "#d6456b"]
 """The first six follow Okabe and Ito's, which readers with colour blindness can tell apart. All show on dark too."""

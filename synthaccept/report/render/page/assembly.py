@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from synthaccept.groups import distinct, grouped
 from synthaccept.messages import printable
 from synthaccept.report import coverage, notes
 from synthaccept.report.frontier import Gap, frontier_of
 from synthaccept.report.model import Report
 from synthaccept.report.phrases import shortened
-from synthaccept.report.point import OK, Point, distinct, grouped
+from synthaccept.report.point import OK, Point
 from synthaccept.report.render import chart, chart_style, tables
 from synthaccept.report.render.legend import Legend, Style
 from synthaccept.report.render.tables import Table

@@ -126,6 +126,13 @@ def test_aiperfs_files_may_have_a_prefix_and_its_side_files_are_passed_over(repo
     assert document["unread"] == []
 
 
+@pytest.mark.parametrize("name", ["outputs.json", "profile_export_aiperf_c4.json"])
+def test_a_result_is_not_taken_for_a_side_file_of_aiperf(only_point, name):
+    save((CAPTURES / "aiperf/complete" / SUMMARY).read_text(), f"renamed/{name}")
+
+    assert only_point("--arm=a=renamed", "--gpus=1")["concurrency"] == 4
+
+
 def test_aiperfs_records_alone_give_the_point_with_a_warning(report):
     (copy_run("complete", "run") / SUMMARY).unlink()
 

@@ -22,17 +22,19 @@ SERVER_METRICS = "server_metrics_export.json"
 SIDE_FILES = (
     ".aiperf_*",
     "inputs.json",
-    "outputs.json",
     "run_config.json",
     "phase_manifest.json",
     "accuracy_export.jsonl",
-    "profile_export_aiperf_*",  # the sums over time slices, repeats and sweeps
+    "profile_export_aiperf_aggregate.json",  # these three sum up repeats and sweeps
+    "profile_export_aiperf_collated.json",
+    "profile_export_aiperf_sweep.json",
     "*_timeslices.json",
     "*_raw.jsonl",
     "*server_metrics*",
     "*gpu_telemetry*",
     "*_network_latency.jsonl",
 )
+"""These are passed over in silence, so a name that a user might give to a result, such as outputs.json, is not here."""
 
 CONCURRENCY_IN_FOLDER = re.compile(r"(?:.*[-_])?(?:concurrency|conc|c)_?(?P<users>[1-9]\d{0,8})")
 """AIPerf's own names end in `-concurrency4` or `concurrency_4`, and InferenceX's in `conc_4`."""

@@ -15,6 +15,10 @@ from synthaccept.values import DEFAULT_THINKING, thinking_mode
 
 SETTINGS_FILE = ".synthaccept.yaml"
 
+# The policies, which say which jobs a launcher forces.
+OPT_IN_POLICY = "opt-in"
+AGENTIC_POLICY = "agentic"
+
 
 class RepositorySettings(NamedTuple):
     curves: Sequence[Curve]
@@ -22,6 +26,7 @@ class RepositorySettings(NamedTuple):
     severity: Mapping[str, str] = {}
     """The severities that differ from the rules' own, by rule."""
     recipe_folders: tuple[str, ...] = ()
+    policy: str = OPT_IN_POLICY
 
 
 def nearest_file(*folders: str) -> str | None:
@@ -59,4 +64,5 @@ def load(path: str | None, reference: loading.References | None = None) -> Repos
     # YAML 1.1 reads a bare `off` as false.
     severity = {rule: level or "off" for rule, level in mapping_at(tree.data, "severity").items()}
     recipe_folders = tuple(os.path.join(folder, name) for name in list_at(tree.data, "recipe_folders"))
-    return RepositorySettings(curves, thinking, severity, recipe_folders)
+    policy = get(tree.data, "policy") or OPT_IN_POLICY
+    return RepositorySettings(curves, thinking, severity, recipe_folders, policy)

@@ -19,7 +19,7 @@ from synthaccept.engine_api.counts import (
 )
 from synthaccept.engine_api.injector import Injector, mapping_argument, switch_with_length
 from synthaccept.engine_api.law import Law
-from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
+from synthaccept.model import Change, Drafting, Limit, Parallelism, Speculation, Switch, Worker
 from synthaccept.values import is_true, whole
 
 # The switch: one of two flags.
@@ -105,6 +105,14 @@ class Atom(Injector):
                 message = "ATOM will not start forced with adaptive drafting (confidence_schedule)"
                 limits.append(Limit("refuse", message, ("args", flag)))
         return limits
+
+    def parallelism(self, worker: Worker) -> Parallelism:
+        return Parallelism(
+            ranks=None,  # srtctl gives it the role's GPUs as its tensor-parallel size
+            expert_ranks=None if is_true(worker.arg("enable-expert-parallel")) else 1,
+            dp_attention=is_true(worker.arg("enable-dp-attention")),
+            decode_context_ranks=whole(worker.arg("decode-context-parallel-size")) or 1,
+        )
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
         if draft_length:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from synthaccept.engine_api.injector import switch_with_length
 from synthaccept.engine_api.releases import image_release
 from synthaccept.errors import Refusal
-from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
+from synthaccept.model import Change, Drafting, Limit, Parallelism, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import is_true, plain, whole
 
 from ._sglang_output import SglangOutput
@@ -207,6 +207,19 @@ class Sglang(SglangOutput):
             if worker.spellings(*_names(flag)):
                 changes.append(Change(_key(worker, flag), draft_length + excess))
         return changes or [Change(_key(worker, DRAFT_TOKENS), draft_length + 1)]
+
+    def parallelism(self, worker: Worker) -> Parallelism:
+        ranks = whole(worker.arg("tensor-parallel-size", "tp-size", "tp"))
+        replicas = whole(worker.arg("data-parallel-size", "dp-size", "dp"))
+        dp_attention = is_true(worker.arg("enable-dp-attention"))
+        if replicas and not dp_attention:  # under DP attention, the replicas divide the tensor-parallel ranks
+            ranks = (ranks or 1) * replicas
+        return Parallelism(
+            ranks=ranks,
+            stages=whole(worker.arg("pipeline-parallel-size", "pp-size")) or 1,
+            expert_ranks=whole(worker.arg("expert-parallel-size", "ep-size", "ep")) or 1,
+            dp_attention=dp_attention,
+        )
 
     def logs_acceptance(self, worker: Worker) -> bool:
         log_level = str(worker.arg("log-level") or "info")

@@ -15,7 +15,7 @@ from synthaccept.engine_api.injector import Injector, mapping_argument, switch_w
 from synthaccept.engine_api.law import Law
 from synthaccept.engine_api.releases import Release, image_release
 from synthaccept.errors import Impossible
-from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
+from synthaccept.model import Change, Drafting, Limit, Parallelism, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import is_true, plain, whole
 
 OFFICIAL_IMAGES = "nvidia/tensorrt-llm/release"
@@ -162,6 +162,16 @@ class Trtllm(Injector):
                 changes.append(Change((*config_key, member), draft_length))
         return changes or [Change((*config_key, MAX_DRAFT_LEN), draft_length)]
 
+    def parallelism(self, worker: Worker) -> Parallelism:
+        pipeline = whole(worker.arg("pipeline-parallel-size", "pp-size")) or 1
+        context = whole(worker.arg("context-parallel-size", "cp-size")) or 1
+        return Parallelism(
+            ranks=whole(worker.arg("tensor-parallel-size", "tp-size")),
+            stages=pipeline * context,
+            expert_ranks=whole(worker.arg("moe-expert-parallel-size", "ep-size")) or 1,
+            dp_attention=is_true(worker.arg("enable-attention-dp")),
+        )
+
     # Reading back what the engine did.
 
     law = Law(ranks_share_draws=True, servers_share_draws=True, bias=TABLE_BIAS)
@@ -172,8 +182,8 @@ class Trtllm(Injector):
     output_signs = (b"[TRT-LLM]", b"[TensorRT-LLM]", b"[TensorRT LLM]", b"trtllm_")
     shape_advice = "scrape its counters by position, which tell when k is 2 or more"
     evidence_advice = (
-        f"it logs none: scrape {metrics_path}, with return_perf_metrics: true, or under Dynamo --publish-metrics "
-        "(srtctl's backend.publish_events_and_metrics); its counters without positions also need --draft-length"
+        f"it logs none: scrape {metrics_path}, with return_perf_metrics: true, or under Dynamo --publish-metrics; "
+        "its counters without positions also need --draft-length"
     )
 
     def data_parallel_ranks(self, worker: Worker) -> int | None:

@@ -21,7 +21,7 @@ from typing import Any
 from synthaccept.engine_api.injector import mapping_argument, switch_with_length
 from synthaccept.engine_api.releases import image_release
 from synthaccept.errors import Refusal
-from synthaccept.model import Change, Drafting, Limit, SettingKey, Speculation, Switch, Worker
+from synthaccept.model import Change, Drafting, Limit, Parallelism, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import counted, is_true, number, whole
 
 from ._vllm_output import VllmOutput
@@ -67,6 +67,7 @@ class Vllm(VllmOutput):
     switch_values = MappingProxyType({"rejection-sample-method": "synthetic"})
     checks_range = True
     takes_json = True
+    always_logs_under_dynamo = True  # read in Dynamo 1.6.1
 
     def recognises_config(self, worker: Worker) -> bool:
         if worker.spellings("spec-tokens", "gpu-memory-utilization", "max-model-len"):
@@ -190,6 +191,26 @@ class Vllm(VllmOutput):
     def forced_rates(self, worker: Worker) -> tuple[float, ...]:
         rates = _listed_numbers(_config_in_force(worker).get(ACCEPTANCE_RATES))
         return tuple(float(rate) for rate in rates or ())
+
+    def must_stay_real(self, worker: Worker) -> bool:
+        return ADAPTIVE_VERIFICATION in _adaptive_members(_config_in_force(worker))
+
+    def parallelism(self, worker: Worker) -> Parallelism:
+        tensor = whole(worker.arg("tensor-parallel-size", "-tp"))
+        data = whole(worker.arg("data-parallel-size", "-dp"))
+        pipeline = whole(worker.arg("pipeline-parallel-size", "-pp")) or 1
+        prefill_context = whole(worker.arg("prefill-context-parallel-size", "-pcp")) or 1
+
+        ranks = None
+        if tensor or data:
+            ranks = (tensor or 1) * (data or 1)
+        return Parallelism(
+            ranks=ranks,
+            stages=pipeline * prefill_context,
+            expert_ranks=None if is_true(worker.arg("enable-expert-parallel", "-ep")) else 1,
+            dp_attention=(data or 1) > 1,
+            decode_context_ranks=whole(worker.arg("decode-context-parallel-size", "-dcp")) or 1,
+        )
 
     def logs_acceptance(self, worker: Worker) -> bool:
         if worker.arg("disable-log-stats"):

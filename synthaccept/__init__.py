@@ -10,7 +10,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from synthaccept.checking.findings import CannotTell, Finding
+    from synthaccept.checking.cannot_tell import CannotTell
+    from synthaccept.checking.findings import Finding
     from synthaccept.checking.output import Findings
     from synthaccept.checking.run import check
     from synthaccept.curves.lookup import lookup
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from synthaccept.forcing.edit import inject, strip
     from synthaccept.forcing.outcome import EditedWorker, Outcome
     from synthaccept.forcing.pair import pair
-    from synthaccept.model import Change, Drafting, Limit, Speculation, Switch, Worker
+    from synthaccept.model import Change, Drafting, Limit, Parallelism, Speculation, Switch, Worker
 
 __version__ = "0.1.0"
 
@@ -40,6 +41,7 @@ __all__ = [
     "Law",
     "Limit",
     "Outcome",
+    "Parallelism",
     "Place",
     "Refusal",
     "Sample",
@@ -57,7 +59,8 @@ __all__ = [
 ]
 
 _NAMES_BY_MODULE = {
-    "checking.findings": ("CannotTell", "Finding"),
+    "checking.cannot_tell": ("CannotTell",),
+    "checking.findings": ("Finding",),
     "checking.output": ("Findings",),
     "checking.run": ("check",),
     "curves.lookup": ("lookup",),
@@ -70,7 +73,7 @@ _NAMES_BY_MODULE = {
     "forcing.edit": ("inject", "strip"),
     "forcing.outcome": ("EditedWorker", "Outcome"),
     "forcing.pair": ("pair",),
-    "model": ("Change", "Drafting", "Limit", "Speculation", "Switch", "Worker"),
+    "model": ("Change", "Drafting", "Limit", "Parallelism", "Speculation", "Switch", "Worker"),
 }
 
 

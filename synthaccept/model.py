@@ -143,7 +143,7 @@ class Variant(NamedTuple):
 
     def also_called(self, models: Iterable[str]) -> Variant:
         """Return this variant with further names for its model, such as those that a master config gives it."""
-        return self._replace(models=(*self.models, *models))
+        return self._replace(models=tuple(dict.fromkeys((*self.models, *models))))
 
 
 class Drafting(NamedTuple):
@@ -190,6 +190,25 @@ class Limit(NamedTuple):
     """The setting that is the cause."""
     inferred: bool = False
     """The limit was deduced, and not read in the engine's source, so `check` only warns of it."""
+
+
+class Parallelism(NamedTuple):
+    """How one worker spreads over its GPUs."""
+
+    ranks: int | None
+    """The GPUs of one pipeline stage, under tensor and data parallelism together. None if the worker does not say."""
+    stages: int = 1
+    """What multiplies them: pipeline and prefill-context parallelism."""
+    expert_ranks: int | None = 1
+    """None if expert parallelism is turned on without a size."""
+    dp_attention: bool = False
+    decode_context_ranks: int = 1
+
+    @property
+    def gpus(self) -> int | None:
+        if self.ranks is None:
+            return None
+        return self.ranks * self.stages
 
 
 def changes_in(changes: Iterable[Change], section: str) -> list[Change]:

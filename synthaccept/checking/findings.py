@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from synthaccept.checking.cannot_tell import CannotTell
 from synthaccept.checking.fixes import Fix
 from synthaccept.errors import Place, Refusal
 
@@ -17,7 +18,7 @@ class Hit(NamedTuple):
     fixes: tuple[Fix, ...] = ()
     """What `--fix` does about it, if it has one right answer."""
     mild: bool = False
-    """It is a warning, although the rule's other findings are errors."""
+    """It is a warning, whatever the severity of the rule's other findings."""
 
     @classmethod
     def from_refusal(cls, refusal: Refusal, fallback_place: Place) -> Hit:
@@ -25,16 +26,6 @@ class Hit(NamedTuple):
         if refusal.way_out:
             message += f"; {refusal.way_out}"
         return cls(refusal.place or fallback_place, message)
-
-
-class CannotTell(NamedTuple):
-    """Something that could not be checked. It is counted and shown, and never passed as clean."""
-
-    place: Place
-    reason: str
-
-    def as_json(self) -> dict[str, Any]:
-        return {"file": self.place.file, "line": self.place.line, "column": self.place.column, "reason": self.reason}
 
 
 RuleOutput = Iterator[Hit | CannotTell]

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from synthaccept import files
-from synthaccept.checking import search, subjects
-from synthaccept.checking.findings import CannotTell, Hit
+from synthaccept.checking import cannot_tell, search, subjects
+from synthaccept.checking.cannot_tell import CannotTell
+from synthaccept.checking.findings import Hit
 from synthaccept.checking.rule import Rule, apply_rules
 from synthaccept.checking.rules import invalid_config, invalid_yaml, placeholder, unread_switch
-from synthaccept.checking.subjects import CheckedCell, CheckedKey, CheckedVariant, ForcedWorker
+from synthaccept.checking.subjects import CheckedCell, CheckedDocument, CheckedKey, CheckedVariant, ForcedWorker
 from synthaccept.curves import loading
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
@@ -20,7 +21,7 @@ from synthaccept.formats import accounting, mentions, textfiles
 from synthaccept.formats.document import Document
 from synthaccept.formats.inferencex import changelog, master
 from synthaccept.formats.inferencex.master import EVAL_RECIPE, RECIPE, Cell
-from synthaccept.model import ARGUMENTS, Remark, Variant, Worker
+from synthaccept.model import ARGUMENTS, IMAGE, Remark, Variant, Worker
 from synthaccept.schemas import validation
 from synthaccept.text.data import get, mapping_at
 from synthaccept.text.yamltree import Tree
@@ -72,7 +73,7 @@ class Inspection:
             text = files.read(path)
 
         if textfiles.is_template(text):
-            self.cannot_tell.append(CannotTell(Place(path, 1, 1), "a template is only searched for switches"))
+            self.cannot_tell.append(cannot_tell.Template(Place(path, 1, 1), cannot_tell.Template.cause))
         elif not is_stray_json:  # other tools' JSON may have comments
             self.hits.append((invalid_yaml.RULE, Hit.from_refusal(refusal, Place(path))))
         self._add_unread(accounting.of_text(text, path).unread)
@@ -92,7 +93,7 @@ class Inspection:
     def _add_unread(self, unread: list[Remark]) -> None:
         for switch in unread:
             self.hits.append((unread_switch.RULE, Hit(switch.place, f"{switch.text}, so it is not checked")))
-            self.cannot_tell.append(CannotTell(switch.place, switch.text))
+            self.cannot_tell.append(cannot_tell.UnreadSwitch(switch.place, switch.text))
 
     def _inspect_file(self, tree: Tree) -> None:
         try:
@@ -132,6 +133,8 @@ class Inspection:
         for variant in document.variants:
             with self._refusal_as_hit(document.tree):
                 self._inspect_variant(document, variant)
+        with contextlib.suppress(Refusal):  # the variant that causes one has had its hit
+            self._apply_rules(CheckedDocument(document, self._repository))
 
     def _inspect_variant(self, document: Document, variant: Variant) -> None:
         for doubt in variant.doubts:
@@ -152,7 +155,7 @@ class Inspection:
         try:
             injector = registry.find(worker.engine)
         except Refusal as refusal:
-            self.cannot_tell.append(CannotTell(worker.locate(ARGUMENTS), refusal.cause))
+            self.cannot_tell.append(cannot_tell.UnknownEngine(worker.locate(ARGUMENTS), refusal.cause))
             return False
 
         try:
@@ -170,7 +173,8 @@ class Inspection:
     def _inspect_forced(self, forced: ForcedWorker) -> None:
         for limit in forced.limits():
             if limit.effect == "unknown":
-                self.cannot_tell.append(CannotTell(forced.checked.worker.locate(limit.key), limit.message))
+                kind = cannot_tell.UnknownRelease if limit.key == IMAGE else CannotTell
+                self.cannot_tell.append(kind(forced.checked.worker.locate(limit.key), limit.message))
         self._apply_rules(forced)
 
     def _inspect_master(self, tree: Tree) -> None:
@@ -191,36 +195,26 @@ class Inspection:
                 if self._names_inspected_recipe(cell, RECIPE) or self._names_inspected_recipe(cell, EVAL_RECIPE):
                     self._inspect_cell(cell)
 
-    def _names_inspected_recipe(self, cell: Cell, setting_name: str) -> bool:
-        target = self._repository.recipe_target(cell, setting_name)
+    def _names_inspected_recipe(self, cell: Cell, kind: str) -> bool:
+        target = self._repository.recipe_target(cell, kind)
         return target is not None and self._repository.real_path(target.file) in self._inspected_recipes
 
     def _inspect_cell(self, cell: Cell) -> None:
         try:
             launched = self._repository.cell_recipe(cell, RECIPE)
             evaluation = self._repository.cell_recipe(cell, EVAL_RECIPE)
-            self._apply_rules(CheckedCell(cell, launched, evaluation))
-            if launched is None:
-                self._note_missing_recipe(cell)
-                return
-            for forced in subjects.forced_in_cell(cell, launched, self._repository.settings(cell.tree.file)):
+            subject = CheckedCell(cell, launched, evaluation, self._repository.launcher_forces(cell, launched))
+            self._apply_rules(subject)
+            if launched is None and cell.speculative:
+                self.cannot_tell.append(_without_recipe(cell))
+            for forced in subjects.forced_in_cell(subject, self._repository.settings(cell.tree.file)):
                 self._inspect_forced(forced)
         except Refusal as refusal:
-            if refusal.place and refusal.place.file != cell.tree.file:  # the recipe gets the finding, when checked
-                self.cannot_tell.append(CannotTell(cell.place(), f"the cell's recipe cannot be read: {refusal.cause}"))
-            else:
+            if not refusal.place or refusal.place.file == cell.tree.file:
                 self._add_invalid(refusal.at(cell.place()), cell.tree)
-
-    def _note_missing_recipe(self, cell: Cell) -> None:
-        if cell.opted_in and not cell.speculative:  # nothing-to-force has reported it
-            return
-        if cell.setting(RECIPE):
-            self.cannot_tell.append(CannotTell(cell.place(RECIPE), "the cell's recipe is not checked in"))
-        elif "srt-recipe" in cell.content:
-            reason = "the cell names its recipe with srt-recipe, which is not followed"
-            self.cannot_tell.append(CannotTell(cell.place(), reason))
-        elif cell.speculative:
-            self.cannot_tell.append(CannotTell(cell.place(), "the cell is launched by a script, not from a recipe"))
+            elif cell.speculative or cell.opted_in:  # the recipe gets the finding, when it is checked
+                reason = f"the cell's recipe cannot be read: {refusal.cause}"
+                self.cannot_tell.append(cannot_tell.RecipeUnreadable(cell.place(), reason))
 
     def _apply_rules(self, subject: object) -> None:
         for rule, result in apply_rules(subject):
@@ -239,6 +233,13 @@ class Inspection:
 
     def _add_invalid(self, refusal: Refusal, tree: Tree) -> None:
         self.hits.append((invalid_config.RULE, Hit.from_refusal(refusal, Place(tree.file))))
+
+
+def _without_recipe(cell: Cell) -> CannotTell:
+    if cell.recipe_name(RECIPE):
+        return cannot_tell.RecipeNotFound(cell.place(RECIPE), "the cell's recipe is not checked in")
+    kind = cannot_tell.AgenticScript if cell.agentic else cannot_tell.FixedLengthScript
+    return kind(cell.place(), "the cell is launched by a script, not from a recipe")
 
 
 def _keys(master_config: Tree) -> list[str]:

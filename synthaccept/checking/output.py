@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from synthaccept.checking.findings import CannotTell, Finding
+from synthaccept.checking.cannot_tell import CannotTell
+from synthaccept.checking.findings import Finding
 from synthaccept.checking.rule import all_rules
 from synthaccept.errors import Place
+from synthaccept.groups import grouped
 from synthaccept.values import counted
 
 MOST_SHOWN = 3
@@ -63,7 +65,7 @@ class Findings(NamedTuple):
             for kind, count in seen.items():
                 if count > MOST_SHOWN:
                     yield f"{kind}: {count - MOST_SHOWN} more; --verbose shows all"
-            yield from self._cannot_tell_by_reason()
+        yield from self._cannot_tell_by_cause()
         yield self.summary()
 
     def as_json(self) -> dict[str, Any]:
@@ -113,16 +115,14 @@ class Findings(NamedTuple):
         yield _printable(f"  {finding.line:>5} | {excerpt}")
         yield f"        | {' ' * (finding.column - 1 - start)}^"
 
-    def _cannot_tell_by_reason(self) -> Iterator[str]:
-        """Yield a line for each reason, with the most common first."""
-        counts: Counter[str] = Counter()
-        first_places: dict[str, Place] = {}
-        for place, reason in self.cannot_tell:
-            counts[reason] += 1
-            first_places.setdefault(reason, place)
-
-        for reason, count in counts.most_common():
-            yield _printable(f"cannot tell ({count}): {reason}; first at {first_places[reason]}")
+    def _cannot_tell_by_cause(self) -> Iterator[str]:
+        """Yield each cause with its first instance and its way out. The most common comes first."""
+        groups = grouped(self.cannot_tell, lambda item: item.cause).values()
+        for items in sorted(groups, key=len, reverse=True):
+            first = items[0]
+            yield f"cannot tell ({len(items):,}): {first.cause}"
+            yield _printable(f"  first at {first.place}: {first.reason}")
+            yield f"  {first.way_out}"
 
 
 def _sarif_message(level: str, text: str, place: Place) -> dict[str, Any]:

@@ -12,7 +12,8 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar
 
-from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
+from synthaccept.checking.cannot_tell import CannotTell
+from synthaccept.checking.findings import Hit, RuleOutput
 
 RULES_PACKAGE = "synthaccept.checking.rules"
 

@@ -1,8 +1,8 @@
-"""The five things that rules look at.
+"""The six things that rules look at.
 
-A recipe or manifest gives a `CheckedVariant`, and a `CheckedWorker` for each of its workers. A master config gives a
-`CheckedKey`, and a `CheckedCell` for each of its cells. Both give a `ForcedWorker` for each worker that will run
-forced, so that the rules about a length serve both.
+A recipe or manifest gives a `CheckedDocument`, a `CheckedVariant` for each of its variants, and a `CheckedWorker` for
+each of their workers. A master config gives a `CheckedKey`, and a `CheckedCell` for each of its cells. Both give a
+`ForcedWorker` for each worker that will run forced, so that the rules about a length serve both.
 """
 
 from __future__ import annotations
@@ -20,9 +20,9 @@ from synthaccept.forcing.length import when_real
 from synthaccept.forcing.request import Request
 from synthaccept.formats.document import Document
 from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
-from synthaccept.formats.inferencex.master import TWIN_SUFFIX, Cell
+from synthaccept.formats.inferencex.master import RECIPE, TWIN_SUFFIX, Cell
 from synthaccept.formats.record import InjectionRecord
-from synthaccept.model import ARGUMENTS, Limit, Speculation, Switch, Variant, Worker
+from synthaccept.model import ARGUMENTS, EVAL_ONLY, Limit, Speculation, Switch, Variant, Worker
 from synthaccept.text.yamltree import Tree
 from synthaccept.values import number
 from synthaccept.workspace.repository import CellRecipe, Repository
@@ -76,12 +76,26 @@ class CheckedVariant(NamedTuple):
     workers: list[CheckedWorker]
 
 
+class CheckedDocument(NamedTuple):
+    document: Document
+    repository: Repository
+
+
 class CheckedCell(NamedTuple):
     """One cell of a master config. A recipe is None if the cell names none, or if it is not checked in."""
 
     cell: Cell
     launched: CellRecipe | None
     evaluation: CellRecipe | None
+    launcher_forces: bool
+    """Its launcher decides by itself: it forces agentic jobs, and strips all others."""
+
+    @property
+    def forces_at_launch(self) -> bool:
+        """Whether its launcher injects a switch."""
+        if self.launcher_forces:
+            return self.cell.agentic and self.cell.speculative and not self.cell.is_on(EVAL_ONLY)
+        return self.cell.opted_in
 
 
 class CheckedKey(NamedTuple):
@@ -103,18 +117,20 @@ class CheckedKey(NamedTuple):
 
 
 class ForcedWorker(NamedTuple):
-    """A worker that verifies drafts and will run forced: by its own switch, or by a master cell that opts in."""
+    """A worker that verifies drafts and will run forced: by its own switch, or at the launch of a master cell."""
 
     checked: CheckedWorker
     siblings: list[CheckedWorker]
     """All workers that the same variant, or the same cell, launches. It is among them."""
     cell: Cell | None
-    """The cell that opts in. None if the worker is forced by its own switch."""
+    """The cell that is forced at launch. None if the worker is forced by its own switch."""
     place: Place
-    """Where the length is written, or else the opt-in."""
+    """Where the length is written, or else the opt-in, or else the name of the recipe."""
     length: Decimal | None
     """None if it is looked up at launch."""
     search: CurveSearch
+    by_launcher: bool = False
+    """The cell's launcher forces it unasked."""
 
     @property
     def draft_length(self) -> int | None:
@@ -157,22 +173,33 @@ def forced_by_switch(workers: list[CheckedWorker], settings: RepositorySettings)
             )
 
 
-def forced_in_cell(cell: Cell, launched: CellRecipe, settings: RepositorySettings) -> Iterator[ForcedWorker]:
+def forced_in_cell(subject: CheckedCell, settings: RepositorySettings) -> Iterator[ForcedWorker]:
     """Yield the workers that run forced when a cell is launched."""
-    if cell.opted_in:
-        yield from _forced_by_opt_in(cell, launched, settings)
-    elif launched.switch_places():  # the cell runs at whatever is written into its recipe
+    launched = subject.launched
+    if launched is None:
+        return
+
+    if subject.forces_at_launch:
+        yield from _forced_at_launch(subject, launched, settings)
+    elif not subject.launcher_forces and launched.switch_places():  # it runs at whatever is written into its recipe
         for variant in launched.variants:
-            workers = checked_workers(launched.recipe, variant.also_called(cell.models))
+            workers = checked_workers(launched.recipe, variant.also_called(subject.cell.models))
             yield from forced_by_switch(workers, settings)
 
 
-def _forced_by_opt_in(cell: Cell, launched: CellRecipe, settings: RepositorySettings) -> Iterator[ForcedWorker]:
-    # `launch.length` would refuse a length below 1, which the rules have more to say about.
-    written_length = cell.launch.text(LENGTH)
-    length = number(written_length)
-    if written_length and length is None:  # al-out-of-range reports this
-        return
+def _forced_at_launch(
+    subject: CheckedCell, launched: CellRecipe, settings: RepositorySettings
+) -> Iterator[ForcedWorker]:
+    cell = subject.cell
+    length = None
+    place = cell.place(RECIPE)
+    if not subject.launcher_forces:
+        # `launch.length` would refuse a length below 1, which the rules have more to say about.
+        written_length = cell.launch.text(LENGTH)
+        length = number(written_length)
+        place = cell.place(LENGTH, OPT_IN)
+        if written_length and length is None:  # al-out-of-range reports this
+            return
 
     workers = []
     for variant in launched.variants:
@@ -180,13 +207,15 @@ def _forced_by_opt_in(cell: Cell, launched: CellRecipe, settings: RepositorySett
 
     request = Request(settings.curves, thinking=cell.launch.thinking or settings.thinking)
     for checked in workers:
-        if checked.verifies_drafts:
+        is_exempt = subject.launcher_forces and checked.injector.must_stay_real(checked.worker)
+        if checked.verifies_drafts and not is_exempt:
             k = checked.draft_length or cell.launch.draft_length
             yield ForcedWorker(
                 checked=checked,
                 siblings=workers,
                 cell=cell,
-                place=cell.place(LENGTH, OPT_IN),
+                place=place,
                 length=length,
                 search=CurveSearch.of(checked.variant, checked.when_real(), request, k, checked.record),
+                by_launcher=subject.launcher_forces,
             )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from synthaccept.engine_api.law import Law
 from synthaccept.errors import Refusal
-from synthaccept.model import Change, Limit, SettingKey, Speculation, Switch, Worker
+from synthaccept.model import Change, Limit, Parallelism, SettingKey, Speculation, Switch, Worker
 from synthaccept.values import number
 
 if TYPE_CHECKING:
@@ -110,12 +110,22 @@ class Injector:
         """Return the reasons why this worker, with its release and settings, may not run at the length."""
         return []
 
+    def must_stay_real(self, worker: Worker) -> bool:
+        """Return whether InferenceX's policy exempts a speculating worker from forcing."""
+        return False
+
     # Sweeping it.
 
     bench_command = ""
     """Its load generator, if that can load any OpenAI-compatible server. The local launcher fills in the fields."""
     quiet_env: Mapping[str, str] = {}
     """The variables that turn its usage statistics off."""
+    always_logs_under_dynamo = False
+    """Its log shows its acceptance whenever Dynamo starts it, whatever `logs_acceptance` says."""
+
+    def parallelism(self, worker: Worker) -> Parallelism | None:
+        """Return how the worker spreads over its GPUs, or None if that is not known for this engine."""
+        return None
 
     def draft(self, worker: Worker, draft_length: int) -> list[Change]:
         """Return the changes that set the draft length of a speculating worker. 0 turns speculation off."""

@@ -240,7 +240,7 @@ def mangled_mapping(speculating: SpeculatingWorker) -> Message | None:
     name = speculating.speculation.key[1]
     if not isinstance(worker.args.get(name), dict):
         return None
-    text = f"{name} is a mapping, which schema-1 srtctl passes on as Python text and not as JSON; put it in quotes"
+    text = f"{name} is a mapping, which srtctl passes on as Python text and not as JSON; put it in quotes"
     return warning(text, worker.locate(("args", name)))
 
 

@@ -12,9 +12,10 @@ from synthaccept.forcing.decision import Decision
 from synthaccept.forcing.outcome import EditedWorker, Outcome
 from synthaccept.forcing.request import Request
 from synthaccept.formats.accounting import refuse_unread
-from synthaccept.formats.inferencex import changelog, master, twin
+from synthaccept.formats.inferencex import changelog, master
 from synthaccept.formats.inferencex.launch import FRAMEWORK, LENGTH, MODEL_PREFIX, OPT_IN
 from synthaccept.formats.inferencex.master import RECIPE, SETTINGS_LIST, TWIN_SUFFIX, Cell
+from synthaccept.formats.inferencex.twin import with_key_copied
 from synthaccept.messages import Message, as_lines, warning
 from synthaccept.model import EVAL_ONLY, RUN_EVAL
 from synthaccept.text import data, yamledit
@@ -32,6 +33,7 @@ PAIR_WORDING: Wording = {
     Remedy.LEAVE_LENGTH_OUT: "leave --al out to use it",
     Remedy.MEND_FRAMEWORK: "mend the key's framework",
 }
+REAL_AGENTIC_TWIN = "InferenceX's policy forbids the twin's real agentic jobs; `pair --no-twin` makes no twin"
 
 
 class _CellLength(NamedTuple):
@@ -49,13 +51,17 @@ def pair(
     al: values.Number | None = None,
     curve: str | None = None,
     pr_link: str = "XXX",
+    twin: bool = True,
     write: bool = True,
 ) -> Outcome:
-    """Force every speculative cell of a key, to `al` or to its reference value, and give the key its baseline."""
+    """Force every speculative cell of a key, to `al` or to its reference value, and give the key its baseline.
+
+    With `twin=False`, the key gets no baseline. One that it already has is still kept in step.
+    """
     path = os.fspath(master_config)
     repository = Repository()
     tree = repository.tree(path)
-    cells = _speculative_cells(tree, key)
+    cells = _speculative_cells(repository, tree, key)
     given_length = None if al is None else values.acceptance_length(al)
 
     wanted = data.copied(tree.data)
@@ -70,15 +76,27 @@ def pair(
         workers += chosen.workers
         messages += chosen.messages
 
-    edited = _rewrite_with_twin(tree, key, wanted, messages)
+    keys = [key]
+    start = tree
+    twin_key = key + TWIN_SUFFIX
+    if twin or twin_key in tree.data:
+        keys.append(twin_key)
+        wanted[twin_key] = master.without_acceptance(wanted[key])
+        if get(tree.data, twin_key) != wanted[twin_key]:
+            start = with_key_copied(tree, key)
+        if any(cell.agentic for cell in cells):
+            messages.append(warning(REAL_AGENTIC_TWIN, tree.locate((key,))))
+
+    edited = _rewrite(start, wanted, messages)
     before = {path: tree.source}
     after = {path: edited.source}
 
     log = _changelog_beside(repository, path)
-    keys = (key, key + TWIN_SUFFIX)
     if log and (edited.source != tree.source or changelog.named(log, keys) != set(keys)):
         forced_to = ", ".join(values.plain(length) for length in sorted(lengths))
-        description = f"Force the acceptance length to {forced_to}, beside a baseline at real acceptance"
+        description = f"Force the acceptance length to {forced_to}"
+        if twin_key in keys:
+            description += ", beside a baseline at real acceptance"
         before[log.file] = log.source
         after[log.file] = changelog.appended(log, keys, description, pr_link)
 
@@ -98,7 +116,7 @@ def _wording(cell: Cell) -> Wording:
     return wording
 
 
-def _speculative_cells(tree: Tree, key: str) -> list[Cell]:
+def _speculative_cells(repository: Repository, tree: Tree, key: str) -> list[Cell]:
     """Return the cells to opt in, or refuse a key that cannot be paired."""
     master.require_key(tree, key)
     place = tree.locate((key,))
@@ -106,6 +124,9 @@ def _speculative_cells(tree: Tree, key: str) -> list[Cell]:
         raise Refusal(f"{key} is a baseline", place, f"pair {key.removesuffix(TWIN_SUFFIX)} instead")
 
     cells = master.cells(tree, key)
+    if any(_launcher_forces(repository, cell) for cell in cells):
+        cause = f"the launcher of {key} forces agentic jobs by itself, and reads no opt-in"
+        raise Refusal(cause, place, f"for both arms, run `synthaccept sweep plan {tree.file}:{key} -o RUN_DIR`")
     if not all(cell.multi_node for cell in cells):
         cause = f"{key} is a single-node key, whose cells take no settings"
         raise Refusal(cause, place, "start the server in its script through `synthaccept exec`")
@@ -116,6 +137,10 @@ def _speculative_cells(tree: Tree, key: str) -> list[Cell]:
     if not speculative:
         raise Refusal(f"no cell of {key} has spec-decoding, so there is nothing to force", place, "choose another key")
     return speculative
+
+
+def _launcher_forces(repository: Repository, cell: Cell) -> bool:
+    return cell.has_recipe_field or repository.launcher_forces(cell, repository.cell_recipe(cell))
 
 
 def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | None, curve: str | None) -> _CellLength:
@@ -200,16 +225,10 @@ def _add_settings(content: Any, cell: Cell, new_settings: list[str]) -> None:
     data.put(content, list_path, [*old_settings[:index], *new_settings, *old_settings[index:]])
 
 
-def _rewrite_with_twin(tree: Tree, key: str, wanted: Any, messages: list[Message]) -> Tree:
-    """Return the master config edited to hold the wanted data and the key's twin. A warning is added to `messages`."""
-    twin_key = key + TWIN_SUFFIX
-    wanted[twin_key] = master.without_acceptance(wanted[key])
-    start = tree
-    if get(tree.data, twin_key) != wanted[twin_key]:
-        start = twin.with_key_copied(tree, key)
-
+def _rewrite(tree: Tree, wanted: Any, messages: list[Message]) -> Tree:
+    """Return the master config edited to hold the wanted data. A warning is added to `messages`."""
     marks: Marks = {}
-    edited = yamledit.rewrite(start, wanted, marks)
+    edited = yamledit.rewrite(tree, wanted, marks)
     if tree.anchors and marks:
         _kind, first_path = next(iter(marks))
         messages.append(warning("this was shared through an anchor, and is now a copy", edited.locate(first_path)))

@@ -21,9 +21,7 @@ from synthaccept.results import job_folder
 from synthaccept.results.result import GpuSplit
 from synthaccept.runs.folder import RunFolder
 from synthaccept.runs.stored import BASELINE, DONE, SYNTHETIC, Job, JobState
-from synthaccept.runs.templates import Template, concurrencies, stripped_template
-from synthaccept.text.data import get
-from synthaccept.values import whole
+from synthaccept.runs.templates import Template, load_of, stripped_template
 
 
 class JobDescription(NamedTuple):
@@ -100,7 +98,7 @@ def describe_job_folder(folder: Path, arm: Arm) -> JobDescription:
         _set_acceptance(prototype, worker)
     _set_outcome(prototype, folder)
 
-    expected = concurrencies(template) or job_folder.agentic_concurrencies(folder)
+    expected = load_of(template, env={}).concurrencies or job_folder.agentic_concurrencies(folder)
     return JobDescription(folder, prototype, gpus or arm.gpus, expected)
 
 
@@ -115,8 +113,9 @@ def _set_workload(prototype: Point, template: Template) -> None:
     """Take the sequence lengths from the recipe, and the model too unless the user has named it."""
     if not prototype.model and template.variant.models:
         prototype.model = checkpoint_name(template.variant.models[0])
-    prototype.isl = whole(get(template.content, "benchmark", "isl"))
-    prototype.osl = whole(get(template.content, "benchmark", "osl"))
+    load = load_of(template, env={})
+    prototype.isl = load.isl
+    prototype.osl = load.osl
 
 
 def _set_acceptance(prototype: Point, worker: Worker) -> None:

@@ -90,8 +90,24 @@ def _set_deployment(point: Point, result: Result, given_gpus: GpuSplit | None) -
     point.gpus = deployment.gpus or point.gpus
     point.tput_per_gpu, point.output_tput_per_gpu, point.input_tput_per_gpu = deployment.per_gpu
 
-    if point.is_of_a_job and result.deployment and given_gpus and deployment.gpus not in (None, given_gpus.total):
-        point.cautions += (f"its row divides by {deployment.gpus} GPUs, although its recipe has {given_gpus.total}",)
+    if point.is_of_a_job and given_gpus and deployment.gpus and deployment.gpus != given_gpus.total:
+        _reconcile_gpus(point, result, deployment.gpus, given_gpus.total)
+
+
+def _reconcile_gpus(point: Point, result: Result, in_result: int, in_recipe: int) -> None:
+    """Settle a result that counts other GPUs than its job's workers use.
+
+    An agentic row has its count from the master config's labels, and divides every rate by it, so it can be corrected.
+    """
+    if not result.is_agentic:
+        point.cautions += (f"its result divides by {in_result} GPUs, although its recipe's workers use {in_recipe}",)
+        return
+
+    point.cautions += (f"its row counts {in_result} GPUs; its figures here are for the {in_recipe} of its recipe",)
+    point.gpus = in_recipe
+    rates = (point.tput_per_gpu, point.output_tput_per_gpu, point.input_tput_per_gpu)
+    corrected = [rate and rate * in_result / in_recipe for rate in rates]
+    point.tput_per_gpu, point.output_tput_per_gpu, point.input_tput_per_gpu = corrected
 
 
 def _divided_among_gpus(result: Result, given_gpus: GpuSplit | None, arm: str) -> Deployment:

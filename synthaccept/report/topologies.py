@@ -10,6 +10,7 @@ from typing import Any
 
 from synthaccept.engine_api.registry import speculation
 from synthaccept.errors import Refusal
+from synthaccept.formats.inferencex.benchmark import LOAD_VARIABLES
 from synthaccept.groups import distinct, grouped
 from synthaccept.report.point import JobRecipe, Point
 from synthaccept.runs.templates import Template, digest, with_draft_length
@@ -17,10 +18,7 @@ from synthaccept.text.data import mapping_at
 
 FINGERPRINT_DIGITS = 6
 
-LOAD_VARIABLES = ("CONC", "CONC_LIST", "RESULT_FILENAME")
-"""InferenceX runs one agentic job for each concurrency, and these tell such jobs apart."""
-
-SWEEP_SUFFIX = re.compile(r"(-k\d+)?-(al[\d.]+|nosynthetic|off)(-r\d+)?-[0-9a-f]{10}$")
+SWEEP_SUFFIX = re.compile(r"(-k\d+)?-(al[\d.]+|nosynthetic|off)(-c\d+)?(-r\d+)?-[0-9a-f]{10}$")
 """What `sweep plan` adds to a recipe's name."""
 
 ARM_SUFFIX = re.compile(r"([-_](k\d+|mtp\d*|al[\d.]+|(no)?synthetic|forced|real|baseline|off))+$")

@@ -22,6 +22,9 @@ CLOSING_LINE = re.compile(rb"Sweep (?:completed successfully|failed \(exit code:
 LOG_TAIL_BYTES = 4096
 """How much of the end of a job's log is searched for the closing line."""
 
+RESULT_GLOBS = ("agentic/**/profile_export_aiperf.json", "*_conc*.json", "result*.json", "*/result*.json")
+"""Where a job's results lie among its logs. Power telemetry keeps files of the same names, a level deeper."""
+
 DEEPEST_FILE = 3
 """How many levels below a job's folder its files can lie, as in `logs/<benchmark>/<result>.json`."""
 
@@ -83,6 +86,13 @@ def generating_worker(recipe: Recipe) -> Worker | None:
         if worker.generates:
             return worker
     return None
+
+
+def result_files(folder: Path) -> list[Path]:
+    paths: list[Path] = []
+    for pattern in RESULT_GLOBS:
+        paths += sorted(logs(folder).glob(pattern))
+    return list(dict.fromkeys(paths))
 
 
 def agentic_concurrencies(folder: Path) -> list[int]:

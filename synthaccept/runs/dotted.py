@@ -19,8 +19,8 @@ def with_values(content: dict[str, Any], values: Mapping[str, Any]) -> dict[str,
         path = _path(result, dotted)
         if value is None:
             data.drop(result, path)
-        elif is_variable(dotted) and not isinstance(value, str):
-            data.put(result, path, flow(value))
+        elif is_variable(dotted):
+            data.put(result, path, as_variable(value))
         else:
             data.put(result, path, value)
     return result
@@ -30,6 +30,12 @@ def is_variable(dotted: str) -> bool:
     """Return whether a path names an environment variable, whose value must be a string."""
     parent, _, _name = dotted.rpartition(".")
     return parent.endswith(("env", "environment"))
+
+
+def as_variable(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return flow(value)
 
 
 def _path(content: dict[str, Any], dotted: str) -> DataPath:

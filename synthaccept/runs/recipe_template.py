@@ -7,16 +7,15 @@ from typing import Any
 
 import yaml
 
-from synthaccept.engine_api.registry import injector_of
 from synthaccept.errors import Place
 from synthaccept.formats import record
 from synthaccept.formats.document import Changes, Records
-from synthaccept.formats.srtslurm import edits, resolved, resources
+from synthaccept.formats.srtslurm import edits, resolved, resources, scraping
 from synthaccept.formats.srtslurm.resolved import RecipeData
 from synthaccept.model import Variant, Worker
 from synthaccept.runs import dotted
 from synthaccept.text import data
-from synthaccept.text.data import DataPath, get
+from synthaccept.text.data import DataPath
 
 NO_LINE_WRAPPING = 1 << 20
 
@@ -48,36 +47,24 @@ class RecipeTemplate:
         content = edits.applied(self.content, edits.by_path(self.content, changes))
         return type(self)(content, self._locate, records)
 
+    def with_content(self, content: RecipeData) -> RecipeTemplate:
+        return type(self)(content, self._locate, self.records)
+
     def with_values(self, values: Mapping[str, Any]) -> RecipeTemplate:
         """Return this template with values set by their dotted paths."""
-        return type(self)(dotted.with_values(self.content, values), self._locate, self.records)
+        return self.with_content(dotted.with_values(self.content, values))
 
     def scraped(self) -> RecipeTemplate:
-        return self.with_values({"observability.scrape_metrics": True})  # `enabled` would turn on debug logs too
+        return self.with_values(scraping.values_that_scrape(self.content))
 
     def evidence_advice(self, worker: Worker) -> str | None:
-        injector = injector_of(worker)
-        if injector.logs_acceptance(worker):
-            return None
-
-        by_hand = f"by hand, {injector.evidence_advice}"
-        observability = data.mapping_at(self.content, "observability")
-        if not observability.get("enabled") and not observability.get("scrape_metrics"):
-            return f"plan with `--set metrics=true` (not on srt-slurm v1.0.31); {by_hand}"
-
-        # srtctl v1.0.68 scrapes /metrics: of each worker's leader under Dynamo, and otherwise of the frontend alone.
-        frontend = get(self.content, "frontend", "type") or "dynamo"
-        if frontend != "dynamo":
-            return f"srtctl scrapes only the frontend; {by_hand}"
-        if injector.metrics_path == "/metrics" or get(self.content, "backend", "publish_events_and_metrics"):
-            return None
-        return by_hand
+        return scraping.evidence_advice(self.content, worker)
 
     def meaning(self) -> Any:
         return data.without_empties(self.content)
 
     def gpus(self) -> tuple[int, int] | None:
-        return resources.gpus(self.content)
+        return resources.gpus(self.content, self.variant.workers)
 
     def text(self, job_name: str) -> str:
         text = yaml.dump(self.content | {"name": job_name}, Dumper=_Dumper, sort_keys=False, width=NO_LINE_WRAPPING)

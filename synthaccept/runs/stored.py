@@ -78,6 +78,8 @@ class Job(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The name of its recipe, or of its command, in its own folder. This chooses its launcher."""
     checksum: str | None = None
     """Of that file, as it was planned."""
+    env: dict[str, str] = {}
+    """The variables that it is submitted with, beside those of the shell."""
 
     @property
     def gpus(self) -> int | None:
@@ -86,7 +88,7 @@ class Job(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.prefill_gpus + (self.decode_gpus or 0)
 
     def as_json(self) -> dict[str, Any]:
-        return {
+        stored: dict[str, Any] = {
             "name": self.name,
             "arm": self.arm,
             "acceptance_length": self.acceptance_length,
@@ -106,6 +108,9 @@ class Job(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             "file": self.file,
             "checksum": self.checksum,
         }
+        if self.env:  # so that the first release, which knows no `env`, still opens a job that has none
+            stored["env"] = self.env
+        return stored
 
 
 class SavedVerdict(TypedDict):

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import functools
 import json
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 from synthaccept.engine_api.registry import SpeculatingWorker, injector_of, speculating_workers, verifying_workers
 from synthaccept.errors import Refusal
 from synthaccept.forcing.decision import Decision
 from synthaccept.formats.document import AnyEditable, Editable
+from synthaccept.formats.inferencex import benchmark
+from synthaccept.formats.inferencex.benchmark import Load
 from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.model import Variant, Worker
 from synthaccept.runs.folder import checksum
 from synthaccept.runs.recipe_template import RecipeTemplate
-from synthaccept.text.data import get
+from synthaccept.text.data import get, mapping_at
 from synthaccept.values import whole
 
 
@@ -67,6 +70,10 @@ def leader(template: Template) -> SpeculatingWorker | None:
     return next(iter(verifying_workers(template.variant)), None)
 
 
+def generating_workers(template: Template) -> list[Worker]:
+    return [worker for worker in template.variant.workers if worker.generates]
+
+
 def with_draft_length(template: Template, k: int) -> Template:
     """Return a speculating template with another draft length. 0 turns speculation off."""
     old_leader = leader(template)
@@ -93,11 +100,20 @@ def draft_length_of(template: Template) -> int | None:
     return speculating.draft_length
 
 
-def concurrencies(template: Template) -> list[int]:
-    """Return the concurrencies that leave a result file each. srtctl's other benchmarks keep results in other forms."""
-    if get(template.content, "benchmark", "type") not in (None, "sa-bench"):
-        return []
+def load_of(template: Template, env: Mapping[str, str]) -> Load:
+    """Return what a job that is submitted with these variables sends. Each of the concurrencies leaves a result."""
+    from_variables = benchmark.load_of(template.content, env)
+    if from_variables:
+        return from_variables
 
+    settings = mapping_at(template.content, "benchmark")
+    concurrencies = []
+    if settings.get("type") in (None, "sa-bench"):  # srtctl's other benchmarks keep their results in other forms
+        concurrencies = listed_concurrencies(template)
+    return Load(concurrencies, whole(settings.get("isl")), whole(settings.get("osl")))
+
+
+def listed_concurrencies(template: Template) -> list[int]:
     listed = get(template.content, "benchmark", "concurrencies")
     if not isinstance(listed, list):
         listed = str(listed).split("x")  # such as 4x8x16

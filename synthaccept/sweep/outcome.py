@@ -31,6 +31,8 @@ class JobWatch:
 
     def look(self) -> Verdict:
         running_requests = max(self._job.concurrencies, default=UNSTATED_CONCURRENCY)
+        if self._job.osl is None:  # an agentic job's concurrency counts sessions, and one may send several requests
+            running_requests = max(running_requests, UNSTATED_CONCURRENCY)
         return _verdict(self._job, self._folder.readings(), running_requests)
 
 
@@ -77,9 +79,7 @@ def _shortfalls(job: Job, output: Path) -> list[str]:
     if not job.concurrencies:
         return []
 
-    # Power telemetry keeps files of the same names, a level deeper than these.
-    logs = job_folder.logs(output)
-    paths = [*logs.glob("result*.json"), *logs.glob("*/result*.json")]
+    paths = job_folder.result_files(output)
     if not paths:
         raise Refusal("it ended without a result file", Place(str(output)))
 

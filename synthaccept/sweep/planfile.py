@@ -17,6 +17,7 @@ from synthaccept.formats.inferencex import master
 from synthaccept.messages import Message
 from synthaccept.runs import dotted
 from synthaccept.schemas import validation
+from synthaccept.sweep import cells, environment
 from synthaccept.sweep.sources import JobSource, SourceReader, refuse_switch_in_plan
 from synthaccept.text.data import get, list_at, mapping_at
 from synthaccept.text.yamlspelling import flow
@@ -36,6 +37,8 @@ SETTABLE_KEYS = (
     "srtctl_args",
 )
 """The keys of a plan that `--set` reaches. Any other name is a path in each job, as `model.path` is."""
+ENV_PREFIX = "env."
+"""`--set env.NAME=VALUE` reaches the plan's `env`."""
 TIME_LIMIT = r"\d+(:\d+)+"
 """YAML 1.1 reads a time limit such as 4:00:00 as a number in base 60."""
 
@@ -67,8 +70,14 @@ def read(target: str, overrides: Mapping[str, Any]) -> Plan:
         if name not in SETTABLE_KEYS:
             job_values[name] = value
 
+    env = _plan_env(repository.tree(path), content)
+    for name in [name for name in job_values if str(name).startswith(ENV_PREFIX)]:
+        env[name.removeprefix(ENV_PREFIX)] = job_values.pop(name)
+    exported = {name: dotted.as_variable(value) for name, value in env.items() if value is not None}
+
     refuse_switch_in_plan([job_values, content.get("srtctl_args")], path)
-    reader = SourceReader(repository, request, job_values)
+    environment.refuse_unless_exportable(exported, Place(path))
+    reader = SourceReader(repository, request, job_values, exported)
     try:
         _read_sources(reader, path, content, job_values)
         lengths = _acceptance_lengths(content)
@@ -115,6 +124,8 @@ def _plan_content(repository: Repository, path: str, selector: str | None) -> di
 
 def _with_overrides(content: dict[str, Any], overrides: Mapping[str, Any], path: str) -> dict[str, Any]:
     """Return the plan with each `--set` that names a key of a plan, and not of a recipe. A near miss is refused."""
+    if "env" in overrides:
+        raise Refusal("--set takes one variable of env at a time", way_out="write --set env.NAME=VALUE")
     for name in overrides:
         if name not in SETTABLE_KEYS and "." not in name:
             close = difflib.get_close_matches(name, SETTABLE_KEYS, n=1, cutoff=0.85)
@@ -152,13 +163,24 @@ def _request(repository: Repository, path: str, content: dict[str, Any]) -> Requ
     return Request(curves, model=content.get("model"), thinking=thinking, force=force, curve=content.get("curve"))
 
 
+def _plan_env(tree: Tree, content: dict[str, Any]) -> dict[str, Any]:
+    """Return a plan's `env`. What YAML reads as a number or a truth value, such as `0.10` or `on`, stays as typed."""
+    env = {}
+    for name, value in mapping_at(content, "env").items():
+        entry = tree.find(("env", name))
+        if entry and not isinstance(value, str | None):
+            value = entry.value.value
+        env[str(name)] = value
+    return env
+
+
 def _read_sources(reader: SourceReader, path: str, content: dict[str, Any], job_values: Mapping[str, Any]) -> None:
     if "server" in content:
         local_job = dotted.with_values({"server": content["server"], "benchmark": content["benchmark"]}, job_values)
         _validate_after_set(local_job, path)
         reader.add_server(content.get("name", "server"), local_job)
     elif "master" in content:
-        reader.add_master_key(_beside(path, content["master"]))
+        cells.add_master_key(reader, _beside(path, content["master"]))
     else:
         for name in content["recipes"]:
             reader.add_recipe(_beside(path, name))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import os
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -12,19 +12,19 @@ from synthaccept.errors import Advice, Impossible, Place, Refusal, Remedy, Wordi
 from synthaccept.forcing.command import check_switch_arrives
 from synthaccept.forcing.decision import Decision
 from synthaccept.formats.document import MAX_VARIANTS
+from synthaccept.formats.inferencex import benchmark
 from synthaccept.formats.srtslurm.resolved import misplaced
 from synthaccept.messages import Message, OffReference, warning
 from synthaccept.model import ARGUMENTS, Worker
 from synthaccept.runs import templates
-from synthaccept.runs.folder import PlannedJob, RunFolder, checksum
+from synthaccept.runs.folder import PlannedJob, RunFolder
 from synthaccept.runs.server_template import ServerTemplate
-from synthaccept.runs.stored import BASELINE, OFF, SYNTHETIC, ArmKind, Job
+from synthaccept.runs.stored import SYNTHETIC, Job
 from synthaccept.runs.templates import Template
-from synthaccept.sweep import planfile
+from synthaccept.sweep import labels, planfile, prerequisites
 from synthaccept.sweep.planfile import Plan
 from synthaccept.sweep.sources import JobSource
 from synthaccept.text import data
-from synthaccept.values import plain, whole
 
 PLAN_WORDING: Wording = {
     Remedy.NAME_MODEL: "name the model with the plan's model",
@@ -36,7 +36,6 @@ PLAN_WORDING: Wording = {
     Remedy.FORCE: "pass --set force=true",
 }
 MOST_REASONS_SHOWN = 10
-LONGEST_NAME_STEM = 100
 
 
 class Planned(NamedTuple):
@@ -74,7 +73,8 @@ class _Planner:
         self.jobs: dict[str, PlannedJob] = {}
         self.skipped = list(plan.skipped)
         self.messages = list(plan.messages)
-        self._digests_by_name: dict[str, list[str]] = {}
+        self._topologies_by_name: dict[str, list[str]] = {}
+        self._sources_seen: set[str] = set()
 
     def add_source(self, source: JobSource) -> None:
         leader = templates.leader(source.template)
@@ -84,11 +84,16 @@ class _Planner:
             return
 
         topology = self._topology_name(source)
+        self._warn_if_repeated(source)
         _refuse_faults(source, leader.worker)
         template = self._with_metrics(source.template)
         advice = template.evidence_advice(leader.worker)
         if advice:
             self.messages.append(warning(f"{topology}: the job may give verify no evidence; {advice}"))
+
+        lacking = prerequisites.lacking(template.content, {**os.environ, **source.env})
+        if lacking:
+            self.messages.append(warning(f"{lacking.cause}; {lacking.way_out}"))
 
         for k in self.plan.draft_lengths:
             real = template if k is None else templates.with_draft_length(template, k)
@@ -108,15 +113,20 @@ class _Planner:
         Recipes are often copied with their name, and the report must not match points across them.
         """
         name = source.template.name
-        digest = templates.digest(source.template.content)
-        namesakes = self._digests_by_name.setdefault(name, [])
+        recipe = benchmark.without_load(source.template.content)
+        digest = templates.digest([recipe, benchmark.without_load_variables(source.env)])
+        namesakes = self._topologies_by_name.setdefault(name, [])
         if digest not in namesakes:
             namesakes.append(digest)
-        elif source.cell_place:
-            self.messages.append(warning("an earlier cell has the same recipe, and shares its jobs", source.cell_place))
 
         number = namesakes.index(digest) + 1
         return name if number == 1 else f"{name}-{number}"
+
+    def _warn_if_repeated(self, source: JobSource) -> None:
+        digest = templates.digest([source.template.content, source.env])
+        if digest in self._sources_seen and source.cell_place:
+            self.messages.append(warning("an earlier cell has the same recipe, and shares its jobs", source.cell_place))
+        self._sources_seen.add(digest)
 
     def _with_metrics(self, template: Template) -> Template:
         """Return the template with its metrics served and scraped, if the plan or the local launcher wants them."""
@@ -124,7 +134,7 @@ class _Planner:
             return template
 
         changes = {}
-        for worker in _generating_workers(template):
+        for worker in templates.generating_workers(template):
             changes[worker.name] = injector_of(worker).expose_metrics(worker)
         return template.edited(changes, template.records).scraped()
 
@@ -144,8 +154,13 @@ class _Planner:
         if templates.draft_length_of(real) is not None:  # the plan may have moved it away from the cell's
             request = request._replace(draft_length=None)
 
+        leader = templates.leader(real)
+        is_exempt = leader is not None and injector_of(leader.worker).must_stay_real(leader.worker)
+        if is_exempt and source.cell_place and not request.force:
+            raise Impossible("it verifies adaptively, which InferenceX's policy leaves at real acceptance")
+
         decision = Decision(real)
-        decision.force(real.variant.also_called(source.models), request)
+        decision.force(real.variant._replace(models=source.models), request)
         forced = decision.apply()
         if isinstance(forced, ServerTemplate):
             self.messages += check_switch_arrives(forced.command, request)
@@ -164,78 +179,8 @@ class _Planner:
     def _add_jobs(self, source: JobSource, topology: str, template: Template) -> None:
         """Add a job for each repeat of a template. A job that an earlier source gave is not added again."""
         for repeat in range(1, self.plan.repeats + 1):
-            planned = _planned_job(source, topology, template, repeat, self.plan.srtctl_args)
+            planned = labels.planned_job(source, topology, template, repeat, self.plan.srtctl_args)
             self.jobs.setdefault(planned.job.name, planned)
-
-
-def _planned_job(
-    source: JobSource, topology: str, template: Template, repeat: int, srtctl_args: list[str]
-) -> PlannedJob:
-    arm: ArmKind = OFF
-    k: int | None = 0
-    drafting = {}
-    length = length_source = None
-
-    leader = templates.leader(template)
-    if leader:
-        arm = BASELINE
-        k = leader.draft_length
-        drafting = leader.speculation.drafting.traits()
-        record = template.records.get(leader.worker.name)
-        if record:
-            arm = SYNTHETIC
-            length = record.length
-            length_source = record.source
-
-    name = _job_name(template, arm, k, length, repeat, srtctl_args)
-    text = template.text(name)
-    prefill_gpus, decode_gpus = template.gpus() or (None, None)
-    models = [source.request.model, *template.variant.models, *source.models]
-    job = Job(
-        name=name,
-        arm=arm,
-        acceptance_length=length,
-        source=length_source,
-        draft_length=k,
-        repeat=repeat,
-        topology=topology,
-        prefill_gpus=prefill_gpus,
-        decode_gpus=decode_gpus,
-        model=next((model for model in models if model), None),
-        engine=_generating_workers(source.template)[0].engine,
-        drafting=drafting,
-        thinking=source.request.thinking,
-        isl=whole(data.get(template.content, "benchmark", "isl")),
-        osl=whole(data.get(template.content, "benchmark", "osl")),
-        concurrencies=templates.concurrencies(template),
-        file=template.file_name,
-        checksum=checksum(text),
-    )
-    return PlannedJob(job, text)
-
-
-def _job_name(
-    template: Template, arm: ArmKind, k: int | None, length: float | None, repeat: int, srtctl_args: list[str]
-) -> str:
-    """Return a name such as `low-latency-k2-al2.27-r2-60daadc883`.
-
-    A job is known by its name. One that gets a new name is retired in users' run folders, and is run again.
-    """
-    stem = re.sub(r"[^\w.-]+", "-", template.name, flags=re.ASCII).strip(".-")
-    parts = [stem[:LONGEST_NAME_STEM] or "job"]
-    if k:
-        parts.append(f"k{k}")
-    if length is None:
-        parts.append(arm)
-    else:
-        parts.append(f"al{plain(Decimal(str(length)))}")
-    if repeat > 1:
-        parts.append(f"r{repeat}")
-
-    identity: list[object] = [template.content, repeat]
-    if srtctl_args:  # such as a set-up script, which changes what runs
-        identity.append(srtctl_args)
-    return "-".join([*parts, templates.digest(identity)])
 
 
 def _refuse_too_many(plan: Plan) -> None:
@@ -260,7 +205,3 @@ def _refuse_faults(source: JobSource, leader: Worker) -> None:
     block = next(misplaced(source.template.content), None)
     if block and not source.request.force:
         raise Refusal(block.cause, leader.locate(ARGUMENTS), Advice("mend the name", Remedy.FORCE))
-
-
-def _generating_workers(template: Template) -> list[Worker]:
-    return [worker for worker in template.variant.workers if worker.generates]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from synthaccept import files
@@ -14,13 +14,15 @@ from synthaccept.engine_api.registry import switch_of
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import detection
 from synthaccept.formats.document import Document
-from synthaccept.formats.inferencex import master
-from synthaccept.formats.inferencex.master import Cell, RecipeTarget
+from synthaccept.formats.inferencex import fragment, host_memory, master, recipes, single_node
+from synthaccept.formats.inferencex.master import Cell
+from synthaccept.formats.inferencex.recipes import RecipeTarget
+from synthaccept.formats.srtslurm import resolved
 from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.model import Variant
 from synthaccept.text.yamltree import Tree
 from synthaccept.workspace import settings
-from synthaccept.workspace.settings import RepositorySettings
+from synthaccept.workspace.settings import AGENTIC_POLICY, RepositorySettings
 
 MASTER_FOLDERS = ("", "configs", ".github/configs")
 """Where master configs are looked for, below each folder that holds a recipe or lies above one."""
@@ -33,6 +35,8 @@ class CellRecipe(NamedTuple):
     variants: list[Variant]
     ignored_selector: str | None = None
     """A selector on a recipe without variants, which srtctl passes over with a warning."""
+    by_concurrency: Mapping[int, Variant] = {}
+    """The variant for each concurrency, if the cell is a single-node one."""
 
     def switch_places(self) -> list[Place]:
         """Return where a generating worker's switch is written into the recipe."""
@@ -49,6 +53,7 @@ class Repository:
     def __init__(self, reference: References | None = None) -> None:
         """`reference` names curves to use in place of those that any settings file names."""
         self.real_path = functools.cache(os.path.realpath)
+        self._is_current_master = functools.cache(_is_current_master)
         self._reference = reference
         self._trees: dict[str, Tree] = {}
         self._documents: dict[Tree, Document | None] = {}
@@ -79,33 +84,67 @@ class Repository:
             self._settings_by_file[file] = settings.load(file, self._reference)
         return self._settings_by_file[file]
 
-    def recipe_target(self, cell: Cell, setting_name: str) -> RecipeTarget | None:
-        """Return the file that one of a cell's settings names, without reading it. None if there is no such file."""
-        setting = cell.setting(setting_name)
-        if setting is None:
-            return None
-        return master.find_recipe(cell.tree.file, setting.value, self.settings(cell.tree.file).recipe_folders)
+    def recipe_target(self, cell: Cell, kind: str) -> RecipeTarget | None:
+        """Return the file of a cell's RECIPE or EVAL_RECIPE, without reading it. None if there is no such file."""
+        return recipes.find(cell, kind, self.settings(cell.tree.file).recipe_folders)
 
-    def cell_recipe(self, cell: Cell, setting_name: str = master.RECIPE) -> CellRecipe | None:
-        """Return the recipe that one of a cell's settings names, or None if it is not in the repository."""
-        target = self.recipe_target(cell, setting_name)
+    def cell_recipe(self, cell: Cell, kind: str = master.RECIPE) -> CellRecipe | None:
+        """Return a cell's RECIPE or EVAL_RECIPE, or None if it is not in the repository."""
+        target = self.recipe_target(cell, kind)
         if target is None:
             return None
 
         recipe = self.document(target.file)
         if not isinstance(recipe, Recipe):
-            raise Refusal(f"{target.file} is not a recipe", cell.place(setting_name), f"mend {setting_name}")
+            raise Refusal(f"{target.file} is not a recipe", cell.place(kind), "mend its name")
+        if cell.has_recipe_field:
+            return self._one_variant_for_each_job(cell, kind, recipe, target.selector)
+
         if not recipe.has_overrides:
             return CellRecipe(recipe, recipe.variants, ignored_selector=target.selector)
+        return CellRecipe(recipe, _selected(cell, kind, recipe, target.selector))
 
-        try:
-            return CellRecipe(recipe, recipe.launched(target.selector))
-        except Refusal as refusal:  # the selector is at fault, and that stands in the cell
-            raise Refusal(refusal.cause, cell.place(setting_name), refusal.advice) from refusal
+    def _one_variant_for_each_job(self, cell: Cell, kind: str, recipe: Recipe, selector: str | None) -> CellRecipe:
+        """Choose among a recipe's variants as the current launcher does."""
+        variants = [fragment.as_launched(variant, cell) for variant in _selected(cell, kind, recipe, selector)]
+        if cell.scenario not in (master.AGENTIC, master.FIXED_LENGTH):
+            return CellRecipe(recipe, variants)
 
-    def unread_masters_near(self, recipes: Iterable[str]) -> Iterator[Tree]:
+        if not cell.multi_node:
+            by_concurrency = single_node.variants_by_concurrency(cell, recipe, variants, self.host_memory_gb(cell))
+            chosen = {variant.name: variant for variant in by_concurrency.values()}
+            return CellRecipe(recipe, list(chosen.values()), by_concurrency=by_concurrency)
+
+        if len(variants) != 1:
+            cause = f"{cell.recipe_name(kind)} has {len(variants)} variants, and a multi-node cell launches one"
+            raise Refusal(cause, cell.place(kind), f"add a selector, such as :{variants[0].name}")
+        return CellRecipe(recipe, variants)
+
+    def host_memory_gb(self, cell: Cell) -> int | None:
+        """Return the host memory that a cell's jobs may offload to, or None if the repository does not say."""
+        path = os.path.join(os.path.dirname(cell.tree.file), host_memory.RUNNERS_FILE)
+        runners = self.tree(path).data if os.path.isfile(path) else {}
+        return host_memory.allowance_gb(cell, runners)
+
+    def launcher_forces(self, cell: Cell, launched: CellRecipe | None) -> bool:
+        """Return whether a cell's launcher decides by itself: it forces agentic jobs, and strips all others."""
+        if cell.has_recipe_field or self.settings(cell.tree.file).policy == AGENTIC_POLICY:
+            return True
+
+        # For some weeks, only the single-node cells had `srt-recipe`. The others had CONFIG_FILE, and schema 2.
+        if launched is None or cell.opted_in or not self._is_current_master(cell.tree.file):
+            return False
+        return resolved.schema(launched.recipe.complete(launched.variants[0])) == 2
+
+    def launcher_forces_near(self, recipe: str) -> bool:
+        """Return whether a recipe lies in a repository whose launcher decides by itself."""
+        if self.settings(recipe).policy == AGENTIC_POLICY:
+            return True
+        return any(self._is_current_master(path) for path in _yaml_files_near([recipe]))
+
+    def unread_masters_near(self, recipe_files: Iterable[str]) -> Iterator[Tree]:
         """Yield the master configs that may name some recipes, and that have not been read yet."""
-        for path in _yaml_files_near(recipes):
+        for path in _yaml_files_near(recipe_files):
             if self.real_path(path) in self._trees or not os.path.isfile(path):
                 continue
             try:
@@ -118,9 +157,26 @@ class Repository:
                 yield tree
 
 
-def _yaml_files_near(recipes: Iterable[str]) -> Iterator[str]:
+def _selected(cell: Cell, kind: str, recipe: Recipe, selector: str | None) -> list[Variant]:
+    try:
+        return recipe.launched(selector)
+    except Refusal as refusal:  # the selector is at fault, and that stands in the cell
+        raise Refusal(refusal.cause, cell.place(kind), refusal.advice) from refusal
+
+
+def _is_current_master(path: str) -> bool:
+    try:
+        if master.RECIPE_FIELDS[master.RECIPE] not in files.read(path):  # which saves parsing it
+            return False
+        content = Tree(files.read(path), path).data
+    except Refusal:  # nobody asked about this file
+        return False
+    return master.is_master(content) and master.has_recipe_fields(content)
+
+
+def _yaml_files_near(recipe_files: Iterable[str]) -> Iterator[str]:
     folders: set[str] = set()
-    for recipe_folder in {os.path.dirname(recipe) for recipe in recipes}:
+    for recipe_folder in {os.path.dirname(recipe) for recipe in recipe_files}:
         for parent in files.upward(recipe_folder):
             folders.update(os.path.join(parent, name) for name in MASTER_FOLDERS)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
+from synthaccept.checking.cannot_tell import NoReferenceValue
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import ForcedWorker
 from synthaccept.checking.wrong_length import range_problem, wrong_length
@@ -11,6 +12,7 @@ from synthaccept.curves.curve import may_be_a_model
 from synthaccept.errors import Refusal
 from synthaccept.formats.inferencex.launch import LENGTH
 from synthaccept.values import plain
+from synthaccept.workspace.settings import SETTINGS_FILE
 
 RULE = Rule(
     number=2,
@@ -28,7 +30,7 @@ def written_length(forced: ForcedWorker) -> RuleOutput:
         references = forced.reference_values()
     except Refusal as refusal:
         if not forced.checked.variant.is_base:  # a `base` may leave the draft length to its overrides
-            yield CannotTell(forced.place, refusal.cause)
+            yield NoReferenceValue(forced.place, refusal.cause)
         return
 
     if not any(reference.length == forced.length for reference in references):
@@ -38,12 +40,13 @@ def written_length(forced: ForcedWorker) -> RuleOutput:
     try:
         curve = selection.choose(references, forced.length).curve
     except Refusal as refusal:  # it is the value of one draft head, but the file does not say which head it has
-        yield CannotTell(forced.place, refusal.cause)
+        yield NoReferenceValue(forced.place, refusal.cause)
         return
 
     for name in forced.search.unlisted_names(curve):
         if may_be_a_model(name):
-            yield CannotTell(forced.place, f"the value is that of {curve.name}, but the model is also called {name}")
+            reason = f"the value is that of {curve.name}, but the model is also called {name}"
+            yield NoReferenceValue(forced.place, reason)
 
 
 @RULE.on(ForcedWorker)
@@ -55,4 +58,7 @@ def look_up_at_launch(forced: ForcedWorker) -> RuleOutput:
         if forced.cell and forced.cell.launch.model:  # the hook looks up this name alone
             selection.for_models(forced.search.request.curves, [forced.cell.launch.model])
     except Refusal as refusal:
-        yield Hit(forced.place, f"the look-up at launch will be refused: {refusal.cause}; set {LENGTH}")
+        way_out = f"set {LENGTH}"
+        if forced.by_launcher:  # which takes no length
+            way_out = f"use a draft length that was measured, or give the curve with `reference` in {SETTINGS_FILE}"
+        yield Hit(forced.place, f"the look-up at launch will be refused: {refusal.cause}; {way_out}")

@@ -27,7 +27,7 @@ def accuracy_benchmark(forced: ForcedWorker) -> RuleOutput:
 
 @RULE.on(CheckedCell)
 def forced_evaluation_recipe(checked: CheckedCell) -> RuleOutput:
-    if checked.evaluation:
+    if checked.evaluation and not checked.launcher_forces:  # such a launcher strips an evaluation's recipe
         named_at = checked.cell.place(EVAL_RECIPE)
         for place in checked.evaluation.switch_places():
             yield Hit(place, f"{named_at} evaluates with this recipe, and {INVALID}; strip it")
@@ -38,5 +38,6 @@ def evaluation_on_the_same_server(checked: CheckedCell) -> RuleOutput:
     cell = checked.cell
     if not cell.is_on(RUN_EVAL):
         return
-    if cell.opted_in or cell.engine_switches or (checked.launched and checked.launched.switch_places()):
+    has_a_switch = cell.engine_switches or (checked.launched and checked.launched.switch_places())
+    if checked.forces_at_launch or (has_a_switch and not checked.launcher_forces):
         yield Hit(cell.place(RUN_EVAL), f"the evaluation would use the same server, and {INVALID}; run it apart")

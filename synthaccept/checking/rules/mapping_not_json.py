@@ -1,4 +1,4 @@
-"""Schema-1 srtctl passes a mapping on as Python text, which an engine that expects JSON cannot read."""
+"""srtctl passes a mapping on as Python text, which an engine that expects JSON cannot read."""
 
 from __future__ import annotations
 

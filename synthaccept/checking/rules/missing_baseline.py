@@ -17,5 +17,7 @@ RULE = Rule(
 
 @RULE.on(CheckedKey)
 def has_no_twin(checked: CheckedKey) -> RuleOutput:
-    if checked.is_forced and checked.key + TWIN_SUFFIX not in checked.tree.data:
+    # InferenceX's policy forbids a real agentic job, so an agentic key has its baseline only in a sweep.
+    may_have_a_twin = not any(cell.agentic for cell in checked.cells if cell.opted_in)
+    if checked.is_forced and may_have_a_twin and checked.key + TWIN_SUFFIX not in checked.tree.data:
         yield Hit(checked.place, f"this key is forced, but has no {TWIN_SUFFIX} twin; make one with `synthaccept pair`")

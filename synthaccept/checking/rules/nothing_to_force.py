@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.findings import CannotTell, Hit, RuleOutput
+from synthaccept.checking.cannot_tell import CannotTell
+from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, CheckedVariant
 from synthaccept.curves import loading, selection
@@ -39,7 +40,7 @@ def idle_switch(checked_variant: CheckedVariant) -> RuleOutput:
 @RULE.on(CheckedCell)
 def idle_opt_in(checked: CheckedCell) -> RuleOutput:
     cell = checked.cell
-    if not cell.opted_in:
+    if not cell.opted_in or checked.launcher_forces:
         return
 
     if checked.launched is None:

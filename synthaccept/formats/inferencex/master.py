@@ -10,30 +10,41 @@ dsv4-gb200:                        # a key, and below it the key's entry
           additional-settings:     # the cell's settings
           - CONFIG_FILE=recipes/dsv4.yaml
           - SYNTHETIC_ACCEPTANCE=true
+
+That is the layout of August 2026. In the current one, the launcher forces every agentic job by itself. A cell has no
+opt-in there, and names its recipe in a field:
+
+dsv4-gb200-agentic:
+  srt-recipe-dir: dsv4/vllm/gb200-fp4
+  scenarios:
+    agentic-coding:
+    - search-space:
+      - {spec-decoding: mtp, conc-list: [4, 8], srt-recipe: agentic.yaml}
 """
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from synthaccept import files
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats.inferencex.launch import FRAMEWORK, LENGTH, MODEL_PREFIX, OPT_IN, LaunchSettings
 from synthaccept.text import data
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
-from synthaccept.values import is_true
+from synthaccept.values import is_true, whole
 
 RECIPE = "CONFIG_FILE"
 EVAL_RECIPE = "EVAL_CONFIG_FILE"
 SETTINGS_LIST = "additional-settings"
 TWIN_SUFFIX = "-nosynthetic"
 ROLES = ("prefill", "decode", "worker")
-RECIPE_FOLDER = "benchmarks/multi_node/srt-slurm-recipes"
-"""Where InferenceX checks in the recipes that its cells name as `recipes/...`."""
+RECIPE_FIELDS = {RECIPE: "srt-recipe", EVAL_RECIPE: "eval-srt-recipe"}
+"""The field that stands for each of those two settings in the current layout."""
+RECIPE_DIR = "srt-recipe-dir"
+AGENTIC = "agentic-coding"
+FIXED_LENGTH = "fixed-seq-len"
 
 
 class CellSetting(NamedTuple):
@@ -44,11 +55,25 @@ class CellSetting(NamedTuple):
     path: DataPath
 
 
-class RecipeTarget(NamedTuple):
-    """The file that a cell's setting names, and the selector that follows it."""
+class Workers(NamedTuple):
+    """What a cell says of the workers of one role. These are labels: the recipe decides what runs."""
 
-    file: str
-    selector: str | None
+    number: int
+    tp: int
+    pp: int
+    pcp: int
+    dcp: int
+    ep: int
+    dp_attention: bool
+    hardware: str | None
+
+    @property
+    def gpus_of_each(self) -> int:
+        return self.tp * self.pp * self.pcp
+
+    @property
+    def gpus(self) -> int:
+        return self.number * self.gpus_of_each
 
 
 class Cell:
@@ -59,12 +84,16 @@ class Cell:
         self.key = key
         self.path = path
         self.content: dict[str, Any] = get(tree.data, *path)
+        self.entry: dict[str, Any] = tree.data[key]
+        self.scenario = str(path[2])
+        self.workload: dict[str, Any] = get(tree.data, *path[:4])
+        """The item of the scenario whose search space holds the cell."""
         self.settings = _settings(tree.data, path)
 
         # The launcher exports the key's fields, and then the settings in their order, so the last of a name wins.
         variables = {
-            FRAMEWORK: str(get(tree.data, key, "framework") or ""),
-            MODEL_PREFIX: str(get(tree.data, key, "model-prefix") or ""),
+            FRAMEWORK: str(self.entry.get("framework") or ""),
+            MODEL_PREFIX: str(self.entry.get("model-prefix") or ""),
         }
         for setting in self.settings:
             variables[setting.name] = setting.value
@@ -80,10 +109,28 @@ class Cell:
     def place(self, *names: str) -> Place:
         """Return the place of the first of these settings that the cell has, or else the cell's own place."""
         for name in names:
+            if self.has_recipe_field and self.content.get(RECIPE_FIELDS.get(name, "")):
+                return self.tree.locate((*self.path, RECIPE_FIELDS[name]))
             setting = self.setting(name)
             if setting:
                 return self.tree.locate(setting.path)
         return self.tree.locate(self.path)
+
+    def field(self, name: str) -> Any:
+        """Return a field of the cell, or else of its entry."""
+        return self.content.get(name, self.entry.get(name))
+
+    @property
+    def has_recipe_field(self) -> bool:
+        """Whether it names its recipe as the current layout does."""
+        return RECIPE_FIELDS[RECIPE] in self.content
+
+    def recipe_name(self, kind: str) -> str | None:
+        """Return the `FILE[:SELECTOR]` of its RECIPE or EVAL_RECIPE, in either layout."""
+        if self.has_recipe_field:
+            return str(self.content.get(RECIPE_FIELDS[kind]) or "") or None
+        setting = self.setting(kind)
+        return setting.value if setting else None
 
     def is_on(self, name: str) -> bool:
         """Return whether a setting is true. An unreadable value counts as false, whereas `launch` refuses it."""
@@ -98,14 +145,80 @@ class Cell:
         return str(self.content.get("spec-decoding") or "none").lower() != "none"
 
     @property
+    def agentic(self) -> bool:
+        return self.scenario == AGENTIC
+
+    @property
     def multi_node(self) -> bool:
+        if self.has_recipe_field and "multinode" in self.entry:
+            return is_true(self.entry["multinode"])
         return any(role in self.content for role in ROLES)
+
+    @property
+    def kv_offloading(self) -> str:
+        return str(self.content.get("kv-offloading") or "none")
+
+    @property
+    def states_concurrencies(self) -> bool:
+        return "conc-list" in self.content or "conc-start" in self.content
+
+    @property
+    def states_parallelism(self) -> bool:
+        return "tp" in self.content or any(get(self.content, role, "tp") for role in ROLES)
+
+    def concurrencies(self) -> list[int]:
+        """Return those of its list, or of its range, which doubles and always includes its end."""
+        if not self.states_concurrencies:
+            raise Refusal("the cell has no concurrency", self.place(), "give it conc-list, or conc-start and conc-end")
+        if "conc-list" in self.content:
+            listed = list_at(self.content, "conc-list") or [self.content["conc-list"]]
+            return list(dict.fromkeys(self._count(item, (*self.path, "conc-list")) for item in listed))
+
+        concurrency = self._count(self.content["conc-start"], (*self.path, "conc-start"))
+        end = self._count(self.content.get("conc-end"), (*self.path, "conc-end"), least=concurrency)
+        doubled = []
+        while concurrency < end:
+            doubled.append(concurrency)
+            concurrency *= 2
+        return [*doubled, end]
+
+    def lengths(self) -> tuple[int, int]:
+        """Return the input and output tokens of a fixed-length cell's requests."""
+        isl = self._count(self.workload.get("isl"), (*self.path[:4], "isl"))
+        osl = self._count(self.workload.get("osl"), (*self.path[:4], "osl"))
+        return isl, osl
+
+    def workers(self) -> tuple[Workers, Workers]:
+        """Return its prefill and its decode workers. Aggregated ones count as prefill, beside no decode workers."""
+        if "prefill" in self.content:
+            prefill = self._workers_at(*self.path, "prefill")
+        elif "worker" in self.content:
+            prefill = self._workers_at(*self.path, "worker")
+        else:
+            prefill = self._workers_at(*self.path)
+
+        if "decode" in self.content:
+            return prefill, self._workers_at(*self.path, "decode")
+        return prefill, prefill._replace(number=0)
+
+    def _workers_at(self, *path: Any) -> Workers:
+        block = data.without_empties(mapping_at(self.tree.data, *path))
+        names = ("num-worker", "tp", "pp", "pcp-size", "dcp-size", "ep")
+        number, tp, pp, pcp, dcp, ep = (self._count(block.get(name, 1), (*path, name), least=0) for name in names)
+        return Workers(number, tp, pp, pcp, dcp, ep, is_true(block.get("dp-attn")), block.get("hardware"))
+
+    def _count(self, value: Any, path: DataPath, least: int = 1) -> int:
+        """Return the whole number that a field holds, or refuse."""
+        count = whole(value)
+        if count is None or count < least:
+            stated = "is missing" if value is None else f"holds {value!r}"
+            raise Refusal(f"{path[-1]} {stated}", self.tree.locate(path), f"give a whole number of {least} or more")
+        return count
 
     @property
     def models(self) -> tuple[str, ...]:
         """All that the entry and the cell call the model. These and the recipe's names must agree on the curve."""
-        entry = self.tree.data[self.key]
-        names = [entry.get("model"), entry.get("model-prefix"), self.launch.model]
+        names = [self.entry.get("model"), self.entry.get("model-prefix"), self.launch.model]
         return tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
 
     @property
@@ -131,6 +244,14 @@ class Cell:
 
 def is_master(content: Any) -> bool:
     return isinstance(content, dict) and any(_cell_paths(entry) for entry in content.values())
+
+
+def has_recipe_fields(content: Any) -> bool:
+    """Return whether any cell of a master config names its recipe as the current layout does."""
+    for entry in content.values():
+        if any(RECIPE_FIELDS[RECIPE] in get(entry, *path) for path in _cell_paths(entry)):
+            return True
+    return False
 
 
 def cells(tree: Tree, key: str) -> list[Cell]:
@@ -162,26 +283,6 @@ def without_acceptance(entry: Any) -> Any:
                 if not get(copy, *list_path):
                     data.drop(copy, list_path)
     return copy
-
-
-def find_recipe(master_file: str, value: str, folders: Sequence[str] = ()) -> RecipeTarget | None:
-    """Find the recipe that a CONFIG_FILE names. `folders` are further folders that `recipes/` may stand for.
-
-    A recipe is never found by its file name alone, since that could be another model's recipe.
-    """
-    written, _, selector = value.partition(":")
-    within_folder = written.removeprefix("recipes/")
-    parents = list(files.upward(os.path.dirname(master_file)))
-
-    candidates = [os.path.join(parent, written) for parent in parents]
-    candidates += [os.path.join(parent, f"{RECIPE_FOLDER}/{within_folder}") for parent in parents]
-    candidates += [os.path.join(folder, within_folder) for folder in folders]
-
-    for path in candidates:
-        if os.path.isfile(path):
-            shown = os.path.normpath(path) if os.path.isabs(master_file) else os.path.relpath(path)
-            return RecipeTarget(shown, selector or None)
-    return None
 
 
 def _cell_paths(entry: Any) -> list[DataPath]:

@@ -96,8 +96,13 @@ def setting_paths(content: RecipeData, role: Role, key: SettingKey) -> list[Data
     return [(*role.args_path, name)]
 
 
+def schema(content: RecipeData) -> int:
+    """Return the schema whose layout a recipe has, which is 1 or 2."""
+    return 2 if isinstance(content.get("roles"), dict) else 1
+
+
 def roles(content: RecipeData) -> list[Role]:
-    if isinstance(content.get("roles"), dict):
+    if schema(content) == 2:
         return _schema_2_roles(content)
     return _schema_1_roles(content)
 
@@ -238,7 +243,7 @@ class _RoleReader:
             locate=self._locate_setting,
             image=self._image(),
             idle=self._role.schema == 1 and resources.is_idle(self._content, worker_role),
-            mangles_mappings=self._role.schema == 1,
+            mangles_mappings=True,
             shadowed=self._shadowed,
         )
 

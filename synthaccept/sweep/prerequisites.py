@@ -1,0 +1,34 @@
+"""What a user must supply before a recipe's benchmark can run. It would otherwise stop after the model has loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from synthaccept.errors import Refusal
+from synthaccept.formats.inferencex import benchmark
+from synthaccept.formats.inferencex.host_memory import RUNNERS_FILE
+
+EXPLANATIONS = {
+    benchmark.WORKSPACE: "the InferenceX checkout that holds the benchmark",
+    benchmark.HOST_MEMORY: f"which is worked out if {RUNNERS_FILE} lies beside the master config",
+}
+
+
+def lacking(recipe: Mapping[str, Any], exported: Mapping[str, str]) -> Refusal | None:
+    """Return the refusal of a recipe whose benchmark could not run with these variables, or None if it could."""
+    missing = benchmark.missing_variables(recipe, exported)
+    if missing:
+        cause = f"{benchmark.script_of(recipe)} needs {', '.join(map(_explained, missing))}"
+        return Refusal(cause, way_out="export what it needs before `sweep run`, or plan with --set env.NAME=VALUE")
+
+    problem = benchmark.workspace_problem(recipe, exported)
+    if problem:
+        return Refusal(problem, way_out="name the folder that has the checkout's benchmarks/ in it")
+    return None
+
+
+def _explained(name: str) -> str:
+    if name in EXPLANATIONS:
+        return f"{name} ({EXPLANATIONS[name]})"
+    return name

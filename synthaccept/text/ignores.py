@@ -4,42 +4,71 @@ from __future__ import annotations
 
 import re
 
+from synthaccept.text import shelltext
+
 IGNORE_COMMENT = r"#\s*synthaccept:\s*ignore\[(?P<rules>[^\]]*)\]"
-STARTS_A_STRING = r"""[:-] +[|>'"]"""
-"""A value in quotes, or a block scalar. Either may go on over further lines."""
+STARTS_A_STRING = r"""
+      [:-][ ]+([&!]\S*[ ]+)*[|>'"]      # a block scalar or an open quote, after any anchor or tag
+    | ^[ -]*[\w.-]+:[ ]+[^\s&!\[{]      # a key with a value that has no quotes
+"""
+"""A YAML value that may go on over further lines."""
+BEFORE_THE_KEY = r"""^\s*((- +)+(?=[\w.-]+:\s))?"""
+"""A line's indentation, with the dash of a list item if a key follows that."""
+
+
+def comment(rules: list[str]) -> str:
+    """Return the comment that excuses some rules."""
+    return f"# synthaccept: ignore[{', '.join(rules)}]"
+
+
+def rules_in(comment_match: re.Match[str]) -> list[str]:
+    """Return the rules that a match of `IGNORE_COMMENT` names."""
+    return [rule.strip() for rule in comment_match["rules"].split(",") if rule.strip()]
 
 
 def excused_rules(lines: list[str]) -> dict[int, set[str]]:
     """Return the rules that are excused on each line, by its number.
 
     A comment covers its own line or, if it stands alone, the next setting. It covers the whole of a string that starts
-    on that line.
+    on that line, and the lines that a backslash joins to it.
     """
     excused: dict[int, set[str]] = {}
     pending: set[str] = set()
     for index, line in enumerate(lines):
-        comment = "synthaccept:" in line and re.search(IGNORE_COMMENT, line)  # the first test is only for speed
-        if comment:
-            pending.update(rule.strip() for rule in comment["rules"].split(","))
+        if "synthaccept:" in line:  # this test is only for speed
+            for comment_match in re.finditer(IGNORE_COMMENT, line):
+                pending.update(rules_in(comment_match))
 
         if pending and _holds_a_setting(line):
-            for covered in range(index, _last_line_of_value(lines, index) + 1):
-                excused.setdefault(covered + 1, set()).update(pending)
+            for covered in covered_lines(lines, index + 1):
+                excused.setdefault(covered, set()).update(pending)
             pending = set()
     return excused
 
 
+def covered_lines(lines: list[str], number: int) -> range:
+    """Return the numbers of the lines that a comment covers if it stands on a line, or just above that."""
+    first = number - 1
+    if not _holds_a_setting(lines[first]):
+        return range(0)
+
+    last = _last_line_of_string(lines, first)
+    while last + 1 < len(lines) and shelltext.without_comments(lines[last]).endswith("\\"):
+        last += 1
+    return range(number, last + 2)
+
+
 def _holds_a_setting(line: str) -> bool:
-    content = line.lstrip()
-    return content != "" and not content.startswith("#")
+    return shelltext.without_comments(line).strip() != ""
 
 
-def _last_line_of_value(lines: list[str], first: int) -> int:
+def _last_line_of_string(lines: list[str], first: int) -> int:
     """Return the index of the last line of a string that starts on a line. Its further lines are indented deeper."""
-    if not re.search(STARTS_A_STRING, lines[first]):
+    without_closed_strings = re.sub(shelltext.COMMENT_OR_STRING, "", lines[first])
+    if not re.search(STARTS_A_STRING, without_closed_strings, re.VERBOSE):
         return first
 
-    indent = len(lines[first]) - len(lines[first].lstrip())
+    indent = len(lines[first]) - len(re.sub(BEFORE_THE_KEY, "", lines[first]))
     last = first
     while last + 1 < len(lines) and not lines[last + 1][: indent + 1].strip():
         last += 1

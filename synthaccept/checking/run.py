@@ -1,13 +1,15 @@
-"""`check`: finds the files, turns the rules' hits into findings, and mends what has one right answer."""
+"""`check`: finds the files, turns the rules' hits into findings, and mends or excuses them if asked to."""
 
 from __future__ import annotations
 
 import contextlib
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from synthaccept import files
-from synthaccept.checking import search
+from synthaccept.checking import excusing, search
+from synthaccept.checking.exclusion import ExcludingRepository
 from synthaccept.checking.findings import Finding, Hit
 from synthaccept.checking.fixes import Fix, mended_text
 from synthaccept.checking.inspection import Inspection
@@ -19,20 +21,58 @@ from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
 from synthaccept.files import Target
 from synthaccept.text import ignores
-from synthaccept.workspace.repository import Repository
+from synthaccept.text.lines import LINE_BREAK
+from synthaccept.text.yamltree import BOM
+
+FIX_ROUNDS_BEFORE_EXCUSING = 2
+"""A worker takes one fix in a round, and it may need two: one for its length, and one for its spelling."""
 
 
-def check(paths: Target | Iterable[Target], *, reference: References | None = None, fix: bool = False) -> Findings:
-    """Check files and folders. With `fix`, mend what has one right answer, and return the findings that remain."""
+class CheckOutcome(NamedTuple):
+    """The findings that remain, and what else the command has to say."""
+
+    result: Findings
+    excluded: list[str]
+    """The named paths of which the settings leave nothing to check."""
+    excused: list[Finding]
+    """The findings that `add_ignores` wrote a comment for."""
+
+
+def check(
+    paths: Target | Iterable[Target],
+    *,
+    reference: References | None = None,
+    fix: bool = False,
+    add_ignores: bool = False,
+) -> Findings:
+    """Check files and folders, other than those that the settings exclude, and return the findings that remain.
+
+    `fix` mends what has one right answer. After that, `add_ignores` writes an ignore comment for each finding that can
+    take one.
+    """
+    return run_check(paths, reference=reference, fix=fix, add_ignores=add_ignores).result
+
+
+def run_check(
+    paths: Target | Iterable[Target], *, reference: References | None, fix: bool, add_ignores: bool
+) -> CheckOutcome:
+    """Do what `check` does, and also return what was excluded and excused."""
     registry.every()  # a plug-in that fails to load stops the run, and is not taken for a fault in a file
     named = files.listed(paths)
-    config_files = list(search.files_to_check(named))
+    checker = _Checker(named, reference)
 
-    checker = _Checker(config_files, named, reference)
-    fixed = checker.write_fixes() if fix else []
-    if fixed:
-        checker = _Checker(config_files, named, reference)
-    return checker.result(fixed)
+    fixed: list[str] = []
+    if fix:
+        for _ in range(FIX_ROUNDS_BEFORE_EXCUSING if add_ignores else 1):
+            written = checker.write_fixes()
+            if written:
+                fixed += [file for file in written if file not in fixed]
+                checker = _Checker(named, reference)
+
+    excused = checker.write_ignores() if add_ignores else []
+    if excused:
+        checker = _Checker(named, reference)
+    return CheckOutcome(checker.result(fixed), checker.excluded, excused)
 
 
 def _without_repetitions(findings: list[Finding]) -> list[Finding]:
@@ -53,9 +93,10 @@ class _SourceFile:
     """The lines of a file that has a hit, and what its comments excuse."""
 
     def __init__(self, path: str) -> None:
-        self._lines = []
+        self.text = ""
         with contextlib.suppress(Refusal):  # that it cannot be read may be the very finding
-            self._lines = re.split(r"\r\n?|\n", files.read(path).removeprefix("\ufeff"))
+            self.text = files.read(path)
+        self._lines = re.split(LINE_BREAK, self.text.removeprefix(BOM))
         self._excused = ignores.excused_rules(self._lines)
 
     def line(self, number: int) -> str:
@@ -64,23 +105,29 @@ class _SourceFile:
         return self._lines[number - 1]
 
     def excuses(self, rule: Rule, line_number: int) -> bool:
-        return rule.name in self._excused.get(line_number, ())
+        names = self._excused.get(line_number, ())
+        return rule.name in names or excusing.name_for_check_alone(rule.name) in names
 
 
 class _Checker:
     """One reading of the files, with the findings and the fixes that it gives."""
 
-    def __init__(self, paths: list[str], named: list[str], reference: References | None) -> None:
-        self._repository = Repository(reference)
+    def __init__(self, named: list[str], reference: References | None) -> None:
+        self._repository = ExcludingRepository(reference)
         self._sources: dict[str, _SourceFile] = {}
         self._fixes_by_finding: dict[Finding, list[Fix]] = {}
 
+        paths, self.excluded = search.files_to_check(named, self._repository.excludes)
         by_real_path = {self._repository.real_path(path): path for path in paths}  # a file may be named twice
         self._file_count = len(by_real_path)
         inspection = Inspection(self._repository, list(by_real_path.values()), set(named))
-        self._cannot_tell = list(dict.fromkeys(inspection.cannot_tell))
+
+        # An excluded file is still read where a checked one names it.
+        doubts = dict.fromkeys(inspection.cannot_tell)
+        self._cannot_tell = [doubt for doubt in doubts if not self._repository.excludes(doubt.place.file)]
         for rule, hit in inspection.hits:
-            self._add_finding(rule, hit)
+            if not self._repository.excludes(hit.place.file):
+                self._add_finding(rule, hit)
 
     def result(self, fixed: list[str]) -> Findings:
         findings = _without_repetitions(list(self._fixes_by_finding))
@@ -104,6 +151,25 @@ class _Checker:
         files.write(texts, originals)
         return list(texts)
 
+    def write_ignores(self) -> list[Finding]:
+        """Write a comment for each finding that can take one, and return those findings."""
+        # The repetitions need their comments too, since they show once the error on their line is excused.
+        findings_by_real_path: dict[str, list[Finding]] = {}
+        for finding in self._fixes_by_finding:
+            findings_by_real_path.setdefault(self._repository.real_path(finding.file), []).append(finding)
+
+        texts = {}
+        excused = []
+        for findings in findings_by_real_path.values():
+            file = findings[0].file
+            edit = excusing.with_comments(self._source(file).text, file, findings)
+            if edit.excused:
+                texts[file] = edit.text
+                excused += edit.excused
+
+        files.write(texts, originals={file: self._source(file).text for file in texts})
+        return _without_repetitions(excused)
+
     def _add_finding(self, rule: Rule, hit: Hit) -> None:
         """Keep a hit, unless the settings turn its rule off or a comment excuses it."""
         file, line, column = hit.place
@@ -111,7 +177,7 @@ class _Checker:
         if hit.mild and rule.severity == "error":
             default_severity = "warning"
         severity = self._repository.settings(file).severity.get(rule.name, default_severity)
-        if severity == "off" or self._source(file).excuses(rule, line):
+        if severity == "off" or self._source(file).excuses(rule, line or 1):
             return
 
         # Variants that share a line give the same finding, each with the fixes for its own workers.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from synthaccept.formats import textfiles
 
@@ -17,20 +18,39 @@ BYTES_LOOKED_AT = 1024 * 1024
 RUN_FOLDER_ENTRIES = {"run.json", "jobs"}
 
 
-def files_to_check(paths: Iterable[str]) -> Iterator[str]:
-    """Yield each file that is named, and those of each folder."""
+class Selection(NamedTuple):
+    files: list[str]
+    excluded: list[str]
+    """The named paths of which the settings leave nothing to check."""
+
+
+def files_to_check(paths: Iterable[str], is_excluded: Callable[[str], bool]) -> Selection:
+    """Return each file that is named, and those of each folder, without the excluded ones."""
+    selection = Selection([], [])
     for path in paths:
-        if os.path.isdir(path):
-            yield from _files_below(path)
+        if is_excluded(path):
+            selection.excluded.append(path)
+        elif os.path.isdir(path):
+            below = list(_paths_below(path, is_excluded))
+            kept = [file for file in below if not is_excluded(file)]
+            selection.files.extend(kept)
+            if below and not kept:
+                selection.excluded.append(path)
         else:
-            yield path
+            selection.files.append(path)
+    return selection
 
 
-def _files_below(top: str) -> Iterator[str]:
-    """Yield the files of a folder, and then each folder that cannot be listed, so that it gets a finding."""
+def _paths_below(top: str, is_excluded: Callable[[str], bool]) -> Iterator[str]:
+    """Yield the files of a folder. A folder that is excluded, or that cannot be listed, is yielded in their place."""
     errors: list[OSError] = []
     run_folders: tuple[str, ...] = ()
     for folder, subfolders, names in os.walk(top, onerror=errors.append):
+        if is_excluded(folder):
+            subfolders.clear()
+            yield folder
+            continue
+
         if RUN_FOLDER_ENTRIES.issubset(names + subfolders):
             run_folders += (os.path.join(folder, ""),)
         subfolders[:] = sorted(name for name in subfolders if _is_searched(os.path.join(folder, name)))

@@ -27,6 +27,8 @@ class RepositorySettings(NamedTuple):
     """The severities that differ from the rules' own, by rule."""
     recipe_folders: tuple[str, ...] = ()
     policy: str = OPT_IN_POLICY
+    exclude: tuple[str, ...] = ()
+    """Globs of the paths that `check` passes over, relative to the settings file."""
 
 
 def nearest_file(*folders: str) -> str | None:
@@ -65,4 +67,5 @@ def load(path: str | None, reference: loading.References | None = None) -> Repos
     severity = {rule: level or "off" for rule, level in mapping_at(tree.data, "severity").items()}
     recipe_folders = tuple(os.path.join(folder, name) for name in list_at(tree.data, "recipe_folders"))
     policy = get(tree.data, "policy") or OPT_IN_POLICY
-    return RepositorySettings(curves, thinking, severity, recipe_folders, policy)
+    exclude = tuple(list_at(tree.data, "exclude"))
+    return RepositorySettings(curves, thinking, severity, recipe_folders, policy, exclude)

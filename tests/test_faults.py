@@ -135,3 +135,15 @@ def test_errors_in_the_warm_up_are_no_failures(run_json):
     report = run_json("report", "--arm", "3.84=agentic-warmup-errors.json", "--x", "median", "--json")
 
     assert columns(report["points"], "status", "on_frontier", "failed_requests") == [("ok", True, 0)]
+
+
+def test_a_mapping_is_not_json_in_schema_2_either():
+    assert [finding.rule for finding in check("schema2-mapping.yaml").findings] == ["mapping-not-json"]
+    assert check("schema2-mapping.yaml", fix=True).findings == []
+
+
+def test_metrics_in_schema_2_write_no_key_that_srtctl_rejects(run_json):
+    jobs = run_json("sweep", "plan", "schema2-trtllm.yaml", "-o", "run", "--set=metrics=true", "--json")["jobs"]
+
+    assert columns(jobs, "gpus") == [8, 8]
+    assert "observability" not in load(jobs[0]["recipe"])

@@ -2,5 +2,3 @@
 # yaml-language-server: $schema=../../synthaccept/schemas/plan.json
 format: 1
 master: ../nvidia-master.yaml:dsv4-fp4-gb200-dynamo-vllm-mtp2
-# The data-parallel workers log no acceptance. With srt-slurm v1.0.68, this gives `verify` their metrics:
-# metrics: true

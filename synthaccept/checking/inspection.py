@@ -73,7 +73,7 @@ class Inspection:
             text = files.read(path)
 
         if textfiles.is_template(text):
-            self.cannot_tell.append(cannot_tell.Template(Place(path, 1, 1), cannot_tell.Template.cause))
+            self.cannot_tell.append(cannot_tell.TEMPLATE.at(Place(path, 1, 1), cannot_tell.TEMPLATE.text))
         elif not is_stray_json:  # other tools' JSON may have comments
             self.hits.append((invalid_yaml.RULE, Hit.from_refusal(refusal, Place(path))))
         self._add_unread(accounting.of_text(text, path).unread)
@@ -93,7 +93,7 @@ class Inspection:
     def _add_unread(self, unread: list[Remark]) -> None:
         for switch in unread:
             self.hits.append((unread_switch.RULE, Hit(switch.place, f"{switch.text}, so it is not checked")))
-            self.cannot_tell.append(cannot_tell.UnreadSwitch(switch.place, switch.text))
+            self.cannot_tell.append(cannot_tell.UNREAD_SWITCH.at(switch.place, switch.text))
 
     def _inspect_file(self, tree: Tree) -> None:
         try:
@@ -155,7 +155,7 @@ class Inspection:
         try:
             injector = registry.find(worker.engine)
         except Refusal as refusal:
-            self.cannot_tell.append(cannot_tell.UnknownEngine(worker.locate(ARGUMENTS), refusal.cause))
+            self.cannot_tell.append(cannot_tell.UNKNOWN_ENGINE.at(worker.locate(ARGUMENTS), refusal.cause))
             return False
 
         try:
@@ -173,8 +173,8 @@ class Inspection:
     def _inspect_forced(self, forced: ForcedWorker) -> None:
         for limit in forced.limits():
             if limit.effect == "unknown":
-                kind = cannot_tell.UnknownRelease if limit.key == IMAGE else CannotTell
-                self.cannot_tell.append(kind(forced.checked.worker.locate(limit.key), limit.message))
+                cause = cannot_tell.UNKNOWN_RELEASE if limit.key == IMAGE else cannot_tell.UNRESOLVED
+                self.cannot_tell.append(cause.at(forced.checked.worker.locate(limit.key), limit.message))
         self._apply_rules(forced)
 
     def _inspect_master(self, tree: Tree) -> None:
@@ -214,7 +214,7 @@ class Inspection:
                 self._add_invalid(refusal.at(cell.place()), cell.tree)
             elif cell.speculative or cell.opted_in:  # the recipe gets the finding, when it is checked
                 reason = f"the cell's recipe cannot be read: {refusal.cause}"
-                self.cannot_tell.append(cannot_tell.RecipeUnreadable(cell.place(), reason))
+                self.cannot_tell.append(cannot_tell.RECIPE_UNREADABLE.at(cell.place(), reason))
 
     def _apply_rules(self, subject: object) -> None:
         for rule, result in apply_rules(subject):
@@ -237,9 +237,9 @@ class Inspection:
 
 def _without_recipe(cell: Cell) -> CannotTell:
     if cell.recipe_name(RECIPE):
-        return cannot_tell.RecipeNotFound(cell.place(RECIPE), "the cell's recipe is not checked in")
-    kind = cannot_tell.AgenticScript if cell.agentic else cannot_tell.FixedLengthScript
-    return kind(cell.place(), "the cell is launched by a script, not from a recipe")
+        return cannot_tell.RECIPE_NOT_FOUND.at(cell.place(RECIPE), "the cell's recipe is not checked in")
+    cause = cannot_tell.AGENTIC_SCRIPT if cell.agentic else cannot_tell.FIXED_LENGTH_SCRIPT
+    return cause.at(cell.place(), "the cell is launched by a script, not from a recipe")
 
 
 def _keys(master_config: Tree) -> list[str]:

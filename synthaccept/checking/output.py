@@ -16,7 +16,7 @@ from synthaccept.groups import grouped
 from synthaccept.values import counted
 
 MOST_SHOWN = 3
-"""How many warnings or notes of one rule the short text shows."""
+"""How many warnings or notes of one rule, or reasons of one cause, the short text shows."""
 EXCERPT_WIDTH = 120
 
 
@@ -116,13 +116,15 @@ class Findings(NamedTuple):
         yield f"        | {' ' * (finding.column - 1 - start)}^"
 
     def _cannot_tell_by_cause(self) -> Iterator[str]:
-        """Yield each cause with its first instance and its way out. The most common comes first."""
+        """Yield each cause with its way out, and where its reasons first occur. The most common cause comes first."""
         groups = grouped(self.cannot_tell, lambda item: item.cause).values()
         for items in sorted(groups, key=len, reverse=True):
-            first = items[0]
-            yield f"cannot tell ({len(items):,}): {first.cause}"
-            yield _printable(f"  first at {first.place}: {first.reason}")
-            yield f"  {first.way_out}"
+            cause = items[0].cause
+            yield f"cannot tell ({len(items):,}): {cause.text}; {cause.way_out}"
+
+            by_reason = list(grouped(items, lambda item: item.reason).values())
+            for first, *_others in by_reason[:MOST_SHOWN]:
+                yield _printable(f"  first at {first.place}: {first.reason}")
 
 
 def _sarif_message(level: str, text: str, place: Place) -> dict[str, Any]:

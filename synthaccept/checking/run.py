@@ -173,9 +173,7 @@ class _Checker:
     def _add_finding(self, rule: Rule, hit: Hit) -> None:
         """Keep a hit, unless the settings turn its rule off or a comment excuses it."""
         file, line, column = hit.place
-        default_severity = rule.severity
-        if hit.mild and rule.severity == "error":
-            default_severity = "warning"
+        default_severity = "warning" if hit.mild else rule.severity
         severity = self._repository.settings(file).severity.get(rule.name, default_severity)
         if severity == "off" or self._source(file).excuses(rule, line or 1):
             return

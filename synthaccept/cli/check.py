@@ -87,10 +87,11 @@ def _about_ignores(outcome: CheckOutcome) -> Iterator[str | Message]:
 @common.al
 @common.curve
 @click.option("--pr-link", metavar="URL", default="XXX", help="For the changelog. Default: XXX, its placeholder.")
+@click.option("--twin/--no-twin", default=True, help="Write the -nosynthetic twin (the default), or only opt in.")
 @common.diff
 @common.as_json
 def pair_command(
-    master: str, key: str, al: str | None, curve: str | None, pr_link: str, diff: bool, as_json: bool
+    master: str, key: str, al: str | None, curve: str | None, pr_link: str, twin: bool, diff: bool, as_json: bool
 ) -> None:
     """Force a master config's key, and write its -nosynthetic twin.
 
@@ -98,7 +99,7 @@ def pair_command(
     Example:
       synthaccept pair configs/nvidia-master.yaml dsv4-fp4-gb200-dynamo-vllm-mtp2 --diff
     """
-    outcome = pair(master, key, al=al, curve=curve, pr_link=pr_link, write=not diff)
+    outcome = pair(master, key, al=al, curve=curve, pr_link=pr_link, twin=twin, write=not diff)
     common.say(outcome.messages)
     if as_json:
         common.print_json(outcome.as_json(diff))

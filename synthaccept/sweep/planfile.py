@@ -20,6 +20,7 @@ from synthaccept.schemas import validation
 from synthaccept.sweep import cells, environment
 from synthaccept.sweep.sources import JobSource, SourceReader, refuse_switch_in_plan
 from synthaccept.text.data import get, list_at, mapping_at
+from synthaccept.text.yamlnode import ALIAS
 from synthaccept.text.yamlspelling import flow
 from synthaccept.text.yamltree import Tree
 from synthaccept.workspace.repository import Repository
@@ -168,8 +169,8 @@ def _plan_env(tree: Tree, content: dict[str, Any]) -> dict[str, Any]:
     env = {}
     for name, value in mapping_at(content, "env").items():
         entry = tree.find(("env", name))
-        if entry and not isinstance(value, str | None):
-            value = entry.value.value
+        if entry and entry.value.kind != ALIAS and not isinstance(value, str | None):
+            value = tree.text[entry.value.start : entry.value.end]
         env[str(name)] = value
     return env
 

@@ -87,13 +87,7 @@ class _Planner:
         self._warn_if_repeated(source)
         _refuse_faults(source, leader.worker)
         template = self._with_metrics(source.template)
-        advice = template.evidence_advice(leader.worker)
-        if advice:
-            self.messages.append(warning(f"{topology}: the job may give verify no evidence; {advice}"))
-
-        lacking = prerequisites.lacking(template.content, {**os.environ, **source.env})
-        if lacking:
-            self.messages.append(warning(f"{lacking.cause}; {lacking.way_out}"))
+        self._warn_of_gaps(source, topology, template, leader.worker)
 
         for k in self.plan.draft_lengths:
             real = template if k is None else templates.with_draft_length(template, k)
@@ -121,6 +115,20 @@ class _Planner:
 
         number = namesakes.index(digest) + 1
         return name if number == 1 else f"{name}-{number}"
+
+    def _warn_of_gaps(self, source: JobSource, topology: str, template: Template, leader: Worker) -> None:
+        """Warn of what a job will lack in order to run, to be verified, or to be reported."""
+        lacking = prerequisites.lacking(template.content, {**os.environ, **source.env})
+        if lacking:
+            self.messages.append(warning(f"{lacking.cause}; {lacking.way_out}"))
+
+        advice = template.evidence_advice(leader)
+        if advice:
+            self.messages.append(warning(f"{topology}: the job may give verify no evidence; {advice}"))
+
+        if template.gpus() is None and benchmark.is_custom(template.content):  # sa-bench's results name their GPUs
+            way_out = "plan with --set resources.gpus_per_node=N"
+            self.messages.append(warning(f"{topology}: the recipe does not say how many GPUs it uses; {way_out}"))
 
     def _warn_if_repeated(self, source: JobSource) -> None:
         digest = templates.digest([source.template.content, source.env])

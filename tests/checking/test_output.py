@@ -23,8 +23,9 @@ def test_the_text_of_a_finding(run):
         "2.49 is the cell of deepseek-v4-pro-mtp, thinking on, 3 draft tokens",
         f"     20 |     {TRT_TOKENS}: '1.49'",
         "        |     ^",
-        "cannot tell (1): cannot read a TensorRT-LLM release from the image; "
-        "before 1.3.0rc15 it runs real, and says little; first at recipe.yaml:4",
+        "cannot tell (1): an engine's release is not known; name the image with a release's tag",
+        "  first at recipe.yaml:4: cannot read a TensorRT-LLM release from the image; "
+        "before 1.3.0rc15 it runs real, and says little",
         "1 file checked: 1 error, 0 warnings, cannot tell 1",
     ]
 

@@ -195,7 +195,9 @@ def agentic_row(users=2, completed=11, lost=1, median=97, e2e_p90=47, throughput
 
 def save_agentic_job(job_id, args, users=2):
     benchmark = {"type": "custom", "env": {"CONC": users}}
-    save(job(args=args, benchmark=benchmark, name="agentic-tp8"), f"out/{job_id}/config.yaml")
+    recipe = job(args=args, benchmark=benchmark, name="agentic-tp8")
+    recipe["resources"]["gpus_per_node"] = 4
+    save(recipe, f"out/{job_id}/config.yaml")
     save("", f"out/{job_id}/logs/sweep_{job_id}.log")
     return f"out/{job_id}/logs/agentic/conc_{users}/aiperf_artifacts"
 
@@ -211,6 +213,16 @@ def test_an_agentic_job_has_inferencexs_figures_and_may_lose_a_few_requests(repo
     assert point["tput_per_gpu"] == pytest.approx(AGENTIC_THROUGHPUT / 12)
     assert (point["on_frontier"], point["failed_requests"]) == (True, 1)
     assert any("requests were lost at 1 point, at most 8.3%" in line for line in document["warnings"])
+
+
+def test_a_row_that_counts_too_few_gpus_is_corrected_by_its_jobs_recipe(report):
+    save_agentic_job(1, vllm())
+    save(json.dumps(agentic_row(throughput=90) | {"is_multinode": True, "num_prefill_gpu": 4}), "out/1/logs/a.json")
+
+    document = report("--arm=a=out")
+
+    assert columns(document["points"], "gpus", "tput_per_gpu") == [(12, 30)]
+    assert any("its row counts 4 GPUs" in line for line in document["warnings"])
 
 
 def test_a_row_and_the_files_that_it_was_made_of_are_one_point(only_point):

@@ -1,6 +1,6 @@
 """A job that gets a new name is retired, and its GPU hours are spent again. So the example plans keep their names.
 
-Each file in released_job_names/ is the `run.json` that a release wrote for the plan of that name. Never edit one.
+Each file in released_job_names/ is the `run.json` that was first written for the plan of that name. Never edit one.
 """
 
 import json

@@ -58,7 +58,7 @@ def test_the_gb200_pair_has_two_arms_for_each_topology(sweep_plan, target):
     assert columns(jobs, "gpus") == [8, 8, 40, 40, 16, 16, 24, 24]
     assert columns(jobs, "arm", "acceptance_length") == [("nosynthetic", None), ("synthetic", 2.27)] * 4
     assert len({load(path)["name"] for path in columns(jobs, "recipe")}) == 8
-    assert result.stderr.count("no evidence") == 2
+    assert result.stderr == ""
 
 
 @pytest.mark.parametrize("target", GB200_PAIR)
@@ -244,13 +244,13 @@ def test_a_command_can_be_pasted_from_a_shell(plan):
     }
 
 
-def test_what_a_master_cell_has_beyond_its_recipe_is_said(sweep_plan):
+def test_a_cell_whose_recipe_lists_no_load_or_repeats_another_is_said(sweep_plan):
     save(job(benchmark={"type": "custom"}))
-    save(master(opted(), ["DURATION=9", *opted(recipe="recipe.yaml:base")]), "master.yaml")
+    save(master(opted(), opted(recipe="recipe.yaml:base")), "master.yaml")
 
     warnings = sweep_plan(f"master.yaml:{KEY}").stderr
 
-    assert "without its DURATION, concurrencies" in warnings
+    assert "which lists no concurrencies" in warnings
     assert "an earlier cell has the same recipe" in warnings
 
 
@@ -275,3 +275,44 @@ def test_a_job_that_publishes_its_metrics_gets_no_advice(sweep_plan):
     path = save(job("trtllm", trtllm()))
 
     assert "no evidence" not in sweep_plan(path, *PUBLISHING).stderr
+
+
+def schema_2(engine, args, **top_keys):
+    model = {"path": "deepseek-v4-pro", "container": "alias"}
+    return {"schema": 2, "name": "job", "model": model, "engine": engine, "roles": {"agg": {"args": args}}} | top_keys
+
+
+NATIVE = {"frontend": {"type": "native"}}
+NOT_SCRAPED = {"observability": {"tachometer": {"enabled": False}}}
+SEVERAL_API_SERVERS = vllm() | {"data-parallel-size": 8}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "is_warned"),
+    [
+        (job(args=SEVERAL_API_SERVERS), False),
+        (job(args=SEVERAL_API_SERVERS, **NATIVE), True),
+        (schema_2("vllm", SEVERAL_API_SERVERS, **NOT_SCRAPED), False),
+        (schema_2("vllm", SEVERAL_API_SERVERS, **NOT_SCRAPED, dynamo={"sidecar": True}), True),
+        (schema_2("vllm", SEVERAL_API_SERVERS, **NATIVE), False),
+        (schema_2("vllm", vllm() | {"disable-log-stats": True}, **NATIVE), True),
+        (schema_2("trtllm", trtllm()), False),
+        (schema_2("trtllm", trtllm(), **NATIVE), True),
+    ],
+)
+def test_missing_evidence_is_said_only_where_it_will_be_missing(sweep_plan, recipe, is_warned):
+    assert ("no evidence" in sweep_plan(save(recipe)).stderr) == is_warned
+
+
+def test_metrics_and_their_advice_use_the_keys_of_schema_2(sweep_plan):
+    path = save(schema_2({"type": "trtllm", "publish_metrics": False}, trtllm(), **NOT_SCRAPED))
+    advice = sweep_plan(path).stderr
+    assert "--set metrics=true" in advice
+    assert "backend." not in advice
+
+    done = sweep_plan(path, "metrics=true")
+
+    recipe = load(jobs_of(done)[0]["recipe"])
+    assert recipe["observability"] == {"tachometer": {"enabled": True}}
+    assert recipe["engine"]["publish_metrics"] is True
+    assert "no evidence" not in done.stderr

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.cannot_tell import NoReferenceValue
+from synthaccept.checking.cannot_tell import NO_REFERENCE_VALUE
 from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import ForcedWorker
@@ -30,7 +30,7 @@ def written_length(forced: ForcedWorker) -> RuleOutput:
         references = forced.reference_values()
     except Refusal as refusal:
         if not forced.checked.variant.is_base:  # a `base` may leave the draft length to its overrides
-            yield NoReferenceValue(forced.place, refusal.cause)
+            yield NO_REFERENCE_VALUE.at(forced.place, refusal.cause)
         return
 
     if not any(reference.length == forced.length for reference in references):
@@ -40,13 +40,13 @@ def written_length(forced: ForcedWorker) -> RuleOutput:
     try:
         curve = selection.choose(references, forced.length).curve
     except Refusal as refusal:  # it is the value of one draft head, but the file does not say which head it has
-        yield NoReferenceValue(forced.place, refusal.cause)
+        yield NO_REFERENCE_VALUE.at(forced.place, refusal.cause)
         return
 
     for name in forced.search.unlisted_names(curve):
         if may_be_a_model(name):
             reason = f"the value is that of {curve.name}, but the model is also called {name}"
-            yield NoReferenceValue(forced.place, reason)
+            yield NO_REFERENCE_VALUE.at(forced.place, reason)
 
 
 @RULE.on(ForcedWorker)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from synthaccept.checking.cannot_tell import LoneBaseline
+from synthaccept.checking.cannot_tell import LONE_BASELINE
 from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
 from synthaccept.checking.subjects import CheckedCell, CheckedKey
@@ -27,7 +27,7 @@ def differs_from_its_key(twin: CheckedKey) -> RuleOutput:
         return
     forced_key = twin.key.removesuffix(TWIN_SUFFIX)
     if forced_key not in twin.tree.data:
-        yield LoneBaseline(twin.place, "the baseline has no forced key to be compared with")
+        yield LONE_BASELINE.at(twin.place, "the baseline has no forced key to be compared with")
         return
 
     expected = master.without_acceptance(twin.tree.data[forced_key])

@@ -142,7 +142,7 @@ def test_the_changelog_must_name_a_forced_pair(logged_key, rules):
     ("content", "reason"),
     [
         (paired(opted(recipe="absent.yaml"), twin=[["CONFIG_FILE=absent.yaml"]]), "not checked in"),
-        (agentic({"srt-recipe": "a.yaml", "worker": {}}), "srt-recipe"),
+        (agentic({"srt-recipe": "a.yaml", "worker": {}}), "not checked in"),
         (agentic({"tp": 8}), "launched by a script"),
         (master(NOT_OPTED, key=TWIN), "no forced key"),
         (master(["CONFIG_FILE=broken.yaml"]), "cannot be read"),

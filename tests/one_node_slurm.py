@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,6 +14,7 @@ SETTINGS = {
     "ClusterName": "tests",
     "SlurmctldHost": "localhost(127.0.0.1)",
     "SlurmUser": "root",
+    "MessageTimeout": "5",
     "AuthInfo": "socket={home}/munge.socket",
     "StateSaveLocation": "{home}/state",
     "SlurmdSpoolDir": "{home}/spool",
@@ -38,15 +40,48 @@ SLURM_COMMANDS = ("slurmctld", "slurmd", "sbatch", "squeue", "sacct", "scontrol"
 NETWORK = "ip link set lo up && ip addr add 127.0.0.2/8 dev lo && hostname localhost && echo up && read -r _"
 
 
+class Cluster:
+    """Slurm's two daemons. The folder `bin` holds the commands that reach them."""
+
+    def __init__(self, home):
+        self.home = home
+        self.bin = home / "bin"
+        self._daemons = contextlib.ExitStack()
+
+    def start(self):
+        self._controller = start(self._daemons, [self.bin / "slurmctld", "-D"])
+        start(self._daemons, [self.bin / "slurmd", "-D", "-N", "localhost"])
+        wait_for(lambda: node_is_idle(self.home))
+
+    def stop(self):
+        self._daemons.close()
+
+    def forget_all_jobs(self):
+        """Restart with a clean state, after which ids begin at 1 again. The job completion log is kept."""
+        self.stop()
+        shutil.rmtree(self.home / "state")  # `slurmctld -c` would keep the counter of ids
+        (self.home / "state").mkdir()
+        self.start()
+
+    @contextlib.contextmanager
+    def stalled(self):
+        """Keep the controller from answering. Requests wait for it, and it handles them afterwards."""
+        self._controller.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._controller.send_signal(signal.SIGCONT)
+
+
 @pytest.fixture(scope="session")
 def cluster():
-    with running() as home:
-        yield home
+    with running() as started:
+        yield started
 
 
 @contextlib.contextmanager
 def running():
-    """Start the cluster, and yield a folder whose `bin` holds Slurm's commands for it."""
+    """Start the cluster, and yield it."""
     with contextlib.ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         prepare_home(home)
@@ -55,10 +90,10 @@ def running():
         write_wrappers(home, holder_pid)
 
         start_munge(stack, home)
-        start(stack, [home / "bin/slurmctld", "-D"])
-        start(stack, [home / "bin/slurmd", "-D", "-N", "localhost"])
-        wait_for(lambda: node_is_idle(home))
-        yield home
+        started = Cluster(home)
+        stack.callback(started.stop)
+        started.start()
+        yield started
 
 
 def start(stack, command, **streams):

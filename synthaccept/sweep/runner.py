@@ -23,6 +23,7 @@ from synthaccept.runs.stored import (
     ENDED,
     FAILED,
     PLANNED,
+    QUEUED,
     RUNNING,
     SUBMITTING,
     Job,
@@ -37,6 +38,8 @@ LAUNCHERS: tuple[type[Launcher], ...] = (SrtctlLauncher, LocalLauncher)
 
 FIRST_PAUSE_SECONDS = 0.5
 PAUSE_GROWTH = 1.5
+LATE_JOB_PAUSE_SECONDS = 2
+"""The pause while a job may yet appear in the queue. It must be found, and given its folder, before it starts."""
 PATIENCE_SECONDS = 3600
 """How long Slurm may stay silent before the run gives up, leaving its jobs as they are."""
 HANDOVER_SECONDS = 120
@@ -97,6 +100,7 @@ class Runner:
             # Failures that this poll finds count as new, so they are counted before it.
             old_failures = len(self.failures())
             self._poll()
+            self._check_ready(options, env)
             if options.retry_failed:
                 old_failures = 0
                 for job in self.failures():
@@ -129,6 +133,24 @@ class Runner:
         self._states = {job.name: self.folder.state(job) for job in self._followed}
         self._launchers = {launcher.file_name: launcher(self.folder) for launcher in LAUNCHERS}
 
+    def _check_ready(self, options: RunOptions, env: Mapping[str, str]) -> None:
+        """Refuse, before any job is started, unless each launcher can start all the jobs that this run may give it."""
+        unsettled = self._unsettled()  # these may turn out never to have started
+        jobs = self._having((PLANNED,), self.jobs) + [job for job in unsettled if job in self.jobs]
+        if options.retry_failed:
+            jobs += self.failures()
+
+        for job in jobs:
+            self._refuse_if_edited(job)
+        for launcher, attempts in self._by_launcher(jobs).items():
+            launcher.check_ready([attempt.job for attempt in attempts], env)
+
+    def _refuse_if_edited(self, job: Job) -> None:
+        file = str(self.folder.job_file(job))
+        if job.checksum not in (None, checksum(files.read(file))):
+            cause = "the job was edited after planning, so its arms may differ in more than acceptance"
+            raise Refusal(cause, Place(file), "make the change in the source, or with --set, and plan again")
+
     def _start_and_follow(self, options: RunOptions, env: Mapping[str, str], old_failures: int) -> None:
         pause = min(options.poll_seconds, FIRST_PAUSE_SECONDS)
         while True:
@@ -144,11 +166,14 @@ class Runner:
                 self._cancel(reason)
                 return
             has_work = self._having(ACTIVE) or self._having((PLANNED,), self.jobs)
-            if not options.wait or not has_work:
+            awaits_late_job = bool(self._unsettled()) and not self._silent_since
+            if not has_work or not (options.wait or awaits_late_job):
                 return
             if self._silent_since and time.monotonic() - self._silent_since > PATIENCE_SECONDS:
                 raise Refusal("Slurm has not answered for an hour", way_out="its jobs are untouched; run this again")
 
+            if self._unsettled():
+                pause = min(pause, LATE_JOB_PAUSE_SECONDS)
             time.sleep(pause)
             pause = min(options.poll_seconds, pause * PAUSE_GROWTH)
             self._poll()
@@ -161,8 +186,8 @@ class Runner:
         return None
 
     def _has_room(self, max_jobs: int | None) -> bool:
-        """Return whether another job may be started. None may while the scheduler is silent."""
-        if self._silent_since:
+        """Return whether another job may be started. None may while the scheduler is silent, or late with a job."""
+        if self._silent_since or self._unsettled():
             return False
         return max_jobs is None or len(self._having(ACTIVE)) < max_jobs
 
@@ -180,11 +205,7 @@ class Runner:
 
     def _start(self, job: Job, env: Mapping[str, str], options: RunOptions) -> None:
         launcher = self._launcher(job)
-        launcher.check_ready()
-        file = str(self.folder.job_file(job))
-        if job.checksum not in (None, checksum(files.read(file))):
-            cause = "the job was edited after planning, so its arms may differ in more than acceptance"
-            raise Refusal(cause, Place(file), "make the change in the source, or with --set, and plan again")
+        self._refuse_if_edited(job)  # hours may have passed since the run began
 
         state = JobState(launcher.starting_status, attempt=self.state(job).attempt + 1)
         self.folder.attempt_folder(job, state).mkdir(exist_ok=True)
@@ -220,11 +241,13 @@ class Runner:
 
     def _poll(self) -> None:
         """Settle the attempts that a killed or unanswered submission left open, and then ask about all the others."""
+        all_answered = True
         for job in self._unsettled():
             try:
-                self._save_progress(job, self._launcher(job).recover(self._attempt(job)))
+                self._save_if_new(job, self._launcher(job).recover(self._attempt(job)))
             except Unanswered as error:
                 self._note_silence(error)
+                all_answered = False
 
         news: dict[str, Progress] = {}
         try:
@@ -234,11 +257,11 @@ class Runner:
             self._note_silence(error)
             return
 
-        if not self._unsettled():
+        if all_answered:
             self._silent_since = None
         for job in self._submitted():
-            if job.name in news and news[job.name].status != self.state(job).status:
-                self._save_progress(job, news[job.name])
+            if job.name in news:
+                self._save_if_new(job, news[job.name])
 
     def _cancel(self, reason: str) -> None:
         submitted = self._submitted()
@@ -258,11 +281,17 @@ class Runner:
         for job in cancelled:
             self._save_progress(job, Progress(CANCELLED, reason))
 
+    def _save_if_new(self, job: Job, progress: Progress) -> None:
+        """Save a job's progress if its status or its reason has changed, as when a queued job is held or released."""
+        old = self.state(job)
+        if (progress.status, progress.reason) != (old.status, old.reason):
+            self._save_progress(job, progress)
+
     def _save_progress(self, job: Job, progress: Progress) -> None:
         """Save a job's progress. One that ran to its end is judged first, and may turn out to have failed."""
         old = self.state(job)
         state = JobState(progress.status, old.attempt, progress.scheduler_id or old.slurm_id, progress.reason)
-        assert state.slurm_id or state.status not in ACTIVE, "without an id, the job would be submitted again and again"
+        assert state.slurm_id or state.status not in (QUEUED, RUNNING), "without an id, the job cannot be followed"
         if progress.status == DONE:
             state = outcome.judged(job, state, self.folder.output(job, state))
         self._save(job, state)
@@ -272,7 +301,7 @@ class Runner:
         if state.status != RUNNING:
             self._watches.pop(job.name, None)
         self.folder.save_state(job, state)
-        if state.status != SUBMITTING:
+        if state.status != SUBMITTING or state.reason:
             self._on_change(job, state)
 
     def _note_silence(self, error: Unanswered) -> None:

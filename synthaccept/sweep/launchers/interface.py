@@ -49,7 +49,11 @@ class Progress(NamedTuple):
     status: str
     reason: str | None = None
     scheduler_id: str | None = None
-    """`submit` and `recover` must give it for an attempt that has not ended. Only such attempts are polled."""
+    """`submit` and `recover` must give it for an attempt that is queued or runs. Only such attempts are polled.
+
+    While it is not known whether the scheduler took a job, they give SUBMITTING and a reason, and `recover` is asked
+    again. It must come to another answer in a bounded time.
+    """
 
 
 class Unanswered(Exception):
@@ -67,8 +71,11 @@ class Launcher:
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
 
-    def check_ready(self) -> None:
-        """Refuse if no job could be started from here. This is called before each attempt is saved."""
+    def check_ready(self, jobs: Sequence[Job], env: Mapping[str, str]) -> None:
+        """Refuse if these jobs could not be started from here with these variables.
+
+        A run calls this once, before it starts any job, with all the jobs that it may give to this launcher.
+        """
 
     def submit(self, attempt: Attempt, env: Mapping[str, str]) -> Progress:
         """Start an attempt with these variables. A launcher with no queue runs it to its end before it returns."""
@@ -83,5 +90,8 @@ class Launcher:
         raise NotImplementedError
 
     def cancel(self, attempts: Sequence[Attempt]) -> bool:
-        """Ask for submitted attempts to be ended, and return whether the request was taken."""
+        """Ask for submitted attempts to be ended, and return whether the request was taken.
+
+        A job that merely has an attempt's id must be left alone.
+        """
         raise NotImplementedError

@@ -1,26 +1,25 @@
 """The srtctl launcher on a fake Slurm, which can fail in ways that a real one does not on demand."""
 
-import json
 import os
 import subprocess
 
 import pytest
 from stand_in_cluster import SUBMISSION_STEPS, SWEEP_RUN, run_until_killed
-from support import PROGRAM, wait_for
+from support import PROGRAM, put_on_path, save, wait_for
 
-from synthaccept.sweep.launchers import srtctl
+from synthaccept.sweep.launchers import following, srtctl, submission
 
 pytestmark = pytest.mark.usefixtures("queue")
 
 
 @pytest.fixture
 def no_wait_for_missing_jobs(monkeypatch):
-    monkeypatch.setattr(srtctl, "MISSING_SECONDS", 0)
+    monkeypatch.setattr(following, "MISSING_SECONDS", 0)
 
 
 @pytest.fixture
 def short_wait_for_orphans(monkeypatch):
-    monkeypatch.setattr(srtctl, "ORPHAN_SECONDS", 0.3)
+    monkeypatch.setattr(submission, "ORPHAN_SECONDS", 0.3)
 
 
 @pytest.mark.usefixtures("no_wait_for_missing_jobs")
@@ -110,8 +109,7 @@ def test_cancel_does_not_pass_over_a_submission_that_ends_meanwhile(run, plan, s
 @pytest.mark.parametrize("step", SUBMISSION_STEPS)
 def test_a_kill_during_submission_loses_and_repeats_nothing(run, plan, status, queue, step, with_srtctl):
     first, _second = plan("a")
-    namesake_of_another_sweep = {"name": first["name"], "log": "/other/run/log", "state": "RUNNING"}
-    (queue.folder / "7.json").write_text(json.dumps(namesake_of_another_sweep))
+    queue.add_running_job("7", first["name"], "/another/sweep/log")
     queue.turn_on("hold")
     run_until_killed(step, with_srtctl)
     queue.turn_on("silent")
@@ -126,6 +124,58 @@ def test_a_kill_during_submission_loses_and_repeats_nothing(run, plan, status, q
 
     assert status("verdict") == ["verified"] * 2
     assert queue.calls().count("sbatch") == 2
+
+
+@pytest.mark.parametrize(
+    "error", ["Socket timed out on send/recv operation", "Zero Bytes were transmitted or received"]
+)
+def test_a_job_that_never_appears_fails_when_its_time_is_up(run, plan, status, queue, monkeypatch, error):
+    monkeypatch.setattr(srtctl, "LATE_SECONDS", 1)
+    plan("a", acceptance_lengths=[])
+    queue.turn_on("refuse", error)
+
+    run(*SWEEP_RUN, status=1)
+
+    assert status() == ["failed"]
+    assert status("reason")[0].startswith("no job appeared within 1 s: sbatch: error")
+    assert queue.calls().count("sbatch") == 1
+
+    queue.turn_off("refuse")
+    run(*SWEEP_RUN, "--retry-failed")
+    assert status() == ["done"]
+
+
+def test_while_a_job_may_yet_appear_nothing_is_submitted_and_cancel_is_unconfirmed(run, plan, status, queue):
+    plan("a")
+    queue.turn_on("refuse", "Socket timed out on send/recv operation")
+    queue.turn_on("silent")  # so that the first run returns
+    run(*SWEEP_RUN, "--no-wait")
+    queue.turn_off("refuse")
+    queue.forget_calls()
+
+    with subprocess.Popen([PROGRAM, *SWEEP_RUN, "--retry-failed"]):
+        try:
+            wait_for(lambda: queue.calls().count("squeue") > 3)
+        finally:
+            refused = run("sweep", "cancel", "run", status=1)
+
+    assert "jobs may still run" in refused.stderr
+    assert status() == ["submitting", "planned"]
+    assert "may yet appear" in status("reason")[0]
+    assert "sbatch" not in queue.calls()
+
+
+@pytest.mark.usefixtures("short_wait_for_orphans")
+def test_a_job_may_yet_appear_if_its_srtctl_overran(run, plan, status, monkeypatch, tmp_path):
+    save("#!/bin/sh\nexec sleep 60\n", "slow/sbatch").chmod(0o755)
+    put_on_path(monkeypatch, tmp_path / "slow")
+    monkeypatch.setattr(submission, "APPLY_SECONDS", 0.5)
+    monkeypatch.setattr(srtctl, "LATE_SECONDS", 0)
+    plan("a", acceptance_lengths=[])
+
+    run(*SWEEP_RUN, status=1)
+
+    assert status("reason")[0].startswith("no job appeared within 0 s: srtctl was killed")
 
 
 def test_an_absent_srtctl_is_named(plan):

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""usage: inject_synthetic_acceptance.py FILE[:SELECTOR] [FRAMEWORK]
+"""usage: inject_synthetic_acceptance.py FILE[:SELECTOR] [FRAMEWORK] [OPTION...]
 
-`synthaccept hook`, for launchers that call this path. Any Python can run it: it starts $SYNTHACCEPT, or else this
-checkout's .venv/bin/synthaccept, or else the one on PATH, or else the package in this Python.
+`synthaccept hook`, with all of its options, for launchers that call this path. Any Python can run it: it starts
+$SYNTHACCEPT, or else this checkout's .venv/bin/synthaccept, or else the one on PATH, or else the package in this
+Python.
 """
 
 import os

@@ -3,20 +3,38 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from synthaccept import files
 from synthaccept.cli import common
-from synthaccept.forcing.edit import inject, strip
-from synthaccept.forcing.hook import hook
-from synthaccept.forcing.outcome import Outcome
+from synthaccept.forcing.edit import STRIP, Task, edit_in_memory, injection
+from synthaccept.forcing.outcome import EditedWorker, Outcome
+from synthaccept.forcing.request import Options
+from synthaccept.workspace.settings import AGENTIC_POLICY, OPT_IN_POLICY
 
 targets_argument = click.argument("targets", nargs=-1, required=True, metavar="FILE[:SELECTOR]...", type=click.Path())
 output_option = click.option(
     "-o", "--output", type=click.Path(allow_dash=True), help="Write there, or with - to stdout."
 )
+overrides_option = click.option(
+    "--print-overrides", is_flag=True, help="Write nothing; print the arguments for `srtctl apply`, one to a line."
+)
+policy_option = click.option(
+    "--policy",
+    type=click.Choice([OPT_IN_POLICY, AGENTIC_POLICY]),
+    help=f"Which jobs are forced. Default: that of the settings, or else {OPT_IN_POLICY}.",
+)
+
+
+class Delivery(NamedTuple):
+    """The options that say what becomes of a result."""
+
+    diff: bool
+    output: str | None
+    print_overrides: bool
+    as_json: bool
 
 
 @click.command("inject")
@@ -30,8 +48,11 @@ output_option = click.option(
 @common.force
 @common.diff
 @output_option
+@overrides_option
 @common.as_json
-def inject_command(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool, **options: Any) -> None:
+def inject_command(
+    targets: tuple[str, ...], diff: bool, output: str | None, print_overrides: bool, as_json: bool, **options: Any
+) -> None:
     """Force the servers of a file to an acceptance length.
 
     It takes srt-slurm recipes, Kubernetes manifests, Compose files and an engine's own config file.
@@ -41,50 +62,76 @@ def inject_command(targets: tuple[str, ...], diff: bool, output: str | None, as_
       synthaccept inject recipe.yaml --framework dynamo-vllm
       synthaccept inject recipe.yaml:override_tp8 --al 2.27 --diff
     """
-    _check_usage(targets, diff, output, as_json)
-    _write_and_show(inject(targets, write=False, **options), diff, output, as_json)
+    delivery = Delivery(diff, output, print_overrides, as_json)
+    _check_usage(targets, delivery)
+    _carry_out(injection(Options(**options)), targets, delivery)
 
 
 @click.command("strip")
 @targets_argument
 @common.diff
 @output_option
+@overrides_option
 @common.as_json
-def strip_command(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool) -> None:
+def strip_command(targets: tuple[str, ...], **options: Any) -> None:
     """Remove every switch, for a run at real acceptance.
 
     \b
     Example:
       synthaccept strip recipe.yaml -o baseline.yaml
     """
-    _check_usage(targets, diff, output, as_json)
-    _write_and_show(strip(targets, write=False), diff, output, as_json)
+    delivery = Delivery(**options)
+    _check_usage(targets, delivery)
+    _carry_out(STRIP, targets, delivery)
 
 
 @click.command("hook")
 @click.argument("target", metavar="FILE[:SELECTOR]", type=click.Path())
 @click.argument("framework", required=False)
+@policy_option
 @common.reference
 @common.curve
 @common.diff
+@overrides_option
 @common.as_json
-def hook_command(target: str, framework: str | None, diff: bool, as_json: bool, **options: Any) -> None:
+def hook_command(target: str, diff: bool, print_overrides: bool, as_json: bool, **options: Any) -> None:
     """Inject or strip, as a launcher's environment asks.
 
     SYNTHETIC_ACCEPTANCE=true injects, and EVAL_ONLY=true strips. SYNTHETIC_ACCEPTANCE_LENGTH, MODEL_PREFIX,
     THINKING_MODE, FRAMEWORK and NUM_SPEC_TOKENS choose the value.
 
+    The agentic policy forces a job to its reference value if IS_AGENTIC is true, EVAL_ONLY is false and SPEC_DECODING
+    is not none. It strips any other job.
+
     \b
     Example:
       SYNTHETIC_ACCEPTANCE=true synthaccept hook recipe.yaml dynamo-vllm
     """
-    _write_and_show(hook(target, framework, os.environ, **options), diff, None, as_json)
+    from synthaccept.forcing import hook
+
+    delivery = Delivery(diff, None, print_overrides, as_json)
+    _check_usage((target,), delivery)
+
+    task, messages = hook.choose_task(target, os.environ, **options)
+    common.say(messages)
+    if task is not None:
+        _carry_out(task, (target,), delivery)
+    elif print_overrides:
+        _show_overrides([], [], as_json)
+    else:
+        _write_and_show(Outcome(changes=[], messages=[], before={}, after={}), delivery)
 
 
-def _check_usage(targets: tuple[str, ...], diff: bool, output: str | None, as_json: bool) -> None:
-    if output is None:
+def _check_usage(targets: tuple[str, ...], delivery: Delivery) -> None:
+    if delivery.print_overrides:
+        if len(targets) > 1:
+            raise click.UsageError("--print-overrides takes one target, as `srtctl apply` does")
+        if delivery.diff or delivery.output is not None:
+            raise click.UsageError("--print-overrides edits no file, so it excludes --diff and -o")
+
+    if delivery.output is None:
         return
-    if output == "":  # from a shell variable that is not set
+    if delivery.output == "":  # from a shell variable that is not set
         raise click.UsageError("-o is empty")
 
     input_files = set()
@@ -93,19 +140,39 @@ def _check_usage(targets: tuple[str, ...], diff: bool, output: str | None, as_js
         input_files.add(os.path.realpath(path))
     if len(input_files) > 1:
         raise click.UsageError("-o takes one input file")
-    if output == "-" and (diff or as_json):
+    if delivery.output == "-" and (delivery.diff or delivery.as_json):
         raise click.UsageError("-o - cannot share stdout with --diff or --json")
 
 
-def _write_and_show(outcome: Outcome, diff: bool, output: str | None, as_json: bool) -> None:
-    if not diff:
-        _write(outcome, output)
+def _carry_out(task: Task, targets: tuple[str, ...], delivery: Delivery) -> None:
+    if not delivery.print_overrides:
+        _write_and_show(edit_in_memory(targets, task), delivery)
+        return
+
+    from synthaccept.forcing.srtctl_arguments import arguments_for
+
+    arguments = arguments_for(targets[0], task)
+    common.say(arguments.messages)
+    _show_overrides(arguments.words, arguments.changes, delivery.as_json)
+
+
+def _show_overrides(words: list[str], changes: list[EditedWorker], as_json: bool) -> None:
+    common.say(worker.description() for worker in changes)
+    if as_json:
+        common.print_json({"changes": [worker.as_json() for worker in changes], "overrides": words})
+    else:
+        common.emit("".join(f"{word}\n" for word in words))
+
+
+def _write_and_show(outcome: Outcome, delivery: Delivery) -> None:
+    if not delivery.diff:
+        _write(outcome, delivery.output)
 
     common.say(outcome.messages)
     common.say(worker.description() for worker in outcome.changes)
-    if as_json:
-        common.print_json(outcome.as_json(diff))
-    elif diff:
+    if delivery.as_json:
+        common.print_json(outcome.as_json(delivery.diff))
+    elif delivery.diff:
         common.emit(outcome.diff())
 
 

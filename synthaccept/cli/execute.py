@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from synthaccept.cli import common
+from synthaccept.cli.edit import policy_option
 from synthaccept.errors import Refusal
 from synthaccept.forcing.command import ExecOptions, prepare
 from synthaccept.formats.command import Command
@@ -22,6 +23,7 @@ from synthaccept.formats.command import Command
 @common.reference
 @common.curve
 @common.force
+@policy_option
 @click.option("--real", is_flag=True, help="Strip the switch instead, as EVAL_ONLY=true does.")
 @click.option("--print", "only_print", is_flag=True, help="Run nothing; print the arguments and changed variables.")
 @click.argument("argv", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
@@ -29,7 +31,7 @@ def exec_command(argv: tuple[str, ...], only_print: bool, **given_options: Any) 
     """Become a server, with the switch in its arguments and environment.
 
     SYNTHETIC_ACCEPTANCE=false runs it real. SYNTHETIC_ACCEPTANCE_LENGTH, MODEL_PREFIX and THINKING_MODE stand in for
-    --al, --model and --thinking.
+    --al, --model and --thinking. Under the agentic policy, IS_AGENTIC, SPEC_DECODING and EVAL_ONLY decide, as for hook.
 
     \b
     Example:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from synthaccept.engine_api.registry import injector_of, speculation
@@ -11,11 +12,13 @@ from synthaccept.errors import Advice, Place, Refusal, Remedy, Wording, advising
 from synthaccept.forcing.decision import Decision, warn_or_refuse
 from synthaccept.forcing.edit import INJECT_WORDING
 from synthaccept.forcing.outcome import EditedWorker
+from synthaccept.forcing.policy import policy_in_force
 from synthaccept.forcing.request import Options, Request
 from synthaccept.formats.command import COMMAND_PLACE, Command
 from synthaccept.formats.inferencex.launch import LENGTH, MODEL_PREFIX, OPT_IN, LaunchSettings
 from synthaccept.messages import Message, note, warning
 from synthaccept.model import Remark
+from synthaccept.workspace.settings import AGENTIC_POLICY
 
 ENVIRONMENT_PLACE = Place("the environment")
 MOVE_EXEC = "put `synthaccept exec` right before the server"
@@ -32,6 +35,7 @@ class ExecOptions(NamedTuple):
     reference: Sequence[str] = ()
     curve: str | None = None
     force: bool = False
+    policy: str | None = None
 
 
 class PreparedServer(NamedTuple):
@@ -43,7 +47,8 @@ class PreparedServer(NamedTuple):
 def prepare(argv: Sequence[str], env: Mapping[str, str], options: ExecOptions) -> PreparedServer:
     """Return the command that starts the server forced, or real if the options or the launcher's variables say so."""
     launch = LaunchSettings(env)
-    with advising(_wording(options, launch)):
+    is_agentic = policy_in_force(options.policy, os.curdir) == AGENTIC_POLICY
+    with advising(_wording(options, launch, is_agentic)):
         request = Options(
             al=options.al,
             framework=options.framework,
@@ -57,6 +62,8 @@ def prepare(argv: Sequence[str], env: Mapping[str, str], options: ExecOptions) -
         # that a whole job inherits does not, and a switch inside that script would then go unseen.
         command = Command(argv, env, options.framework)
 
+        if is_agentic:
+            return _by_agentic_policy(command, request, options, launch)
         if options.real or launch.eval_only:
             return _real(command, messages=[])
         # Calling `exec` is itself the opt-in, so only an explicit false turns forcing off.
@@ -64,11 +71,46 @@ def prepare(argv: Sequence[str], env: Mapping[str, str], options: ExecOptions) -
             return _real(command, messages=[_opted_out(options)])
 
         launch.refuse_shared_evaluation()
-        try:
+        with _blaming_the_environment():
+            request = request._replace(length=request.length or launch.length)
             request = _with_launch_settings(request, options, launch, command)
-        except Refusal as refusal:
-            raise refusal.at(ENVIRONMENT_PLACE) from refusal
         return _forced(command, request)
+
+
+def _by_agentic_policy(
+    command: Command, request: Request, options: ExecOptions, launch: LaunchSettings
+) -> PreparedServer:
+    """Return the server forced to its reference value, or else real, with a message that says why."""
+    from synthaccept.forcing import agentic
+
+    if options.al is not None:
+        raise Refusal("the agentic policy takes no --al", way_out="leave it out, or pass --policy opt-in")
+    if options.real:
+        return _real(command, [note("--real beats the agentic policy, so the server runs real")])
+
+    is_forced, messages = agentic.judge_job(launch)
+    if not is_forced:
+        return _real(command, messages)
+
+    if speculation(command.worker) is None:
+        if command.variant.doubts or not command.is_known_server:
+            raise _nothing_to_force(command)
+        return _real(command, [*messages, warning("the server does not speculate, so nothing is forced")])
+    if agentic.verifies_adaptively(command.worker):
+        return _real(command, [*messages, warning(f"the server runs real, since {agentic.IS_ADAPTIVE}")])
+
+    with _blaming_the_environment():
+        request = _with_launch_settings(request, options, launch, command)
+    server = _forced(command, request)
+    return server._replace(messages=messages + server.messages)
+
+
+@contextlib.contextmanager
+def _blaming_the_environment() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise refusal.at(ENVIRONMENT_PLACE) from refusal
 
 
 def _opted_out(options: ExecOptions) -> Message:
@@ -79,11 +121,8 @@ def _opted_out(options: ExecOptions) -> Message:
 
 
 def _with_launch_settings(request: Request, options: ExecOptions, launch: LaunchSettings, command: Command) -> Request:
-    """Return the request with the launcher's variables in place of the options that were left out."""
-    request = request._replace(
-        length=request.length or launch.length,
-        thinking=options.thinking or launch.thinking or request.thinking,
-    )
+    """Return the request with the launcher's variables for the model, thinking mode and k, where no option is."""
+    request = request._replace(thinking=options.thinking or launch.thinking or request.thinking)
     if launch.model and not options.model:
         request = request._replace(model=launch.model, model_is_inherited=True)
 
@@ -157,7 +196,7 @@ def _nothing_to_force(command: Command) -> Refusal:
     return Refusal("the server does not speculate, so there is nothing to force", COMMAND_PLACE, way_out)
 
 
-def _wording(options: ExecOptions, launch: LaunchSettings) -> Wording:
+def _wording(options: ExecOptions, launch: LaunchSettings, is_agentic: bool) -> Wording:
     """Return the words of `inject`, except that a value which came from a variable is to be mended there."""
     wording = dict(INJECT_WORDING)
     wording[Remedy.NAME_FRAMEWORK] = (
@@ -167,4 +206,6 @@ def _wording(options: ExecOptions, launch: LaunchSettings) -> Wording:
         wording[Remedy.NAME_MODEL] = f"name the model with {MODEL_PREFIX} or --model"
     if options.al is None:
         wording[Remedy.LEAVE_LENGTH_OUT] = f"leave {LENGTH} out to use it"
+    if is_agentic:
+        del wording[Remedy.GIVE_LENGTH], wording[Remedy.GIVE_ONE_LENGTH]
     return wording

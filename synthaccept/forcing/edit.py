@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from synthaccept import files
 from synthaccept.curves.loading import References
@@ -37,8 +38,43 @@ INJECT_WORDING: Wording = {
 }
 MOST_DOUBTS_SHOWN = 10
 
+Forcer = Callable[[Decision[Any], Document, list[Variant], Request], None]
+"""Decides which of a file's selected variants are forced, and what becomes of the others."""
 
-@advising(INJECT_WORDING)
+
+def force_speculating(decision: Decision[Any], document: Document, variants: list[Variant], request: Request) -> None:
+    """Force the variants that speculate, and leave the others as they are. Refuse if none speculates."""
+    for variant in variants:
+        speculates = decision.force(variant, request)
+        if not speculates:
+            decision.messages.append(_skipped(variant, document.tree.file))
+
+    if not decision.workers:
+        raise nothing_to_force(document, variants)
+
+
+class Task(NamedTuple):
+    """What a command wants done to its targets, whether by editing them or through arguments for srtctl."""
+
+    request_in: Callable[[str], Request] | None
+    """Returns the request for a file in a folder. Without it, the task is to strip."""
+    wording: Wording
+    forcer: Forcer = force_speculating
+
+    def request_for(self, path: str) -> Request | None:
+        if self.request_in is None:
+            return None
+        return self.request_in(os.path.dirname(path))
+
+
+STRIP = Task(request_in=None, wording={})
+
+
+def injection(options: Options) -> Task:
+    """Return the task of `inject`."""
+    return Task(functools.cache(options.request), INJECT_WORDING)
+
+
 def inject(
     targets: Target | Iterable[Target],
     *,
@@ -57,7 +93,7 @@ def inject(
     `thinking` and `reference` default to those of the nearest `.synthaccept.yaml`.
     """
     options = Options(al, framework, model, thinking, reference, curve, force, draft_length)
-    outcome = edit_in_memory(targets, functools.cache(options.request))
+    outcome = edit_in_memory(targets, injection(options))
     if write:
         outcome.write()
     return outcome
@@ -65,14 +101,14 @@ def inject(
 
 def strip(targets: Target | Iterable[Target], *, write: bool = True) -> Outcome:
     """Remove every switch from each `FILE[:SELECTOR]`, and put back what `inject` overwrote."""
-    outcome = edit_in_memory(targets, request_in=None)
+    outcome = edit_in_memory(targets, STRIP)
     if write:
         outcome.write()
     return outcome
 
 
-def edit_in_memory(targets: Target | Iterable[Target], request_in: Callable[[str], Request] | None) -> Outcome:
-    """Inject into each target as `request_in` asks for its folder, or else strip it. Nothing is written."""
+def edit_in_memory(targets: Target | Iterable[Target], task: Task) -> Outcome:
+    """Carry out a task on the text of each target. Nothing is written."""
     workers: list[EditedWorker] = []
     messages: list[Message] = []
     before: dict[str, str] = {}
@@ -86,10 +122,12 @@ def edit_in_memory(targets: Target | Iterable[Target], request_in: Callable[[str
         if path not in before:
             before[path] = after[path] = files.read(path)
 
-        if request_in is None:
-            edited, decision = _strip_file(after[path], path, selector)
-        else:
-            edited, decision = _force_file(after[path], path, selector, request_in(os.path.dirname(path)))
+        with advising(task.wording):
+            request = task.request_for(path)
+            if request is None:
+                edited, decision = _strip_file(after[path], path, selector)
+            else:
+                edited, decision = _force_file(after[path], path, selector, request, task.forcer)
 
         after[path] = edited.tree.source
         workers += decision.workers
@@ -100,22 +138,36 @@ def edit_in_memory(targets: Target | Iterable[Target], request_in: Callable[[str
     return Outcome(workers, as_lines(messages), before, after)
 
 
-def _strip_file(text: str, path: str, selector: str | None) -> tuple[Document, Decision[Document]]:
-    document = _parse(text, path)
-    decision = Decision(document)
-    for variant in document.select(selector):
+def decide_to_strip(decision: Decision[Any], document: Document, variants: list[Variant]) -> None:
+    """Strip some variants of a file, and warn of whatever could not be followed in it."""
+    for variant in variants:
         decision.strip(variant)
         decision.messages += [warning(doubt.text, doubt.place) for doubt in variant.doubts]
     decision.messages += [warning(doubt.text, doubt.place) for doubt in document.doubts]
+
+
+def heed_faults(decision: Decision[Any], document: Document, request: Request) -> None:
+    """Refuse to force a file that its own program would reject, and warn of whatever could not be followed in it."""
+    for fault in document.faults:
+        decision.refuse_unless_forced(fault, request)
+    decision.messages += [warning(doubt.text, doubt.place) for doubt in document.doubts]
+
+
+def _strip_file(text: str, path: str, selector: str | None) -> tuple[Document, Decision[Document]]:
+    document = _parse(text, path)
+    decision = Decision(document)
+    decide_to_strip(decision, document, document.select(selector))
 
     stripped = decision.apply()
     _refuse_unread(stripped.account(), document)
     return stripped, decision
 
 
-def _force_file(text: str, path: str, selector: str | None, request: Request) -> tuple[Document, Decision[Document]]:
+def _force_file(
+    text: str, path: str, selector: str | None, request: Request, forcer: Forcer
+) -> tuple[Document, Decision[Document]]:
     document = _parse(text, path, request.framework)
-    decision = _decide_to_force(document, selector, request)
+    decision = _decide_to_force(document, selector, request, forcer)
     forced = decision.apply()
 
     # Finding the plug-ins would add half to the time on a recipe, where their switches act only on their own workers.
@@ -150,29 +202,24 @@ def _parse(text: str, path: str, framework: str | None = None) -> Document:
     raise Refusal(f"this is not {detection.FORMATS}", Place(path, 1, 1), way_out)
 
 
-def _decide_to_force(document: Document, selector: str | None, request: Request) -> Decision[Document]:
+def _decide_to_force(document: Document, selector: str | None, request: Request, forcer: Forcer) -> Decision[Document]:
     file = document.tree.file
     if file.lower().endswith(".json"):
         cause = "JSON cannot hold the comment that records an injection"
         raise Refusal(cause, Place(file, 1, 1), "rename the file to end in .yaml, as JSON is YAML too")
 
     decision = Decision(document)
-    for fault in document.faults:
-        decision.refuse_unless_forced(fault, request)
-    decision.messages += [warning(doubt.text, doubt.place) for doubt in document.doubts]
+    heed_faults(decision, document, request)
 
-    selected = document.select(selector)
+    variants = []
     needs_own_k = request.length is None and request.draft_length is None
-    for variant in selected:
+    for variant in document.select(selector):
         if needs_own_k and selector is None and _is_base_without_k(variant):
             decision.messages.append(note("skipped base, whose overrides set the draft length", Place(file)))
-            continue
-        speculates = decision.force(variant, request)
-        if not speculates:
-            decision.messages.append(_skipped(variant, file))
+        else:
+            variants.append(variant)
 
-    if not decision.workers:
-        raise _nothing_to_force(document, selected)
+    forcer(decision, document, variants, request)
     return decision
 
 
@@ -188,7 +235,7 @@ def _skipped(variant: Variant, file: str) -> Message:
     return note(f"skipped {variant.name}, which does not speculate", Place(file))
 
 
-def _nothing_to_force(document: Document, variants: list[Variant]) -> Refusal:
+def nothing_to_force(document: Document, variants: list[Variant]) -> Refusal:
     """Return the refusal. It says that no worker speculates only if everything that the file starts was read."""
     place = Place(document.tree.file, 1, 1)
     unfollowed = list(dict.fromkeys(document.doubts + document.unknown_commands))

@@ -81,7 +81,9 @@ def force_or_strip(decision: Decision[Any], document: Document, variants: list[V
         if to_force:
             decision.force(variant._replace(workers=to_force), request)
             forced_any = True
-        decision.messages += [warning(text, file) for text in _why_left_real(variant)]
+        is_job = len(variants) == 1 or not variant.is_base  # srtctl submits `base` only if it is selected
+        if is_job:
+            decision.messages += [warning(text, file) for text in _why_left_real(variant)]
 
     # What could not be followed may hide a server that speculates, which would then run real.
     has_doubts = document.doubts or document.unknown_commands or any(variant.doubts for variant in variants)
@@ -125,10 +127,7 @@ def _workers_to_force(variant: Variant) -> tuple[Worker, ...]:
 
 
 def _why_left_real(variant: Variant) -> list[str]:
-    """Return a line for each generating worker that is not forced. A `base` that others build on is no job."""
-    if variant.is_base:
-        return []
-
+    """Return a line for each generating worker that is not forced."""
     lines = []
     for worker in variant.workers:
         if not worker.generates:

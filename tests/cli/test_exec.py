@@ -4,6 +4,7 @@ import pytest
 
 VLLM = "vllm serve dsv4 --spec-method mtp --spec-tokens 2"
 SGLANG = "sglang serve dsv4 --speculative-algo EAGLE --speculative-num-steps 2"
+AGENTIC = "IS_AGENTIC=1 SPEC_DECODING=mtp EVAL_ONLY=false exec --print --policy agentic"
 COMMANDS = [
     f"exec --print -- {VLLM}",
     f"exec --print --al 2.5 -- {SGLANG}",
@@ -32,6 +33,12 @@ COMMANDS = [
     f"exec --print -- env SGLANG_SIMULATE_ACC_LEN=3 {SGLANG}",
     "exec --print -- sleep 1",
     f"exec --print --real --al 2 -- {VLLM}",
+    f"SYNTHETIC_ACCEPTANCE=false {AGENTIC} -- {SGLANG}",
+    f"{AGENTIC} --real -- {SGLANG}",
+    f"{AGENTIC} --al 2 -- {SGLANG}",
+    f"{AGENTIC} --model gpt2 -- {SGLANG}",
+    f"{AGENTIC} -- vllm serve dsv4",
+    f"EVAL_ONLY=false IS_AGENTIC= exec --print --policy agentic -- {SGLANG}",
 ]
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+AGENTIC = "IS_AGENTIC=1 SPEC_DECODING=mtp EVAL_ONLY=false MODEL_PREFIX=dsv4 THINKING_MODE=thinking_on"
 COMMANDS = [
     "hook vllm.yaml",
     "hook vllm.yaml --json",
@@ -25,6 +26,17 @@ COMMANDS = [
     "SYNTHETIC_ACCEPTANCE=true hook tie.yaml",
     "SYNTHETIC_ACCEPTANCE=true hook swept-k.yaml",
     "SYNTHETIC_ACCEPTANCE=true hook accuracy.yaml",
+    "hook vllm.yaml --print-overrides --json",
+    "hook vllm.yaml --print-overrides --diff",
+    "EVAL_ONLY= hook vllm.yaml --policy agentic",
+    f"{AGENTIC} hook vllm.yaml --policy agentic --print-overrides",
+    f"{AGENTIC} RUN_EVAL=true SYNTHETIC_ACCEPTANCE_LENGTH=2 hook vllm.yaml --policy agentic",
+    f"{AGENTIC} IS_AGENTIC=0 hook forced.yaml --policy agentic",
+    f"{AGENTIC} IS_AGENTIC=maybe hook forced.yaml --policy agentic",
+    f"{AGENTIC} hook forced-adaptive.yaml --policy agentic",
+    f"{AGENTIC} hook no-speculation.yaml --policy agentic",
+    f"{AGENTIC} hook k-9.yaml --policy agentic",
+    f"{AGENTIC} hook accuracy.yaml --policy agentic",
 ]
 
 

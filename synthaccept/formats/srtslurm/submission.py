@@ -53,8 +53,7 @@ class Submission:
 
         file_data = assigned(self._tree, assignments)
         self._refuse_lost_items(file_data)
-        for layer, layer_changes in wanted.items():
-            self._refuse_side_effects(layer, overrides.resolve(file_data, layer), layer_changes)
+        self._refuse_side_effects(file_data, wanted)
         return Submission(self._reread(file_data), self._selector, words)
 
     def _changes_by_layer(self, changes: Changes) -> dict[Layer, PathChanges]:
@@ -92,7 +91,7 @@ class Submission:
                 first = first_layers.setdefault(path, layer)
                 if values.setdefault(path, change.value) != change.value:
                     cause = f"{first.name} and {layer.name} need different values for {data.dotted(path)}"
-                    raise Refusal(cause, places.locate(self._tree, layer, path), self._way_out(layer))
+                    raise Refusal(cause, places.locate(self._tree, layer, path), _way_out(wanted))
 
         sets = [Assignment.of(path, value) for path, value in values.items() if value is not None]
         unsets = [Assignment.of(path, None) for path, value in values.items() if value is None]
@@ -108,22 +107,15 @@ class Submission:
                 cause = f"srtctl's --set and --unset would flatten {layer.key}, so that it has no item {layer.item}"
                 raise Refusal(cause, self._tree.locate((layer.key,)), EDIT_A_COPY)
 
-    def _refuse_side_effects(self, layer: Layer, content: RecipeData, path_changes: PathChanges) -> None:
-        """Refuse unless a layer's new recipe is its old one with these changes, and with no other."""
-        wanted_content = edits.applied(self._contents[layer], path_changes)
-        differences = data.differences(data.without_empties(content), data.without_empties(wanted_content))
-        if differences:
-            path = differences[0]
-            subject = layer.name or "the recipe"
-            cause = (
-                f"srtctl's --set and --unset cannot express this edit: {data.dotted(path)} of {subject} would be wrong"
-            )
-            raise Refusal(cause, places.locate(self._tree, layer, path), self._way_out(layer))
-
-    def _way_out(self, layer: Layer) -> Advice:
-        if len(self._contents) > 1:
-            return Advice(f"submit one variant at a time, with a selector such as `:{layer.name}`")
-        return Advice(EDIT_A_COPY)
+    def _refuse_side_effects(self, file_data: RecipeData, wanted: dict[Layer, PathChanges]) -> None:
+        """Refuse unless each layer's new recipe is its old one with its own changes, and with no other."""
+        for layer, path_changes in wanted.items():
+            content = overrides.resolve(file_data, layer)
+            path = _first_difference(content, edits.applied(self._contents[layer], path_changes))
+            if path:
+                wrong_part = f"{data.dotted(path)} of {layer.name or 'the recipe'}"
+                cause = f"srtctl's --set and --unset cannot express this edit: {wrong_part} would be wrong"
+                raise Refusal(cause, places.locate(self._tree, layer, path), _way_out(wanted))
 
     def _reread(self, file_data: RecipeData) -> Recipe:
         """Return the recipe that some new data makes, without the overrides that srtctl would not look at."""
@@ -136,3 +128,25 @@ class Submission:
         tree = copy.copy(self._tree)  # it keeps the file's nodes, so that each place is still a line of the file
         tree.data = file_data
         return Recipe(tree)
+
+
+def _first_difference(left: RecipeData, right: RecipeData) -> DataPath | None:
+    """Return the path of the first single value in which two recipes differ, or None if they mean the same."""
+    left = data.without_empties(left)
+    right = data.without_empties(right)
+    differences = data.differences(left, right)
+    if not differences:
+        return None
+
+    path = differences[0]
+    while block := data.mapping_at(left, *path) or data.mapping_at(right, *path):
+        path = (*path, next(iter(block)))
+    return path
+
+
+def _way_out(wanted: dict[Layer, PathChanges]) -> str:
+    """Return the advice for changes that one set of arguments cannot make."""
+    if len(wanted) == 1:
+        return EDIT_A_COPY
+    example = next(layer for layer, path_changes in wanted.items() if path_changes)
+    return f"submit one variant at a time, with a selector such as `:{example.name}`"

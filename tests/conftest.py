@@ -8,6 +8,7 @@ from support import columns, job, save
 from synthaccept.cli import main
 
 LAUNCH_VARIABLES = ("SYNTHETIC_", "EVAL_ONLY", "RUN_EVAL", "MODEL_PREFIX", "FRAMEWORK", "THINKING_MODE", "NUM_SPEC_")
+LAUNCH_VARIABLES += ("IS_AGENTIC", "SPEC_DECODING", "AL_GATE", "INFMAX_WORKSPACE")
 
 
 @pytest.fixture(autouse=True)

@@ -82,3 +82,27 @@ def save_august(*settings, recipe=None, key=KEY, **fields):
     entry = ENTRY | {"image": "vllm/vllm-openai:v0.27.1", "framework": "dynamo-vllm", "multinode": True, "disagg": True}
     save({key: entry | {"scenarios": scenarios}}, MASTER)
     return save(recipe or august_recipe())
+
+
+# It stops as InferenceX's script does at 843c6254, and leaves a row where that would. Its figures are made up.
+STAND_IN_BENCHMARK = r"""
+set -eu
+: "${MODEL:?}" "${MODEL_PREFIX:?}" "${FRAMEWORK:?}" "${PRECISION:?}" "${CONC:?}" "${RESULT_FILENAME:?}" "${DURATION:?}"
+: "${KV_OFFLOADING:?}" "${KV_OFFLOAD_BACKEND:?}" "${KV_OFFLOAD_BACKEND_METADATA:?}" "${TOTAL_CPU_DRAM_GB:?}"
+mkdir -p "$RESULT_DIR/conc_$CONC_LIST"
+cat > "$AGENTIC_OUTPUT_DIR/${RESULT_FILENAME}_conc$CONC_LIST.json" <<ROW
+{"model": "$MODEL", "conc": $CONC, "scenario_type": "$SCENARIO_TYPE", "is_multinode": $IS_MULTINODE,
+ "num_prefill_gpu": $((PREFILL_NUM_WORKERS * PREFILL_TP)), "num_decode_gpu": $((DECODE_NUM_WORKERS * DECODE_TP)),
+ "kv_offload_backend": $KV_OFFLOAD_BACKEND_METADATA, "num_requests_successful": 9,
+ "request_metrics": {"latency": {"intvty": {"p50": $((800 / CONC))}, "e2e_norm_intvty": {"p90": $((400 / CONC))}},
+                     "throughput": {"per_gpu": {"total_tput_tps": $((100 * CONC)), "output_tput_tps": $CONC}}}}
+ROW
+"""
+
+
+def plan_agentic_run(run):
+    """Plan four agentic jobs that offload their KV cache into the folder `run`, beside a folder `checkout`."""
+    save_august(kv_offloading="dram", kv_offload_backend={"name": "hicache"})
+    save({"hardware": {"cluster:gb": {"available-cpu-dram-mib": 860_160, "gpus-per-node": 4}}}, "configs/runners.yaml")
+    save(STAND_IN_BENCHMARK, f"checkout/{AUGUST_SCRIPT}")
+    run("sweep", "plan", TARGET, "-o", "run")

@@ -5,7 +5,6 @@ It follows InferenceX's infx/srt_slurm/synthetic_acceptance.py at 0239509e. docs
 
 from __future__ import annotations
 
-from decimal import Decimal
 from typing import Any
 
 from synthaccept.engine_api.registry import injector_of, speculation
@@ -18,10 +17,8 @@ from synthaccept.formats.inferencex.launch import (
     AL_GATE,
     IS_AGENTIC,
     LENGTH,
-    MODEL_PREFIX,
     OPT_IN,
     SPEC_DECODING,
-    THINKING_MODE,
     LaunchSettings,
 )
 from synthaccept.messages import Message, note, warning
@@ -29,17 +26,11 @@ from synthaccept.model import EVAL_ONLY, RUN_EVAL, Variant, Worker
 from synthaccept.values import is_true
 
 NO_SPECULATION = "none"
-ADAPTIVE_VERIFICATION = "enable_adaptive_verification"
-"""The member of vLLM's speculative config that exempts a worker from forcing."""
-IS_ADAPTIVE = f"the agentic policy exempts {ADAPTIVE_VERIFICATION}"
-ANY_LENGTH = Decimal(2)
+IS_ADAPTIVE = "the agentic policy exempts enable_adaptive_verification"
 
 EXAMPLE_VALUES = {
-    EVAL_ONLY: "true or false",
     IS_AGENTIC: "1 or 0",
     SPEC_DECODING: f"{NO_SPECULATION}, or a method such as mtp",
-    MODEL_PREFIX: "the model's prefix, such as dsv4",
-    THINKING_MODE: "thinking_on or thinking_off",
 }
 
 
@@ -57,15 +48,6 @@ def judge_job(launch: LaunchSettings) -> tuple[bool, list[Message]]:
     if is_true(launch.text(RUN_EVAL)):
         messages.append(warning(f"{RUN_EVAL} is set, but the answers of a forced server are invalid"))
     return True, messages
-
-
-def require(launch: LaunchSettings, name: str) -> str:
-    """Return the text of a variable that the policy cannot do without, or refuse."""
-    text = launch.text(name)
-    if text is None:
-        cause = f"{name} is not set, and the agentic policy needs it"
-        raise Refusal(cause, way_out=f"set it to {EXAMPLE_VALUES[name]}")
-    return text
 
 
 def force_or_strip(decision: Decision[Any], document: Document, variants: list[Variant], request: Request) -> None:
@@ -91,39 +73,42 @@ def force_or_strip(decision: Decision[Any], document: Document, variants: list[V
         raise nothing_to_force(document, variants)
 
 
-def verifies_adaptively(worker: Worker) -> bool:
-    """Return whether a speculating worker has the one kind of adaptive drafting that the policy leaves real."""
-    for limit in injector_of(worker).limits(worker, ANY_LENGTH):
-        setting = limit.key[-1].replace("-", "_")  # a member of the config, or a dotted flag that ends in one
-        if setting.endswith(ADAPTIVE_VERIFICATION):
-            return True
-    return False
-
-
 def _reason_to_run_real(launch: LaunchSettings) -> str | None:
     """Return why a job is not forced, or None if it is. A variable is needed only if those before it did not decide."""
     if launch.flag(AL_GATE):  # such a job measures the real AL, to compare it with the curve
         return f"{AL_GATE} is true"
 
-    require(launch, EVAL_ONLY)
     if launch.eval_only:
         return f"{EVAL_ONLY} is true"
 
-    require(launch, IS_AGENTIC)
+    _require(launch, IS_AGENTIC)
     if not launch.flag(IS_AGENTIC):
         return f"{IS_AGENTIC} is false"
 
-    if require(launch, SPEC_DECODING).lower() == NO_SPECULATION:
+    if _require(launch, SPEC_DECODING).lower() == NO_SPECULATION:
         return f"{SPEC_DECODING} is {NO_SPECULATION}"
     return None
 
 
+def _require(launch: LaunchSettings, name: str) -> str:
+    """Return the text of a variable that the policy cannot do without, or refuse."""
+    text = launch.text(name)
+    if text is None:
+        cause = f"{name} is not set, and the agentic policy needs it"
+        raise Refusal(cause, way_out=f"set it to {EXAMPLE_VALUES[name]}")
+    return text
+
+
 def _workers_to_force(variant: Variant) -> tuple[Worker, ...]:
     """Return the workers that speculate and are not exempt, provided that one of them generates."""
-    workers = tuple(worker for worker in variant.workers if speculation(worker) and not verifies_adaptively(worker))
+    workers = tuple(worker for worker in variant.workers if speculation(worker) and not _is_exempt(worker))
     if any(worker.generates for worker in workers):
         return workers
     return ()
+
+
+def _is_exempt(worker: Worker) -> bool:
+    return injector_of(worker).must_stay_real(worker)
 
 
 def _why_left_real(variant: Variant) -> list[str]:
@@ -134,6 +119,6 @@ def _why_left_real(variant: Variant) -> list[str]:
             continue
         if speculation(worker) is None:
             lines.append(f"{variant.label(worker)} is not forced, since no speculation was found in it")
-        elif verifies_adaptively(worker):
+        elif _is_exempt(worker):
             lines.append(f"{variant.label(worker)} runs real, since {IS_ADAPTIVE}")
     return lines

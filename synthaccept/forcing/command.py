@@ -96,7 +96,7 @@ def _by_agentic_policy(
         if command.variant.doubts or not command.is_known_server:
             raise _nothing_to_force(command)
         return _real(command, [*messages, warning("the server does not speculate, so nothing is forced")])
-    if agentic.verifies_adaptively(command.worker):
+    if injector_of(command.worker).must_stay_real(command.worker):
         return _real(command, [*messages, warning(f"the server runs real, since {agentic.IS_ADAPTIVE}")])
 
     with _blaming_the_environment():

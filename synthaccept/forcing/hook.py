@@ -11,7 +11,7 @@ from synthaccept.errors import Remedy, Wording
 from synthaccept.forcing.edit import STRIP, Task
 from synthaccept.forcing.policy import policy_in_force
 from synthaccept.forcing.request import Options, Request
-from synthaccept.formats.inferencex.launch import FRAMEWORK, LENGTH, MODEL_PREFIX, OPT_IN, THINKING_MODE, LaunchSettings
+from synthaccept.formats.inferencex.launch import FRAMEWORK, LENGTH, MODEL_PREFIX, OPT_IN, LaunchSettings
 from synthaccept.messages import Message, warning
 from synthaccept.workspace.settings import AGENTIC_POLICY
 
@@ -70,9 +70,6 @@ def _by_agentic_policy(launch: LaunchSettings, options: Options) -> tuple[Task, 
     is_forced, messages = agentic.judge_job(launch)
     if not is_forced:
         return STRIP, messages
-
-    agentic.require(launch, MODEL_PREFIX)
-    agentic.require(launch, THINKING_MODE)
     return Task(_requests(launch, options), AGENTIC_WORDING, agentic.force_or_strip), messages
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from synthaccept.errors import Refusal
+from synthaccept import files
+from synthaccept.errors import Place, Refusal
 from synthaccept.formats.inferencex import benchmark
 from synthaccept.formats.inferencex.host_memory import RUNNERS_FILE
+from synthaccept.text.yamltree import Tree
 
 EXPLANATIONS = {
     benchmark.WORKSPACE: "the InferenceX checkout that holds the benchmark",
@@ -26,6 +28,15 @@ def lacking(recipe: Mapping[str, Any], exported: Mapping[str, str]) -> Refusal |
     if problem:
         return Refusal(problem, way_out="name the folder that has the checkout's benchmarks/ in it")
     return None
+
+
+def refuse_if_lacking(recipe_file: str, exported: Mapping[str, str]) -> None:
+    text = files.read(recipe_file)
+    if benchmark.WORKSPACE_MOUNT not in text:  # which saves parsing it
+        return
+    refusal = lacking(Tree(text, recipe_file).data, exported)
+    if refusal:
+        raise refusal.at(Place(recipe_file))
 
 
 def _explained(name: str) -> str:

@@ -9,12 +9,9 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from synthaccept import files
-from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.evidence.verdicts import MISMATCH, Verdict
-from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
 from synthaccept.messages import Message, warning
-from synthaccept.model import EVAL_ONLY, RUN_EVAL
 from synthaccept.runs.folder import Busy, RunFolder, checksum
 from synthaccept.runs.stored import (
     ACTIVE,
@@ -29,7 +26,7 @@ from synthaccept.runs.stored import (
     Job,
     JobState,
 )
-from synthaccept.sweep import outcome
+from synthaccept.sweep import environment, outcome
 from synthaccept.sweep.launchers.interface import SWEEP_CANCELLED, Attempt, Launcher, Lookout, Progress, Unanswered
 from synthaccept.sweep.launchers.local import LocalLauncher
 from synthaccept.sweep.launchers.srtctl import SrtctlLauncher
@@ -193,11 +190,8 @@ class Runner:
 
     def _job_environment(self) -> dict[str, str]:
         """Return the variables for jobs, which inherit the submitter's, without those that would spoil a sweep."""
-        change_an_arm = {EVAL_ONLY, RUN_EVAL, OPT_IN, LENGTH, *registry.variables()}
-        rename_all_jobs = {"RUNNER_NAME", "SBATCH_JOB_NAME"}
-
         env = dict(os.environ)
-        for name in sorted(change_an_arm | rename_all_jobs):
+        for name in sorted(environment.spoiling_names()):
             if name in env:
                 del env[name]
                 self._on_warning(warning(f"{name} is set here, and is not passed on to the jobs"))
@@ -215,7 +209,7 @@ class Runner:
         if options.stop_mismatched:
             attempt = attempt._replace(lookout=Lookout(options.poll_seconds, lambda: bool(self._mismatch(job))))
         try:
-            progress = launcher.submit(attempt, env)
+            progress = launcher.submit(attempt, {**env, **job.env})
         except Unanswered as error:
             self._note_silence(error)
             return

@@ -28,7 +28,7 @@ COMMANDS = [
     "SYNTHETIC_ACCEPTANCE=true hook accuracy.yaml",
     "hook vllm.yaml --print-overrides --json",
     "hook vllm.yaml --print-overrides --diff",
-    "EVAL_ONLY= hook vllm.yaml --policy agentic",
+    "IS_AGENTIC= hook vllm.yaml --policy agentic",
     f"{AGENTIC} hook vllm.yaml --policy agentic --print-overrides",
     f"{AGENTIC} RUN_EVAL=true SYNTHETIC_ACCEPTANCE_LENGTH=2 hook vllm.yaml --policy agentic",
     f"{AGENTIC} IS_AGENTIC=0 hook forced.yaml --policy agentic",

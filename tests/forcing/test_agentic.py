@@ -20,6 +20,7 @@ SERVER = ("sglang", "serve", "dsv4", "--speculative-algo", "EAGLE", "--speculati
 # What differs from an agentic job, and the length at which the job then runs.
 JOBS = [
     ({}, 2.27),
+    ({"EVAL_ONLY": "", "MODEL_PREFIX": "", "THINKING_MODE": ""}, 2.27),
     ({"IS_AGENTIC": "TRUE", "SPEC_DECODING": "draft_model"}, 2.27),
     ({"THINKING_MODE": "thinking_off"}, 2.61),
     ({"RUN_EVAL": "true"}, 2.27),
@@ -53,7 +54,7 @@ def test_exec_decides_as_the_hook_does(run_json, variables, length):
     assert printed["env"][SGLANG_LENGTH] == (length and str(length))
 
 
-@pytest.mark.parametrize("name", ["EVAL_ONLY", "IS_AGENTIC", "SPEC_DECODING", "MODEL_PREFIX", "THINKING_MODE"])
+@pytest.mark.parametrize("name", ["IS_AGENTIC", "SPEC_DECODING"])
 def test_a_missing_variable_is_refused(run, name):
     refused = run(*HOOK, save(job(args=vllm(al=2))), status=1, **AGENTIC_JOB | {name: None})
 

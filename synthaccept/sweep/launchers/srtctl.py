@@ -16,6 +16,7 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.runs.folder import RunFolder
 from synthaccept.runs.recipe_template import RecipeTemplate
 from synthaccept.runs.stored import FAILED, PLANNED, QUEUED, SUBMITTING, Job
+from synthaccept.sweep import prerequisites
 from synthaccept.sweep.launchers import following, ownership, schema_probe, slurm, submission
 from synthaccept.sweep.launchers.interface import Attempt, Launcher, Progress, Unanswered
 from synthaccept.sweep.launchers.submission import APPLY_SECONDS
@@ -37,6 +38,8 @@ class SrtctlLauncher(Launcher):
         if re.search(r"[:\s]", str(self.folder.path)):
             cause = "srtctl cannot take a path with a colon, nor its batch script one with a space"
             raise Refusal(cause, Place(str(self.folder.path)), "move the run folder")
+        for job in jobs:
+            prerequisites.refuse_if_lacking(str(self.folder.job_file(job)), {**env, **job.env})
         schema_probe.refuse_unless_loadable([self.folder.job_file(job) for job in jobs], env)
 
     def submit(self, attempt: Attempt, env: Mapping[str, str]) -> Progress:

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from current_layout import plan_agentic_run
 from one_node_slurm import cluster  # noqa: F401
 from stand_in_cluster import HELD, SUBMISSION_STEPS, SWEEP_RUN, run_until_killed
 from support import PROGRAM, ROOT, columns, put_on_path, save, wait_for
@@ -258,3 +259,12 @@ def test_a_job_that_has_our_id_is_left_alone(run, plan, status, cluster, owner):
     assert sorted(columns(submitted(), "state")) == ["FAILED", "PENDING"]
     assert status() == ["failed"] * 2
     assert set(status("reason")) == {"Slurm has given its id to another job, and its log has no closing line"}
+
+
+def test_an_agentic_jobs_benchmark_sees_every_variable_that_it_needs(run, status):
+    plan_agentic_run(run)
+
+    run(*SWEEP_RUN, INFMAX_WORKSPACE=str(Path("checkout").resolve()))
+
+    assert status("status", "verdict", "incomplete") == [("done", "verified", False)] * 4
+    assert [path.name for path in Path(status("output")[3], "logs").glob("*.json")] == ["results_conc8.json"]

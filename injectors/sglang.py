@@ -219,6 +219,7 @@ class Sglang(SglangOutput):
             stages=whole(worker.arg("pipeline-parallel-size", "pp-size")) or 1,
             expert_ranks=whole(worker.arg("expert-parallel-size", "ep-size", "ep")) or 1,
             dp_attention=dp_attention,
+            decode_context_ranks=whole(worker.arg("decode-context-parallel-size", "dcp-size")),
         )
 
     def logs_acceptance(self, worker: Worker) -> bool:

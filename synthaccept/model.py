@@ -202,7 +202,8 @@ class Parallelism(NamedTuple):
     expert_ranks: int | None = 1
     """None if expert parallelism is turned on without a size."""
     dp_attention: bool = False
-    decode_context_ranks: int = 1
+    decode_context_ranks: int | None = None
+    """None if that is not known."""
 
     @property
     def gpus(self) -> int | None:

@@ -140,7 +140,8 @@ def _speculative_cells(repository: Repository, tree: Tree, key: str) -> list[Cel
 
 
 def _launcher_forces(repository: Repository, cell: Cell) -> bool:
-    return cell.has_recipe_field or repository.launcher_forces(cell, repository.cell_recipe(cell))
+    is_followed = cell.speculative and not cell.has_recipe_field  # a fault in any other cell's recipe does not matter
+    return repository.launcher_forces(cell, repository.cell_recipe(cell) if is_followed else None)
 
 
 def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | None, curve: str | None) -> _CellLength:
@@ -160,7 +161,7 @@ def _choose_length(repository: Repository, cell: Cell, given_length: Decimal | N
 
     switches = launched.switch_places()
     if switches:
-        cause = "the recipe is itself forced, so it cannot be a baseline"
+        cause = "the recipe is itself forced, so the opt-in could not turn forcing on and off"
         raise Refusal(cause, switches[0], "run `synthaccept strip` on it")
 
     if launched.recipe.faults:

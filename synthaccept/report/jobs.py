@@ -13,6 +13,7 @@ from synthaccept.errors import Refusal
 from synthaccept.evidence.verdicts import MISMATCH
 from synthaccept.evidence.verification import verify
 from synthaccept.forcing.length import GIVEN
+from synthaccept.formats.inferencex import benchmark
 from synthaccept.model import Drafting, Worker
 from synthaccept.report import arms, topologies
 from synthaccept.report.arms import Arm
@@ -22,6 +23,9 @@ from synthaccept.results.result import GpuSplit
 from synthaccept.runs.folder import RunFolder
 from synthaccept.runs.stored import BASELINE, DONE, SYNTHETIC, Job, JobState
 from synthaccept.runs.templates import Template, load_of, stripped_template
+
+GPU_LABEL = "PREFILL_TP"
+"""A job that has this variable names its results for the GPUs that its master cell counts."""
 
 
 class JobDescription(NamedTuple):
@@ -67,6 +71,7 @@ def _prototype_in_sweep(run: RunFolder, job: Job, state: JobState, arm_name: str
         acceptance_length=job.acceptance_length,
         source=job.source,
         thinking=job.thinking,
+        names_gpus_by_labels=GPU_LABEL in job.env,
     )
     if job.model:
         drafting = Drafting(*(job.drafting.get(trait) for trait in Drafting().traits()))
@@ -114,6 +119,7 @@ def _set_workload(prototype: Point, template: Template) -> None:
     if not prototype.model and template.variant.models:
         prototype.model = checkpoint_name(template.variant.models[0])
     load = load_of(template, env={})
+    prototype.names_gpus_by_labels = GPU_LABEL in benchmark.variables_seen(template.content, exported={})
     prototype.isl = load.isl
     prototype.osl = load.osl
 

@@ -117,6 +117,8 @@ class Point:
     """That of its job's folder, unless it comes from a sweep."""
     request_rate: float | None = None
     gpus: int | None = None
+    names_gpus_by_labels: bool = False
+    """Its job names each result file for the GPUs that a master cell counts, which may not be those in use."""
     concurrency: int | None = None
     draft_length: int | None = None
     """0 if speculation was off, and None if it is not known."""

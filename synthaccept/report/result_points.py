@@ -83,7 +83,7 @@ def _set_workload(point: Point, result: Result) -> None:
 
 
 def _set_deployment(point: Point, result: Result, given_gpus: GpuSplit | None) -> None:
-    deployment = result.deployment or _divided_among_gpus(result, given_gpus, point.arm)
+    deployment = result.deployment or _divided_among_gpus(result, _gpus(result.file.name, given_gpus), point.arm)
     point.topology = point.topology or deployment.topology
     if result.request_rate:
         point.topology += f", {result.request_rate:g} requests/s"
@@ -91,27 +91,25 @@ def _set_deployment(point: Point, result: Result, given_gpus: GpuSplit | None) -
     point.tput_per_gpu, point.output_tput_per_gpu, point.input_tput_per_gpu = deployment.per_gpu
 
     if point.is_of_a_job and given_gpus and deployment.gpus and deployment.gpus != given_gpus.total:
-        _reconcile_gpus(point, result, deployment.gpus, given_gpus.total)
+        _reconcile_gpus(point, result, deployment.gpus, given_gpus)
 
 
-def _reconcile_gpus(point: Point, result: Result, in_result: int, in_recipe: int) -> None:
-    """Settle a result that counts other GPUs than its job's workers use.
-
-    An agentic row has its count from the master config's labels, and divides every rate by it, so it can be corrected.
-    """
-    if not result.is_agentic:
-        point.cautions += (f"its result divides by {in_result} GPUs, although its recipe's workers use {in_recipe}",)
+def _reconcile_gpus(point: Point, result: Result, in_result: int, in_recipe: GpuSplit) -> None:
+    """Settle a result that counts other GPUs than its job's workers use. One from a cell's labels is corrected."""
+    if result.deployment and result.is_agentic:  # such a row divides every rate by its count
+        rates = [rate and rate * in_result / in_recipe.total for rate in result.deployment.per_gpu]
+    elif point.names_gpus_by_labels and not result.deployment:
+        rates = list(_divided_among_gpus(result, in_recipe, point.arm).per_gpu)
+    else:
+        point.cautions += (f"its result divides by {in_result} GPUs, although its recipe has {in_recipe.total}",)
         return
 
-    point.cautions += (f"its row counts {in_result} GPUs; its figures here are for the {in_recipe} of its recipe",)
-    point.gpus = in_recipe
-    rates = (point.tput_per_gpu, point.output_tput_per_gpu, point.input_tput_per_gpu)
-    corrected = [rate and rate * in_result / in_recipe for rate in rates]
-    point.tput_per_gpu, point.output_tput_per_gpu, point.input_tput_per_gpu = corrected
+    point.cautions += (f"its result counts {in_result} GPUs; its figures here are for its recipe's {in_recipe.total}",)
+    point.gpus = in_recipe.total
+    point.tput_per_gpu, point.output_tput_per_gpu, point.input_tput_per_gpu = rates
 
 
-def _divided_among_gpus(result: Result, given_gpus: GpuSplit | None, arm: str) -> Deployment:
-    gpus = _gpus(result.file.name, given_gpus)
+def _divided_among_gpus(result: Result, gpus: GpuSplit | None, arm: str) -> Deployment:
     if gpus is None:
         way_out = f"give it with --gpus {arm}=N, or =PREFILL+DECODE"
         raise Refusal("the result does not say how many GPUs served it", Place(str(result.file)), way_out)

@@ -10,7 +10,7 @@ from typing import Any
 
 from synthaccept.engine_api.registry import speculation
 from synthaccept.errors import Refusal
-from synthaccept.formats.inferencex.benchmark import LOAD_VARIABLES
+from synthaccept.formats.inferencex.benchmark import without_load
 from synthaccept.groups import distinct, grouped
 from synthaccept.report.point import JobRecipe, Point
 from synthaccept.runs.templates import Template, digest, with_draft_length
@@ -44,10 +44,8 @@ def _short_hash(launches: Mapping[str, Any]) -> str:
 
 def _launches(template: Template) -> dict[str, Any]:
     """Return what a recipe launches, whatever the job's name and its concurrencies."""
-    meaning = mapping_at(template.meaning())
-    benchmark = mapping_at(meaning, "benchmark")
-    variables = mapping_at(benchmark, "env") | dict.fromkeys(LOAD_VARIABLES)
-    return meaning | {"name": None, "benchmark": benchmark | {"concurrencies": None, "env": variables}}
+    meaning = without_load(mapping_at(template.meaning()))
+    return meaning | {"name": None, "benchmark": meaning["benchmark"] | {"concurrencies": None}}
 
 
 def name_after_recipes(points: Sequence[Point]) -> None:

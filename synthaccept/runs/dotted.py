@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,6 +41,9 @@ def as_variable(value: Any) -> str:
 
 def _path(content: dict[str, Any], dotted: str) -> DataPath:
     """Split a dotted path. A flag's own name may hold a dot, so a key that is already there is not split."""
+    if re.search(r"\[\d+\]", dotted):
+        raise Refusal(f"cannot set {dotted}, which lies in a list", way_out="set that list as a whole")
+
     steps: list[str] = []
     rest = dotted
     while "." in rest and rest not in data.mapping_at(content, *steps):

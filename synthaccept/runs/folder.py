@@ -98,6 +98,16 @@ class RunFolder:
                 warnings.append(warning(text))
         return warnings
 
+    def started_with_other_variables(self, jobs: Sequence[Job]) -> list[Message]:
+        """Return a warning for each of a new plan's jobs that was started here with other variables."""
+        warnings = []
+        for job in jobs:
+            description = self._description_file(job.name)
+            if self.state_file(job).exists() and description.exists() and _load(description, Job).env != job.env:
+                text = f"{job.name} was started with other settings than its cell now has, and is kept"
+                warnings.append(warning(f"{text}; to run it with these, plan into a new folder"))
+        return warnings
+
     def job_as_json(self, job: Job, state: JobState) -> dict[str, Any]:
         """Return a job with its state, as `sweep plan` and `sweep status` show it."""
         verdict: Mapping[str, Any] = state.verdict or {}

@@ -37,7 +37,7 @@ class RecipeTemplate:
         self.content = content
         self.records = records
         self.variant = resolved.variant("", content, locate)
-        self._locate = locate
+        self.locate = locate
 
     @property
     def variants(self) -> list[Variant]:
@@ -45,10 +45,10 @@ class RecipeTemplate:
 
     def edited(self, changes: Changes, records: Records) -> RecipeTemplate:
         content = edits.applied(self.content, edits.by_path(self.content, changes))
-        return type(self)(content, self._locate, records)
+        return type(self)(content, self.locate, records)
 
     def with_content(self, content: RecipeData) -> RecipeTemplate:
-        return type(self)(content, self._locate, self.records)
+        return type(self)(content, self.locate, self.records)
 
     def with_values(self, values: Mapping[str, Any]) -> RecipeTemplate:
         """Return this template with values set by their dotted paths."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from synthaccept import files
 from synthaccept.engine_api.registry import verifying_workers
 from synthaccept.errors import Place, Refusal
 from synthaccept.forcing.length import draft_length_at_launch
 from synthaccept.forcing.request import Request
-from synthaccept.formats.inferencex import benchmark, fragment, launch, master, recipes, workflow
+from synthaccept.formats.inferencex import benchmark, fragment, launch, master, placeholders, recipes, workflow
 from synthaccept.formats.inferencex.master import RECIPE, Cell
 from synthaccept.messages import warning
 from synthaccept.model import Variant
@@ -19,6 +19,7 @@ from synthaccept.sweep import environment
 from synthaccept.sweep.sources import JobSource, SourceReader
 from synthaccept.text import data, dotenv
 from synthaccept.text.data import mapping_at
+from synthaccept.values import whole
 from synthaccept.workspace.repository import CellRecipe
 
 SETTINGS_A_PLAN_READS = (
@@ -34,7 +35,6 @@ SETTINGS_A_PLAN_READS = (
 """These choose a job's recipe and its length. A cell's other settings are exported to its jobs."""
 RUNTIME_SETTINGS = "benchmarks/runtime_settings.sh"
 """The current workflow sources this file before each job."""
-MEMORY_PLACEHOLDER = "@dram."
 
 
 def add_master_key(reader: SourceReader, target: str) -> None:
@@ -44,6 +44,11 @@ def add_master_key(reader: SourceReader, target: str) -> None:
     if not key:
         raise Refusal("a master config needs a key", Place(path), "write it as FILE:KEY")
     master.require_key(tree, key)
+
+    for name in SETTINGS_A_PLAN_READS:
+        if name in reader.env:
+            cause = f"the plan's env sets {name}, which would not change what its jobs are forced to"
+            raise Refusal(cause, way_out="use the plan's own keys, such as thinking, model and draft_lengths")
 
     for cell in master.cells(tree, key):
         if cell.speculative or cell.opted_in:
@@ -62,19 +67,20 @@ class _CellReader:
         self._exported = self._exported_settings() | reader.env
 
     def add_sources(self) -> None:
+        by_variant = {variant.name: self._complete_template(variant) for variant in self._launched.variants}
         for variant in self._launched.variants:
+            template = by_variant[variant.name]
             self._check_draft_length(variant)
-            template = self._complete_template(variant)
             self._compare_gpus(template)
 
-            if not self._takes_load_from_cell(template):
+            if self._takes_load_from_cell(template):
+                self._refuse_load_in_plan()
+                topology = _shared_name(template, by_variant.values())
+                for concurrencies in self._loads_of(variant):
+                    self._reader.add(self._with_cells_load(template, concurrencies)._replace(topology=topology))
+            else:
                 self._compare_concurrencies(template)
-                self._add(template, self._exported)
-                continue
-
-            self._refuse_load_in_plan()
-            for concurrencies in self._loads_of(variant):
-                self._add_with_load(template, concurrencies)
+                self._reader.add(self._with_recipes_load(template))
 
     def _recipe(self) -> CellRecipe:
         cell = self._cell
@@ -116,14 +122,17 @@ class _CellReader:
         template = self._reader.real_template(self._launched.recipe, variant)
         if self._cell.has_recipe_field:
             template = template.with_content(fragment.completed(template.content, self._cell))
-        template = template.with_values(self._reader.recipe_values)
 
-        for path, text in data.strings(template.content):
-            if text.startswith(MEMORY_PLACEHOLDER):
-                place = self._launched.recipe.locate(variant, path)
-                way_out = f"give its value with --set {data.dotted(path)}=..."
-                raise Refusal(f"only InferenceX's launcher fills in {text}", place, way_out)
-        return template
+        known = {}
+        if any(placeholders.found_in(template.content)):
+            known = placeholders.of_cell(
+                self._cell, self._reader.repository.runners(self._cell), self._host_memory_gb()
+            )
+        return self._reader.with_plans_values(template, known)
+
+    def _host_memory_gb(self) -> int | None:
+        given = whole(self._exported.get(benchmark.HOST_MEMORY))
+        return given or self._reader.repository.host_memory_gb(self._cell)
 
     # The load.
 
@@ -142,11 +151,25 @@ class _CellReader:
             return [[concurrency] for concurrency in self._cell.concurrencies()]
         return [self._cell.concurrencies()]
 
-    def _add_with_load(self, template: RecipeTemplate, concurrencies: Sequence[int]) -> None:
-        """Add a job with the workflow's variables. They are exported as in CI, and written into its recipe too."""
+    def _with_recipes_load(self, template: RecipeTemplate) -> JobSource:
+        """Return a source whose cell's settings stay out of its jobs' names, as they always have for such a cell.
+
+        They must come in only where they alone tell it from an earlier cell.
+        """
+        source = self._source(template, self._exported)
+        for earlier in self._reader.sources:
+            if earlier.template.content == template.content:
+                if earlier.env != source.env:
+                    return source
+                break
+        return source._replace(env_in_name=self._reader.env)
+
+    def _with_cells_load(self, template: RecipeTemplate, concurrencies: Sequence[int]) -> JobSource:
+        """Return a source with the workflow's variables. They are exported as in CI, and written into its recipe."""
         cell = self._cell
         own = workflow.own_variables(cell, concurrencies)
-        shared = workflow.variables(cell, self._reader.repository.host_memory_gb(cell))
+        shared = workflow.variables(cell, self._host_memory_gb())
+        shared[launch.THINKING_MODE] = f"thinking_{self._request.thinking}"
         defaults = {}
         if benchmark.script_of(template.content) == benchmark.CURRENT_AGENTIC_SCRIPT:
             defaults = benchmark.REPLAY_DEFAULTS
@@ -158,8 +181,10 @@ class _CellReader:
         content = data.copied(template.content)
         data.put(content, ("benchmark", "env"), written | own)
 
-        is_one_of_several = cell.agentic or not cell.multi_node
-        self._add(template.with_content(content), exported, concurrencies[0] if is_one_of_several else None)
+        source = self._source(template.with_content(content), exported)
+        if cell.agentic or not cell.multi_node:
+            return source._replace(concurrency=concurrencies[0])
+        return source
 
     def _runtime_settings(self) -> dict[str, str]:
         file = recipes.checkout_file(self._cell, RUNTIME_SETTINGS)
@@ -183,11 +208,9 @@ class _CellReader:
             cause = f"the plan sets {given[0]}, but this cell gives its jobs their load and their result files"
             raise Refusal(cause, self._cell.place(), "leave it out; for another load, change the cell")
 
-    def _add(self, template: RecipeTemplate, env: Mapping[str, str], concurrency: int | None = None) -> None:
-        models = self._cell.models
-        if not self._cell.has_recipe_field:
-            models = (*template.variant.models, *models)
-        self._reader.add(JobSource(template, self._request, models, env, concurrency, self._cell.place()))
+    def _source(self, template: RecipeTemplate, env: Mapping[str, str]) -> JobSource:
+        models = fragment.model_names(template.variant, self._cell)
+        return JobSource(template, self._request, models, env, env_in_name=env, cell_place=self._cell.place())
 
     # Where the cell and its recipe disagree.
 
@@ -224,6 +247,22 @@ class _CellReader:
 
     def _warn(self, text: str, place: Place) -> None:
         self._reader.messages.append(warning(text, place))
+
+
+def _shared_name(template: RecipeTemplate, all_templates: Iterable[RecipeTemplate]) -> str | None:
+    """Return the common start of the names of the variants that differ from this one only in their load."""
+
+    def server_of(one: RecipeTemplate) -> object:
+        return benchmark.without_load(one.content) | {"name": None}
+
+    names = [other.name for other in all_templates if server_of(other) == server_of(template)]
+    if len(names) == 1:
+        return None
+
+    shared = names[0]
+    while shared and not all(f"{name}_".startswith(f"{shared}_") for name in names):
+        shared, _, _last_word = shared.rpartition("_")  # srtctl joins an override's name to its base's with this
+    return shared or None
 
 
 def _split(prefill: int, decode: int) -> str:

@@ -79,8 +79,8 @@ def _job_name(source: JobSource, template: Template, arm_words: list[str], repea
     identity: list[object] = [template.content, repeat]
     if srtctl_args:  # such as a set-up script, which changes what runs
         identity.append(srtctl_args)
-    if source.env:
-        identity.append(source.env)
+    if source.env_in_name:
+        identity.append(source.env_in_name)
     return "-".join([*parts, templates.digest(identity)])
 
 

@@ -61,8 +61,9 @@ def plan(target: str, folder: RunFolder, overrides: Mapping[str, Any]) -> Planne
         reasons = "\n  ".join(planner.skipped[:MOST_REASONS_SHOWN])
         raise Refusal("the plan has no job that can be forced", Place(target), reasons or "give a draft length above 0")
 
+    outdated = folder.started_with_other_variables(jobs)
     folder.save_plan(list(planner.jobs.values()), wanted.srtctl_args)
-    return Planned(jobs, planner.skipped, planner.messages + folder.left_running())
+    return Planned(jobs, planner.skipped, planner.messages + outdated + folder.left_running())
 
 
 class _Planner:
@@ -106,8 +107,8 @@ class _Planner:
 
         Recipes are often copied with their name, and the report must not match points across them.
         """
-        name = source.template.name
-        recipe = benchmark.without_load(source.template.content)
+        name = source.topology or source.template.name
+        recipe = benchmark.without_load(source.template.content) | {"name": name}
         digest = templates.digest([recipe, benchmark.without_load_variables(source.env)])
         namesakes = self._topologies_by_name.setdefault(name, [])
         if digest not in namesakes:

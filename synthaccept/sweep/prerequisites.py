@@ -13,7 +13,7 @@ from synthaccept.text.yamltree import Tree
 
 EXPLANATIONS = {
     benchmark.WORKSPACE: "the InferenceX checkout that holds the benchmark",
-    benchmark.HOST_MEMORY: f"which is worked out if {RUNNERS_FILE} lies beside the master config",
+    benchmark.HOST_MEMORY: f"a size above 0, which dram-utilization and {RUNNERS_FILE} would give",
 }
 
 
@@ -22,7 +22,10 @@ def lacking(recipe: Mapping[str, Any], exported: Mapping[str, str]) -> Refusal |
     missing = benchmark.missing_variables(recipe, exported)
     if missing:
         cause = f"{benchmark.script_of(recipe)} needs {', '.join(map(_explained, missing))}"
-        return Refusal(cause, way_out="export what it needs before `sweep run`, or plan with --set env.NAME=VALUE")
+        way_out = "plan with --set env.NAME=VALUE"
+        if set(missing) <= set(EXPLANATIONS):  # the job itself may set any other to nothing, which beats the shell
+            way_out += ", or export it before `sweep run`"
+        return Refusal(cause, way_out=way_out)
 
     problem = benchmark.workspace_problem(recipe, exported)
     if problem:

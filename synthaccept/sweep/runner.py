@@ -137,9 +137,9 @@ class Runner:
         if options.retry_failed:
             jobs += self.failures()
 
-        for job in jobs:
-            self._refuse_if_edited(job)
         for launcher, attempts in self._by_launcher(jobs).items():
+            for attempt in attempts:
+                self._refuse_if_edited(attempt.job)
             launcher.check_ready([attempt.job for attempt in attempts], env)
 
     def _refuse_if_edited(self, job: Job) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.forcing.command import refuse_inner_switch
 from synthaccept.forcing.request import Request
 from synthaccept.formats import accounting, mentions
-from synthaccept.formats.inferencex import benchmark
+from synthaccept.formats.inferencex import benchmark, placeholders
 from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.messages import Message, warning
 from synthaccept.model import Remark, Variant
@@ -36,8 +37,12 @@ class JobSource(NamedTuple):
     """The names by which its reference value is looked up, with the most trusted first."""
     env: Mapping[str, str]
     """The variables that its jobs are submitted with."""
+    env_in_name: Mapping[str, str]
+    """Those of them that are hashed into a job's name."""
     concurrency: int | None = None
     """Its one concurrency, if its cell has a job for each."""
+    topology: str | None = None
+    """The name that it shares with other variants of the same server, if there are any."""
     cell_place: Place | None = None
 
 
@@ -65,7 +70,13 @@ class SourceReader:
         self.messages: list[Message] = []
         self.repository = repository
         self.request = request
-        self.recipe_values = recipe_values
+        self.recipe_values = {}
+        self._placeholder_values = {}
+        for name, value in recipe_values.items():
+            if re.fullmatch(placeholders.PLACEHOLDER, str(name)):
+                self._placeholder_values[name] = value
+            else:
+                self.recipe_values[name] = value
         self.env = env
 
     def add(self, source: JobSource) -> None:
@@ -79,7 +90,7 @@ class SourceReader:
         template = stripped(ServerTemplate(name, content, records={}))
         refuse_inner_switch(template.command.account().unread)
         accounting.refuse_unread(_unread_in({"env": template.command.env, "benchmark": content["benchmark"]}), BY_PLAN)
-        self.add(JobSource(template, self.request, template.variant.models, self.env))
+        self.add(JobSource(template, self.request, template.variant.models, self.env, self.env))
 
     def add_recipe(self, target: str) -> None:
         """Add each variant that srtctl would submit for `FILE[:SELECTOR]`."""
@@ -90,8 +101,8 @@ class SourceReader:
             raise Refusal("this is not an srt-slurm recipe", Place(path, 1, 1), way_out)
 
         for variant in recipe.launched(selector):
-            template = self.real_template(recipe, variant).with_values(self.recipe_values)
-            self.add(JobSource(template, self.request, template.variant.models, self.env))
+            template = self.with_plans_values(self.real_template(recipe, variant), known_placeholders={})
+            self.add(JobSource(template, self.request, template.variant.models, self.env, self.env))
 
     def real_template(self, recipe: Recipe, variant: Variant) -> RecipeTemplate:
         """Return a variant at real acceptance. Refuse it if a switch would remain."""
@@ -100,6 +111,20 @@ class SourceReader:
             unread = _unread_in(template.content, functools.partial(recipe.locate, variant))
             accounting.refuse_unread(accounting.not_excused(unread, recipe.tree.text))
         return template
+
+    def with_plans_values(self, template: RecipeTemplate, known_placeholders: Mapping[str, Any]) -> RecipeTemplate:
+        """Return a template with all that the plan sets, and with its placeholders filled in. Refuse if one is left."""
+        template = template.with_values(self.recipe_values)
+        if not any(placeholders.found_in(template.content)):
+            return template
+
+        content = placeholders.filled(template.content, {**known_placeholders, **self._placeholder_values})
+        unfilled = next(placeholders.found_in(content), None)
+        if unfilled:
+            path, name = unfilled
+            cause = f"{name} is left to InferenceX's launcher, and its value is not known here"
+            raise Refusal(cause, template.locate(path), f"give it with --set {name}=VALUE")
+        return template.with_content(content)
 
 
 def _is_overridden(template: Template, name: str, value: str) -> bool:

@@ -12,6 +12,8 @@ STARTS_A_STRING = r"""
     | ^[ -]*[\w.-]+:[ ]+[^\s&!\[{]      # a key with a value that has no quotes
 """
 """A YAML value that may go on over further lines."""
+QUOTED_LIST_ITEM = r"""\s*- +[\w.-]+: +['"]"""
+"""A list item such as `- name: "X"` counts as one setting with its other keys. Users' comments rely on that."""
 BEFORE_THE_KEY = r"""^\s*((- +)+(?=[\w.-]+:\s))?"""
 """A line's indentation, with the dash of a list item if a key follows that."""
 
@@ -64,11 +66,14 @@ def _holds_a_setting(line: str) -> bool:
 
 def _last_line_of_string(lines: list[str], first: int) -> int:
     """Return the index of the last line of a string that starts on a line. Its further lines are indented deeper."""
-    without_closed_strings = re.sub(shelltext.COMMENT_OR_STRING, "", lines[first])
-    if not re.search(STARTS_A_STRING, without_closed_strings, re.VERBOSE):
+    line = lines[first]
+    if re.match(QUOTED_LIST_ITEM, line):
+        indent = len(line) - len(line.lstrip())
+    elif re.search(STARTS_A_STRING, re.sub(shelltext.COMMENT_OR_STRING, "", line), re.VERBOSE):
+        indent = len(line) - len(re.sub(BEFORE_THE_KEY, "", line))
+    else:
         return first
 
-    indent = len(lines[first]) - len(re.sub(BEFORE_THE_KEY, "", lines[first]))
     last = first
     while last + 1 < len(lines) and not lines[last + 1][: indent + 1].strip():
         last += 1

@@ -6,7 +6,7 @@ import functools
 import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from synthaccept import files
 from synthaccept.curves.loading import References
@@ -107,6 +107,8 @@ class Repository:
     def _one_variant_for_each_job(self, cell: Cell, kind: str, recipe: Recipe, selector: str | None) -> CellRecipe:
         """Choose among a recipe's variants as the current launcher does."""
         variants = [fragment.as_launched(variant, cell) for variant in _selected(cell, kind, recipe, selector)]
+        for variant in variants:
+            fragment.refuse_own_model(recipe.complete(variant), cell, functools.partial(recipe.locate, variant))
         if cell.scenario not in (master.AGENTIC, master.FIXED_LENGTH):
             return CellRecipe(recipe, variants)
 
@@ -122,9 +124,14 @@ class Repository:
 
     def host_memory_gb(self, cell: Cell) -> int | None:
         """Return the host memory that a cell's jobs may offload to, or None if the repository does not say."""
+        return host_memory.allowance_gb(cell, self.runners(cell))
+
+    def runners(self, cell: Cell) -> Any:
+        """Return the data of the runners.yaml beside a cell's master config, which is empty if there is none."""
         path = os.path.join(os.path.dirname(cell.tree.file), host_memory.RUNNERS_FILE)
-        runners = self.tree(path).data if os.path.isfile(path) else {}
-        return host_memory.allowance_gb(cell, runners)
+        if not os.path.isfile(path):
+            return {}
+        return self.tree(path).data
 
     def launcher_forces(self, cell: Cell, launched: CellRecipe | None) -> bool:
         """Return whether a cell's launcher decides by itself: it forces agentic jobs, and strips all others."""
@@ -132,7 +139,7 @@ class Repository:
             return True
 
         # For some weeks, only the single-node cells had `srt-recipe`. The others had CONFIG_FILE, and schema 2.
-        if launched is None or cell.opted_in or not self._is_current_master(cell.tree.file):
+        if launched is None or not self._is_current_master(cell.tree.file):
             return False
         return resolved.schema(launched.recipe.complete(launched.variants[0])) == 2
 

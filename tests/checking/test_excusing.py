@@ -142,7 +142,7 @@ def test_several_rules_join_the_comment_that_is_there():
 
 
 def test_a_new_fault_beside_an_excused_one_is_found():
-    path = save(f'- name: "{SET}"\n  value: x\n')
+    path = save(f"- name: {SET}\n  value: x\n")
     check(path, add_ignores=True)
     save(path.read_text().replace("value: x", f"value: {SET}"))
 

@@ -182,3 +182,11 @@ def test_exec_refuses_a_script_in_which_it_sees_no_speculation(run):
     refused = run("exec", *options, "--", "./start", status=1, **AGENTIC_JOB)
 
     assert "the script that it runs is not followed" in refused.stderr
+
+
+def test_a_fault_in_settings_that_choose_no_policy_stops_no_job(run):
+    save({"unknown": 1}, ".synthaccept.yaml")
+
+    run("hook", save(job(args=vllm(al=2))), EVAL_ONLY="true")
+
+    assert lengths() == {"decode": None}

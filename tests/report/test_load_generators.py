@@ -222,7 +222,7 @@ def test_a_row_that_counts_too_few_gpus_is_corrected_by_its_jobs_recipe(report):
     document = report("--arm=a=out")
 
     assert columns(document["points"], "gpus", "tput_per_gpu") == [(12, 30)]
-    assert any("its row counts 4 GPUs" in line for line in document["warnings"])
+    assert any("its result counts 4 GPUs" in line for line in document["warnings"])
 
 
 def test_a_row_and_the_files_that_it_was_made_of_are_one_point(only_point):

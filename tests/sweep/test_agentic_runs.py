@@ -1,12 +1,21 @@
-"""An agentic key, from its plan to its report."""
+"""A key that runs one of InferenceX's benchmarks, from its plan to its report."""
 
 import json
 from pathlib import Path
 
 import pytest
-from current_layout import AUGUST_SCRIPT, TARGET, plan_agentic_run, save_august
+from current_layout import (
+    AUGUST_SCRIPT,
+    SCRIPTS,
+    TARGET,
+    fragment,
+    multi_node_cell,
+    plan_agentic_run,
+    save_august,
+    save_current,
+)
 from stand_in_cluster import SWEEP_RUN
-from support import columns, job, save
+from support import columns, job, save, vllm
 
 pytestmark = pytest.mark.usefixtures("queue")
 
@@ -78,3 +87,30 @@ def test_a_cells_settings_and_the_plans_variables_reach_the_job(run, status):
 
     names = json.loads(Path(status("output")[0], "env.json").read_text())
     assert {"FROM_THE_CELL", "FROM_THE_PLAN"} <= set(names)
+
+
+# It names its results as InferenceX's does. Its figures are made up.
+FIXED_LENGTH_CLIENT = r"""
+gpus=$((PREFILL_NUM_WORKERS * PREFILL_TP))
+mkdir "$RESULT_DIR/sa-bench"
+for users in $CONC_LIST; do
+    cat > "$RESULT_DIR/sa-bench/results_concurrency_${users}_gpus_${gpus}_ctx_${gpus}_gen_0.json" <<ROW
+{"max_concurrency": $users, "num_prompts": 9, "completed": 9, "total_output_tokens": 99, "median_tpot_ms": 10,
+ "output_throughput": 800, "total_token_throughput": 8000}
+ROW
+done
+"""
+
+
+def test_a_result_that_is_named_for_too_few_gpus_is_counted_by_the_recipe(run, run_json):
+    recipe = fragment(vllm() | {"data-parallel-size": 8}, "vllm")
+    save_current(multi_node_cell(worker={"tp": 1}), recipe, agentic=False, framework="vllm", image="alias")
+    save(FIXED_LENGTH_CLIENT, f"checkout/{SCRIPTS['fixed-sequence-multi']}")
+    run("sweep", "plan", TARGET, "-o", "run")
+
+    run(*SWEEP_RUN, INFMAX_WORKSPACE=str(Path("checkout").resolve()))
+
+    for source in ("run", "--arm=a=run/jobs"):
+        document = run_json("report", source, "--json")
+        assert columns(document["points"], "gpus", "tput_per_gpu", "isl") == [(8, 1000, 1024)] * 4
+        assert any("its figures here are for its recipe's 8" in line for line in document["warnings"])

@@ -10,7 +10,8 @@ IGNORE = "# synthaccept: ignore[a]"
 @pytest.mark.parametrize(
     ("text", "covered"),
     [
-        (f"- name: 'x'  {IGNORE}\n  value: y", [1]),
+        (f"- name: 'x'  {IGNORE}\n  value: y\n- name: z", [1, 2]),
+        (f"- name: x  {IGNORE}\n  value: y", [1]),
         (f"- name: |  {IGNORE}\n    x\n  value: y", [1, 2]),
         (f"- |  {IGNORE}\n  x\n- y", [1, 2]),
         (f"a: &x !!str >  {IGNORE}\n  x\nb: y", [1, 2]),

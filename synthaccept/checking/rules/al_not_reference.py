@@ -60,5 +60,5 @@ def look_up_at_launch(forced: ForcedWorker) -> RuleOutput:
     except Refusal as refusal:
         way_out = f"set {LENGTH}"
         if forced.by_launcher:  # which takes no length
-            way_out = f"use a draft length that was measured, or give the curve with `reference` in {SETTINGS_FILE}"
+            way_out = f"mend the model or the draft length, or give the curve with `reference` in {SETTINGS_FILE}"
         yield Hit(forced.place, f"the look-up at launch will be refused: {refusal.cause}; {way_out}")

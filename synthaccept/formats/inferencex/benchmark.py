@@ -110,6 +110,8 @@ def missing_variables(recipe: Mapping[str, Any], exported: Mapping[str, str]) ->
         needed += ["KV_OFFLOAD_BACKEND", "KV_OFFLOAD_BACKEND_METADATA", HOST_MEMORY]
 
     missing = [name for name in needed if not variables.get(name)]
+    if HOST_MEMORY in needed and variables.get(HOST_MEMORY) == "0":
+        missing.append(HOST_MEMORY)
     if not _mounts_the_workspace(recipe) and not _workspace(recipe, exported):
         missing.append(WORKSPACE)
     return missing

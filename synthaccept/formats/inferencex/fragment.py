@@ -10,10 +10,10 @@ from typing import Any
 from synthaccept import files
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats.inferencex import benchmark, recipes
-from synthaccept.formats.inferencex.master import RECIPE, Cell
-from synthaccept.formats.srtslurm.resolved import RecipeData
+from synthaccept.formats.inferencex.master import RECIPE, RECIPE_DIR, Cell
+from synthaccept.formats.srtslurm.resolved import LocatePath, RecipeData
 from synthaccept.formats.srtslurm.resources import AGG
-from synthaccept.model import IMAGE, SettingKey, Variant, Worker
+from synthaccept.model import DECODE, IMAGE, PREFILL, SettingKey, Variant, Worker
 from synthaccept.text import data
 from synthaccept.text.data import get, mapping_at
 from synthaccept.text.yamltree import Tree
@@ -24,20 +24,28 @@ SHARED_BLOCKS = "configs/srt-recipes"
 
 def as_launched(variant: Variant, cell: Cell) -> Variant:
     """Return a variant with the model and the image that the master config gives it."""
-    workers = tuple(_with_master_values(worker, cell) for worker in variant.workers)
-    return variant._replace(workers=workers, models=cell.models)
+    models = model_names(variant, cell)
+    workers = tuple(_with_image(worker._replace(models=models), cell) for worker in variant.workers)
+    return variant._replace(workers=workers, models=models)
 
 
-def _with_master_values(worker: Worker, cell: Cell) -> Worker:
+def model_names(variant: Variant, cell: Cell) -> tuple[str, ...]:
+    """Return the names that choose a cell's curve. A fragment's `served-model-name` is only a hint, and is left out."""
+    if cell.has_recipe_field and cell.entry.get(RECIPE_DIR):
+        return cell.models
+    return variant.also_called(cell.models).models
+
+
+def _with_image(worker: Worker, cell: Cell) -> Worker:
     if worker.image or not cell.entry.get("image"):
-        return worker._replace(models=cell.models)
+        return worker
 
     def locate(key: SettingKey) -> Place:
         if key == IMAGE:
             return cell.tree.locate((cell.key, "image"))
         return worker.locate(key)
 
-    return worker._replace(models=cell.models, image=str(cell.entry["image"]), locate=locate)
+    return worker._replace(image=str(cell.entry["image"]), locate=locate)
 
 
 def completed(fragment: RecipeData, cell: Cell) -> RecipeData:
@@ -49,24 +57,47 @@ def completed(fragment: RecipeData, cell: Cell) -> RecipeData:
     return recipe
 
 
+def refuse_own_model(fragment: RecipeData, cell: Cell, locate: LocatePath) -> None:
+    """Refuse a fragment that names another model or image than its key. The launcher rejects it."""
+    if not cell.entry.get(RECIPE_DIR):  # before that field came, a recipe was whole
+        return
+
+    for name, value in _model_block(cell).items():
+        own = get(fragment, "model", name)
+        if own not in (None, value):
+            cause = f"the recipe sets model.{name} to {own} ({locate(('model', name))}), but the key gives {value}"
+            raise Refusal(cause, cell.place(RECIPE), "remove it from the recipe")
+
+
+def _model_block(cell: Cell) -> dict[str, Any]:
+    entry = cell.entry
+    return {"path": f"hf:{entry.get('model')}", "container": entry.get("image"), "precision": entry.get("precision")}
+
+
 def _from_master(fragment: RecipeData, cell: Cell) -> RecipeData:
     for field in ("model", "image", "precision"):
         if not isinstance(cell.entry.get(field), str):
             cause = f"{cell.key} has no {field}, which its recipes take from it"
             raise Refusal(cause, cell.tree.locate((cell.key,)), "add it")
 
-    model = cell.entry["model"]
-    image = cell.entry["image"]
-    values: RecipeData = {"model": {"path": f"hf:{model}", "container": image, "precision": cell.entry["precision"]}}
+    values: RecipeData = {"model": _model_block(cell)}
     if "model" in mapping_at(fragment, "identity"):
-        data.put(values, ("identity", "model", "repo"), model)
+        data.put(values, ("identity", "model", "repo"), cell.entry["model"])
     if "container" in mapping_at(fragment, "identity"):
-        data.put(values, ("identity", "container", "image"), image.replace("#", "/", 1))  # `#` is Pyxis's spelling
+        image = cell.entry["image"].replace("#", "/", 1)  # `#` is Pyxis's spelling
+        data.put(values, ("identity", "container", "image"), image)
 
+    prefill, decode = cell.workers()
     if not cell.multi_node:  # the job takes a whole node, and the server may use less
-        gpus = cell.workers()[0].gpus
-        values["roles"] = {AGG: {"nodes": 1, "workers": 1, "gpus": gpus}}
-        values["srun_options"] = {"gpus-per-node": str(gpus)}
+        values["roles"] = {AGG: {"nodes": 1, "workers": 1, "gpus": prefill.gpus}}
+        values["srun_options"] = {"gpus-per-node": str(prefill.gpus)}
+        return values
+
+    for role, workers in ((AGG, prefill), (PREFILL, prefill), (DECODE, decode)):
+        if role in mapping_at(fragment, "roles") and workers.number:
+            data.put(values, ("roles", role, "workers"), workers.number)
+            if workers.stated_gpus:
+                data.put(values, ("roles", role, "gpus"), workers.stated_gpus)
     return values
 
 

@@ -14,6 +14,12 @@ MOST_NODE_MIB = 2_861_022
 """No node counts as more than 3 TB."""
 
 
+def node_of(cell: Cell, runners: Any) -> dict[str, Any]:
+    """Return what the data of runners.yaml, in either layout, says of the cluster on which a cell runs."""
+    label = str(cell.entry.get("runner"))
+    return mapping_at(runners, "hardware", label) or mapping_at(runners, "clusters", label.removeprefix("cluster:"))
+
+
 def allowance_gb(cell: Cell, runners: Any) -> int | None:
     """Return a cell's allowance in whole decimal GB, or None if the data of runners.yaml does not give it.
 
@@ -22,8 +28,7 @@ def allowance_gb(cell: Cell, runners: Any) -> int | None:
     if cell.kv_offloading != "dram":
         return 0
 
-    label = str(cell.entry.get("runner"))
-    node = mapping_at(runners, "hardware", label) or mapping_at(runners, "clusters", label.removeprefix("cluster:"))
+    node = node_of(cell, runners)
     node_mib = whole(node.get("available-cpu-dram-mib"))
     node_gpus = whole(node.get("gpus-per-node"))
     utilisation = number(cell.workload.get("dram-utilization"))

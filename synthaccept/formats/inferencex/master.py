@@ -24,6 +24,7 @@ dsv4-gb200-agentic:
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -45,6 +46,12 @@ RECIPE_FIELDS = {RECIPE: "srt-recipe", EVAL_RECIPE: "eval-srt-recipe"}
 RECIPE_DIR = "srt-recipe-dir"
 AGENTIC = "agentic-coding"
 FIXED_LENGTH = "fixed-seq-len"
+FIELDS_READ = (
+    *RECIPE_FIELDS.values(),
+    *("spec-decoding", "conc-list", "conc-start", "conc-end", "kv-offloading", "kv-offload-backend"),
+    *("num-worker", "gpus-per-worker", "dp-attn", "dcp-size", "pcp-size", SETTINGS_LIST),
+)
+"""The fields of a cell or its roles whose misspelling would change a job without a word."""
 
 
 class CellSetting(NamedTuple):
@@ -66,10 +73,12 @@ class Workers(NamedTuple):
     ep: int
     dp_attention: bool
     hardware: str | None
+    stated_gpus: int | None
+    """Its `gpus-per-worker`, which only later master configs have."""
 
     @property
     def gpus_of_each(self) -> int:
-        return self.tp * self.pp * self.pcp
+        return self.stated_gpus or self.tp * self.pp * self.pcp
 
     @property
     def gpus(self) -> int:
@@ -205,7 +214,10 @@ class Cell:
         block = data.without_empties(mapping_at(self.tree.data, *path))
         names = ("num-worker", "tp", "pp", "pcp-size", "dcp-size", "ep")
         number, tp, pp, pcp, dcp, ep = (self._count(block.get(name, 1), (*path, name), least=0) for name in names)
-        return Workers(number, tp, pp, pcp, dcp, ep, is_true(block.get("dp-attn")), block.get("hardware"))
+        stated_gpus = None
+        if "gpus-per-worker" in block:
+            stated_gpus = self._count(block["gpus-per-worker"], (*path, "gpus-per-worker"), least=0)
+        return Workers(number, tp, pp, pcp, dcp, ep, is_true(block.get("dp-attn")), block.get("hardware"), stated_gpus)
 
     def _count(self, value: Any, path: DataPath, least: int = 1) -> int:
         """Return the whole number that a field holds, or refuse."""
@@ -227,7 +239,12 @@ class Cell:
         return [setting for setting in self.settings if setting.name in registry.variables()]
 
     def faults(self) -> Iterator[Refusal]:
-        """Yield a refusal for each list of settings that is not a list of strings."""
+        """Yield a refusal for each misspelt name, and for each list of settings that is not a list of strings."""
+        yield from self._misspelt(self.path[:3], (AGENTIC, FIXED_LENGTH))
+        for block in (self.path, *((*self.path, role) for role in ROLES)):
+            for name in mapping_at(self.tree.data, *block):
+                yield from self._misspelt((*block, name), FIELDS_READ)
+
         for role in ROLES:
             listed = get(self.content, role, SETTINGS_LIST)
             well_formed = isinstance(listed, list) and all(isinstance(item, str) for item in listed)
@@ -235,6 +252,11 @@ class Cell:
                 place = self.tree.locate((*self.path, role, SETTINGS_LIST))
                 way_out = 'write each setting as a line `- "NAME=value"`'
                 yield Refusal(f"{SETTINGS_LIST} is not a list of strings", place, way_out)
+
+    def _misspelt(self, path: DataPath, right_names: tuple[str, ...]) -> Iterator[Refusal]:
+        meant = _meant_name(str(path[-1]), right_names)
+        if meant:
+            yield Refusal(f"nothing reads {path[-1]}", self.tree.locate(path), f"write {meant}")
 
     def refuse_faults(self) -> None:
         fault = next(self.faults(), None)
@@ -283,6 +305,17 @@ def without_acceptance(entry: Any) -> Any:
                 if not get(copy, *list_path):
                     data.drop(copy, list_path)
     return copy
+
+
+@functools.cache
+def _meant_name(name: str, right_names: tuple[str, ...]) -> str | None:
+    """Return the name of which this one is a near miss."""
+    if name in right_names:
+        return None
+    import difflib
+
+    close = difflib.get_close_matches(name.lower().replace("_", "-"), right_names, n=1, cutoff=0.9)
+    return next(iter(close), None)
 
 
 def _cell_paths(entry: Any) -> list[DataPath]:

@@ -37,6 +37,7 @@ def variables(cell: Cell, host_memory_gb: int | None) -> dict[str, str]:
         FRAMEWORK: cell.launch.framework,
         "DISAGG": is_true(cell.entry.get("disagg")),
         "ROUTER_METADATA": cell.field("router"),
+        "ROUTER_VERSION": get(cell.field("router"), "version"),
         "SCENARIO_TYPE": cell.scenario,
         IS_AGENTIC: int(cell.agentic),
         "IS_MULTINODE": cell.multi_node,
@@ -81,6 +82,7 @@ def _of_agentic_load(cell: Cell, host_memory_gb: int | None) -> dict[str, Any]:
         "DURATION": cell.workload.get("duration") or AGENTIC_SECONDS,
         "KV_OFFLOADING": cell.kv_offloading,
         "KV_OFFLOAD_BACKEND": get(backend, "name"),
+        "KV_OFFLOAD_BACKEND_VERSION": get(backend, "version"),
         "KV_OFFLOAD_BACKEND_METADATA": backend,
     }
     if host_memory_gb is not None:
@@ -104,6 +106,7 @@ def _of_fixed_length_load(cell: Cell) -> dict[str, Any]:
 def _of_role(prefix: str, workers: Workers) -> dict[str, Any]:
     return {
         f"{prefix}_NUM_WORKERS": workers.number,
+        f"{prefix}_GPUS_PER_WORKER": workers.gpus_of_each,
         f"{prefix}_TP": workers.tp,
         f"{prefix}_PP_SIZE": workers.pp,
         f"{prefix}_DCP_SIZE": workers.dcp,

@@ -62,7 +62,7 @@ def _schema_2_advice(content: RecipeData, worker: Worker, under_dynamo: bool) ->
     if _turned_off(content) or is_contradicted:
         return f"{PLAN_WITH_METRICS}; {by_hand}"
     if injector.metrics_path != "/metrics" and not under_dynamo:
-        return by_hand
+        return f"srtctl is not known to scrape {injector.metrics_path}; {by_hand}"
     return None
 
 

@@ -219,6 +219,9 @@ REJECTED = {
     "a false label": (multi_node_cell(), fragment(TP4), "no generating worker speculates"),
     "no concurrency": (single_node_cell(conc_list=None), None, "the cell has no concurrency"),
     "a concurrency in words": (single_node_cell(conc_list=["many"]), None, "conc-list holds 'many'"),
+    "another model": (multi_node_cell(), fragment() | {"model": {"path": "other"}}, "sets model.path to other"),
+    "a misspelt field": (multi_node_cell(**{"kv-ofloading": "dram"}), None, "write kv-offloading"),
+    "a misspelt field of a role": (multi_node_cell(worker={"tp": 4, "num_worker": 2}), None, "write num-worker"),
     "both ways to name a recipe": (
         multi_node_cell(worker={"tp": 4, "additional-settings": ["CONFIG_FILE=a.yaml"]}),
         None,
@@ -244,6 +247,7 @@ def test_what_the_launcher_rejects_is_an_error(name):
         ("sglang", sglang(tp_size=8, dp_size=8, ep_size=8, enable_dp_attention=True), {"ep": 8, "dp_attn": True}),
         ("vllm", vllm() | {"data-parallel-size": 8, "enable-expert-parallel": True}, {"ep": 8, "dp_attn": True}),
         ("vllm", vllm() | {"tensor-parallel-size": 8, "decode-context-parallel-size": 2}, {"dcp_size": 2}),
+        ("sglang", sglang(tp_size=8, decode_context_parallel_size=2), {"dcp_size": 2}),
         ("trtllm", trtllm() | {"tensor_parallel_size": 8, "moe_expert_parallel_size": 4}, {"ep": 4}),
         ("atom", {"method": "mtp", "num-speculative-tokens": 2, "enable-expert-parallel": True}, {"ep": 8}),
     ],
@@ -271,6 +275,17 @@ def test_a_single_node_recipe_may_be_named_by_its_whole_path_beside_cells_that_k
     result = check(".")
 
     assert (result.findings, result.cannot_tell) == ([], [])
+
+    cell["prefill"]["additional-settings"].append("SYNTHETIC_ACCEPTANCE=true")
+    save(content, MASTER)
+    assert rules() == [("warning", "baked-in")]
+
+
+def test_a_misspelt_scenario_is_an_error():
+    save_current(single_node_cell())
+    save(Path(MASTER).read_text().replace("agentic-coding", "agentic_coding"), MASTER)
+
+    assert only_message() == "nothing reads agentic_coding; write agentic-coding"
 
 
 # What cannot be told.

@@ -13,8 +13,9 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.formats import record, textfiles
 from synthaccept.text import ignores
 from synthaccept.text.lines import LINE_BREAK, LineIndex
+from synthaccept.text.textfile import BOM
 from synthaccept.text.yamlnode import ALIAS, BLOCK_SCALARS, SCALAR, Node
-from synthaccept.text.yamltree import BOM, Tree
+from synthaccept.text.yamltree import Tree
 
 TOML_NAME = r"(?is).*\.toml"
 TEMPLATE_NAME = r"(?is).*\.(j2|jinja2?|tpl|tmpl|gotmpl|template|in)"

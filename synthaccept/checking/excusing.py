@@ -15,7 +15,7 @@ from synthaccept.errors import Refusal
 from synthaccept.text import ignores, splice
 from synthaccept.text.lines import LINE_BREAK, LineIndex
 from synthaccept.text.splice import Splice
-from synthaccept.text.yamltree import BOM
+from synthaccept.text.textfile import BOM
 
 UNREAD_SWITCH_FOR_CHECK_ALONE = f"{unread_switch.RULE.name}:check-only"
 """`ignore[unread-switch]` vouches that a switch forces no server, so `inject` and the others stop refusing it.

@@ -52,7 +52,7 @@ def _mend_workers(document: Document, fixes: list[WorkerFix]) -> str:
     decision = Decision(document)
     for fix in chosen.values():
         decision.mend(fix.label, fix.changes, fix.reference)
-    return decision.apply().tree.source
+    return decision.apply().text_file.source
 
 
 def _mend_cells(tree: Tree, fixes: list[CellFix]) -> str:

@@ -120,18 +120,18 @@ class Inspection:
                 self._add_invalid(problem, tree)
 
     def _inspect_document(self, document: Document) -> None:
-        self._inspected_recipes.add(self._repository.real_path(document.tree.file))
+        self._inspected_recipes.add(self._repository.real_path(document.file))
         for fault in document.faults:
-            self._add_invalid(fault, document.tree)
+            self._add_invalid(fault, document.file)
         for switch in document.account().unread:
             # A file that it takes in, and that is checked by itself, is better judged there.
-            is_own = switch.place.file == document.tree.file
+            is_own = switch.place.file == document.file
             if is_own or self._repository.real_path(switch.place.file) not in self._real_paths:
                 self._add_unread([switch])
         self.cannot_tell += [CannotTell(doubt.place, doubt.text) for doubt in document.doubts]
 
         for variant in document.variants:
-            with self._refusal_as_hit(document.tree):
+            with self._refusal_as_hit(document.file):
                 self._inspect_variant(document, variant)
         with contextlib.suppress(Refusal):  # the variant that causes one has had its hit
             self._apply_rules(CheckedDocument(document, self._repository))
@@ -147,7 +147,7 @@ class Inspection:
         self._apply_rules(CheckedVariant(variant, workers))
         for checked in workers:
             self._apply_rules(checked)
-        for forced in subjects.forced_by_switch(workers, self._repository.settings(document.tree.file)):
+        for forced in subjects.forced_by_switch(workers, self._repository.settings(document.file)):
             self._inspect_forced(forced)
 
     def _can_read(self, variant: Variant, worker: Worker) -> bool:

@@ -22,7 +22,7 @@ from synthaccept.errors import Refusal
 from synthaccept.files import Target
 from synthaccept.text import ignores
 from synthaccept.text.lines import LINE_BREAK
-from synthaccept.text.yamltree import BOM
+from synthaccept.text.textfile import BOM
 
 FIX_ROUNDS_BEFORE_EXCUSING = 2
 """A worker takes one fix in a round, and it may need two: one for its length, and one for its spelling."""

@@ -52,7 +52,7 @@ def judge_job(launch: LaunchSettings) -> tuple[bool, list[Message]]:
 
 def force_or_strip(decision: Decision[Any], document: Document, variants: list[Variant], request: Request) -> None:
     """Force each variant whose generating worker can be forced, and strip every worker that is not forced."""
-    file = Place(document.tree.file)
+    file = Place(document.file)
     forced_any = False
     for variant in variants:
         to_force = _workers_to_force(variant)

@@ -47,7 +47,7 @@ def force_speculating(decision: Decision[Any], document: Document, variants: lis
     for variant in variants:
         speculates = decision.force(variant, request)
         if not speculates:
-            decision.messages.append(_skipped(variant, document.tree.file))
+            decision.messages.append(_skipped(variant, document.file))
 
     if not decision.workers:
         raise nothing_to_force(document, variants)
@@ -129,7 +129,7 @@ def edit_in_memory(targets: Target | Iterable[Target], task: Task) -> Outcome:
             else:
                 edited, decision = _force_file(after[path], path, selector, request, task.forcer)
 
-        after[path] = edited.tree.source
+        after[path] = edited.text_file.source
         workers += decision.workers
         messages += decision.messages
 
@@ -203,7 +203,7 @@ def _parse(text: str, path: str, framework: str | None = None) -> Document:
 
 
 def _decide_to_force(document: Document, selector: str | None, request: Request, forcer: Forcer) -> Decision[Document]:
-    file = document.tree.file
+    file = document.file
     if file.lower().endswith(".json"):
         cause = "JSON cannot hold the comment that records an injection"
         raise Refusal(cause, Place(file, 1, 1), "rename the file to end in .yaml, as JSON is YAML too")
@@ -237,7 +237,7 @@ def _skipped(variant: Variant, file: str) -> Message:
 
 def nothing_to_force(document: Document, variants: list[Variant]) -> Refusal:
     """Return the refusal. It says that no worker speculates only if everything that the file starts was read."""
-    place = Place(document.tree.file, 1, 1)
+    place = Place(document.file, 1, 1)
     unfollowed = list(dict.fromkeys(document.doubts + document.unknown_commands))
     for variant in variants:
         if variant.workers:

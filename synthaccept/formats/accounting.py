@@ -7,6 +7,7 @@ something errs towards a refusal.
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -22,7 +23,8 @@ from synthaccept.text import ignores
 from synthaccept.text.data import DataPath
 from synthaccept.text.lines import LINE_BREAK, LineIndex
 from synthaccept.text.splice import Span
-from synthaccept.text.yamltree import BOM, Tree
+from synthaccept.text.textfile import BOM
+from synthaccept.text.yamltree import Tree
 
 RULE_NAME = "unread-switch"
 REMOVE_OR_EXCUSE = f"remove it there; or, if it forces no server, mark its line `# synthaccept: ignore[{RULE_NAME}]`"
@@ -114,11 +116,14 @@ def of_tree(tree: Tree, injectors: Sequence[Injector], claims: FindClaims = lamb
     return accounting._replace(unread=not_excused(accounting.unread, tree.text))
 
 
-def of_text(text: str, file: str) -> Accounting:
-    """Account for a file that no format reads, such as a script or a Dockerfile."""
+def of_text(text: str, file: str, claims: Sequence[Claim] = ()) -> Accounting:
+    """Account for a file that is not YAML, such as a script or a Dockerfile. Each claim has a span of its text."""
     text = text.removeprefix(BOM)
     lines = LineIndex(text, file)
-    located = [(mention, lines.place(mention.offset)) for mention in mentions.in_text(text, registry.every())]
+    located = []
+    for mention in _mentions_in_file(text):
+        if not any(claim.covers(DataMention((), False, mention)) for claim in claims):
+            located.append((mention, lines.place(mention.offset)))
     accounting = _sorted_out(located)
     return accounting._replace(unread=not_excused(accounting.unread, text))
 
@@ -141,6 +146,12 @@ def not_excused(unread: list[Remark], text: str) -> list[Remark]:
 def refuse_unread(unread: Sequence[Remark], way_out: str = REMOVE_OR_EXCUSE) -> None:
     if unread:
         raise Refusal(unread[0].text, unread[0].place, way_out)
+
+
+@functools.lru_cache(maxsize=8)
+def _mentions_in_file(text: str) -> list[Mention]:
+    """Many scripts source the same library, which is then searched only once."""
+    return mentions.in_text(text, registry.every())
 
 
 def _is_claimed(found: DataMention, claims_by_path: dict[DataPath, set[Claim]]) -> bool:

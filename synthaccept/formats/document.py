@@ -1,4 +1,4 @@
-"""The interface of a format. A new YAML format is a subclass of `Document`, and one more branch in detection.py."""
+"""The interface of a format. A new one is a subclass of `YamlDocument` or `Document`, and a branch in detection.py."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from synthaccept.formats.accounting import Accounting, Claim
 from synthaccept.formats.record import InjectionRecord
 from synthaccept.model import Change, Remark, Variant
 from synthaccept.text.data import DataPath
+from synthaccept.text.textfile import TextFile
 from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamltree import Tree
 
@@ -29,6 +30,7 @@ Records = Mapping[str, InjectionRecord]
 
 AnyEditable = TypeVar("AnyEditable", bound="Editable")
 AnyDocument = TypeVar("AnyDocument", bound="Document")
+AnyYamlDocument = TypeVar("AnyYamlDocument", bound="YamlDocument")
 
 
 class Editable(Protocol):
@@ -48,7 +50,7 @@ class Editable(Protocol):
 
 
 class Document:
-    """A YAML file that describes workers. A subclass sets `variants`, and implements `_apply` and `_claims`."""
+    """A file that describes workers. A subclass sets `variants`, and implements `account` and `edited`."""
 
     variants: list[Variant]
     faults: tuple[Refusal, ...] = ()
@@ -60,11 +62,12 @@ class Document:
     takes_bare_values = False
     """Its program turns a bare number in an environment into a string."""
 
-    def __init__(self, tree: Tree, framework: str | None = None) -> None:
+    def __init__(self, text_file: TextFile, framework: str | None = None) -> None:
         """`framework` names the engine, for a file that starts it through a script of the user's own."""
-        self.tree = tree
+        self.text_file = text_file
+        self.file = text_file.file
         self.framework = framework
-        self._written_records, self._marks = record.read(tree)
+        self._written_records, self._marks = record.read(text_file)
 
     def select(self, selector: str | None) -> list[Variant]:
         """Return the variants that a selector matches, or all of them if there is no selector."""
@@ -74,8 +77,16 @@ class Document:
         selected = [variant for variant in self.variants if self._matches(variant, selector)]
         if not selected:
             cause = f"the selector {selector!r} matches nothing"
-            raise Refusal(cause, Place(self.tree.file, 1, 1), self._selectors_on_offer())
+            raise Refusal(cause, Place(self.file, 1, 1), self._selectors_on_offer())
         return selected
+
+    def to_force(self, selector: str | None) -> list[Variant]:
+        """Return the variants that `inject` is to force."""
+        return self.select(selector)
+
+    def can_mend(self, place: Place) -> bool:
+        """Return whether `check --fix` may change a value that stands at a place."""
+        return True
 
     @functools.cached_property
     def records(self) -> Records:
@@ -100,30 +111,10 @@ class Document:
 
     def account(self, injectors: Sequence[Injector] | None = None) -> Accounting:
         """Return the mentions that no worker accounts for: of these engines' switches, or else of any engine's."""
-        looked_for = injectors or registry.every()
-        return accounting.of_tree(self.tree, looked_for, lambda: self._claims(looked_for))
-
-    def edited(self: AnyDocument, changes: Changes, records: Records) -> AnyDocument:
-        marks = dict(self._marks)
-        tree = self._apply(changes, marks)
-        text = tree.bom + record.write(tree.text, dict(records), marks)
-        return self._reread(Tree(text, tree.file))
-
-    def _reread(self: AnyDocument, tree: Tree) -> AnyDocument:
-        return type(self)(tree, self.framework)
-
-    def _apply(self, changes: Changes, marks: Marks) -> Tree:
-        """Return the tree with the changes spliced in.
-
-        Take `data.copied(self.tree.data)`, and make each change there with `data.put` or `data.drop`. `new_values` in
-        model.py gives an argument's whole new value where a change is to a member of it. Then return
-        `yamledit.rewrite(self.tree, that_copy, marks)`, which finds the splices and updates the marks.
-        """
         raise NotImplementedError
 
-    def _claims(self, injectors: Sequence[Injector]) -> Iterable[Claim]:
-        """Return where the file spells each of a worker's `accounting.switch_settings`, and which parts are dormant."""
-        return ()
+    def edited(self: AnyDocument, changes: Changes, records: Records) -> AnyDocument:
+        raise NotImplementedError
 
     def _matches(self, variant: Variant, selector: str) -> bool:
         return variant.name == selector
@@ -152,6 +143,40 @@ class Document:
             if injection.overwritten and old_label not in switch_places:
                 cause = f"{label} is forced, but the comment records its real settings under another name: {old_label}"
                 raise Refusal(cause, switch_places[label], "put the new name in the `# synthaccept: forced` line")
+
+
+class YamlDocument(Document):
+    """A subclass sets `variants`, and implements `_apply` and `_claims`."""
+
+    def __init__(self, tree: Tree, framework: str | None = None) -> None:
+        super().__init__(tree, framework)
+        self.tree = tree
+
+    def account(self, injectors: Sequence[Injector] | None = None) -> Accounting:
+        looked_for = injectors or registry.every()
+        return accounting.of_tree(self.tree, looked_for, lambda: self._claims(looked_for))
+
+    def edited(self: AnyYamlDocument, changes: Changes, records: Records) -> AnyYamlDocument:
+        marks = dict(self._marks)
+        tree = self._apply(changes, marks)
+        text = tree.bom + record.write(tree.text, dict(records), marks)
+        return self._reread(Tree(text, tree.file))
+
+    def _reread(self: AnyYamlDocument, tree: Tree) -> AnyYamlDocument:
+        return type(self)(tree, self.framework)
+
+    def _apply(self, changes: Changes, marks: Marks) -> Tree:
+        """Return the tree with the changes spliced in.
+
+        Take `data.copied(self.tree.data)`, and make each change there with `data.put` or `data.drop`. `new_values` in
+        model.py gives an argument's whole new value where a change is to a member of it. Then return
+        `yamledit.rewrite(self.tree, that_copy, marks)`, which finds the splices and updates the marks.
+        """
+        raise NotImplementedError
+
+    def _claims(self, injectors: Sequence[Injector]) -> Iterable[Claim]:
+        """Return where the file spells each of a worker's `accounting.switch_settings`, and which parts are dormant."""
+        return ()
 
 
 def check_count(count: int, tree: Tree, path: DataPath, size: int = 0) -> None:

@@ -10,7 +10,7 @@ from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import accounting, flags
 from synthaccept.formats.accounting import Claim
-from synthaccept.formats.document import Changes, Document
+from synthaccept.formats.document import Changes, YamlDocument
 from synthaccept.model import ARGUMENTS, IMAGE, Change, SettingKey, Shadowed, Variant, Worker, changes_in, new_values
 from synthaccept.text import data, yamledit
 from synthaccept.text.yamlmarks import Marks
@@ -42,7 +42,7 @@ def with_arguments_changed(content: dict[str, Any], changes: list[Change]) -> di
     return edited
 
 
-class EngineConfig(Document):
+class EngineConfig(YamlDocument):
     def __init__(self, tree: Tree, framework: str | None = None, injector: Injector | None = None) -> None:
         super().__init__(tree, framework)
         self._injector = injector or injector_for(tree, framework) or registry.default()

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 from synthaccept.errors import Refusal
 from synthaccept.text import splice
 from synthaccept.text.splice import Splice
+from synthaccept.text.textfile import TextFile
 from synthaccept.text.yamlmarks import Marks
 from synthaccept.text.yamlstyle import Layout
-from synthaccept.text.yamltree import Tree
 
 PREFIX = "# synthaccept: "
 FORCED = "forced"
@@ -46,11 +46,11 @@ class InjectionRecord(NamedTuple):
     """The curve that the user named, if any."""
 
 
-def read(tree: Tree) -> tuple[dict[str, InjectionRecord], Marks]:
+def read(file: TextFile) -> tuple[dict[str, InjectionRecord], Marks]:
     """Return what a file's comment holds: the record of each worker by its label, and the marks."""
     records: dict[str, InjectionRecord] = {}
     marks: Marks = {}
-    for line in _comment_lines(tree.text):
+    for line in _comment_lines(file.text):
         try:
             fields = json.loads(line["fields"])
             if line["kind"] == FORCED:
@@ -59,7 +59,7 @@ def read(tree: Tree) -> tuple[dict[str, InjectionRecord], Marks]:
                 marks[line["kind"], tuple(fields["path"])] = str(fields.get("was", ""))
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             way_out = "restore the line, or delete it and put back by hand any setting that it recorded"
-            raise Refusal("synthaccept's comment is damaged", tree.place(line.start()), way_out) from error
+            raise Refusal("synthaccept's comment is damaged", file.place(line.start()), way_out) from error
     return records, marks
 
 

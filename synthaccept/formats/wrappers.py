@@ -54,6 +54,10 @@ WRAPPERS = (
 CHANGE_OF_FOLDER = r"(^| )(--chdir|--container-workdir|--pwd|--wdir|env -C|srun( .*)? -D)[ =]"
 
 
+def has_wrapper(words: Sequence[str]) -> bool:
+    return any(os.path.basename(word) in wrapper.programs for word in words for wrapper in WRAPPERS)
+
+
 def dropping(words: Sequence[str], variables: Sequence[str], env: Mapping[str, Any]) -> str | None:
     """Return the first program among the words before a server that would keep one of some variables from it."""
     wrappers_by_index = {}

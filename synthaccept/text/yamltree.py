@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 from synthaccept.errors import Place, Refusal
 from synthaccept.text.data import DataPath
-from synthaccept.text.lines import LineIndex
+from synthaccept.text.textfile import TextFile
 from synthaccept.text.yamlnode import MAPPING, SCALAR, SEQUENCE, Node, NodeEntry
 from synthaccept.text.yamlparser import YamlParser
-
-BOM = "\ufeff"
 
 
 class NodePair(NamedTuple):
@@ -22,13 +20,10 @@ class NodePair(NamedTuple):
     value: Node
 
 
-class Tree:
+class Tree(TextFile):
     """A parsed file.
 
     Attributes:
-        file: The name that messages give the file.
-        bom: The file's byte order mark, or the empty string.
-        text: The text after that mark. All offsets count from here, as libyaml's do.
         is_stream: Whether the file holds any number of documents other than one.
         root: The node of the one document, or else a sequence of all the documents.
         data: The value of the root.
@@ -37,10 +32,7 @@ class Tree:
     """
 
     def __init__(self, text: str, file: str) -> None:
-        self.file = file
-        self.bom = BOM if text.startswith(BOM) else ""
-        self.text = text[len(self.bom) :]
-        self._lines = LineIndex(self.text, file)
+        super().__init__(text, file)
         self._entries: dict[Node, dict[Any, NodeEntry]] = {}
         self._word_offsets: dict[tuple[Node, str], dict[int, int]] = {}
 
@@ -56,11 +48,6 @@ class Tree:
         else:
             self.root = documents[0]
         self.data = self.root.value
-
-    @property
-    def source(self) -> str:
-        """The text as the file holds it."""
-        return self.bom + self.text
 
     def find(self, path: DataPath) -> NodePair | None:
         """Return the key and the value at a path, or None if the path leads nowhere."""
@@ -130,10 +117,6 @@ class Tree:
             in_file = [repeat.start() for repeat in pattern.finditer(self.text, node.start, node.end)]
             self._word_offsets[node, word[0]] = dict(zip(in_value, in_file, strict=False))
         return self.place(self._word_offsets[node, word[0]].get(word.start(), node.start))
-
-    def place(self, offset: int) -> Place:
-        """Return the line and column of an offset in `text`."""
-        return self._lines.place(offset)
 
     def not_one_document(self) -> Refusal:
         """Return the refusal for a file of several documents whose program reads only one."""

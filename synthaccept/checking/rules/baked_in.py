@@ -31,7 +31,7 @@ def has_a_switch(checked: CheckedDocument) -> RuleOutput:
     if not places:
         return
 
-    is_forbidden = isinstance(document, Recipe) and checked.repository.launcher_forces_near(document.tree.file)
+    is_forbidden = isinstance(document, Recipe) and checked.repository.launcher_forces_near(document.file)
     for place in places:
         yield Hit(place, IN_A_FILE, mild=is_forbidden)
 

@@ -12,7 +12,7 @@ from synthaccept.formats.accounting import Accounting, Claim
 from synthaccept.formats.containers import claims, edits, servers
 from synthaccept.formats.containers.container import Container
 from synthaccept.formats.containers.servers import ContainerServer
-from synthaccept.formats.document import Changes, Document
+from synthaccept.formats.document import Changes, YamlDocument
 from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Remark, Variant, Worker
 from synthaccept.values import is_true
 
@@ -31,7 +31,7 @@ class _ServingWorkload(NamedTuple):
     servers: list[ContainerServer]
 
 
-class WorkloadFile(Document):
+class WorkloadFile(YamlDocument):
     """A subclass finds its workloads, and gives them to `_read` as it is made."""
 
     def _read(self, workloads: Iterable[Workload]) -> None:

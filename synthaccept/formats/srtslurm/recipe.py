@@ -11,7 +11,7 @@ from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Advice, Place, Refusal, Remedy
 from synthaccept.formats import accounting
 from synthaccept.formats.accounting import Claim
-from synthaccept.formats.document import Changes, Document, check_count
+from synthaccept.formats.document import Changes, YamlDocument, check_count
 from synthaccept.formats.srtslurm import edits, inverse, overrides, places, resolved
 from synthaccept.formats.srtslurm.edits import PathChanges
 from synthaccept.formats.srtslurm.inverse import EXPAND_THE_FILE
@@ -45,7 +45,7 @@ def is_recipe(content: Any) -> bool:
     return bool(get(content, "resources", "gpu_type"))
 
 
-class Recipe(Document):
+class Recipe(YamlDocument):
     def __init__(self, tree: Tree, framework: str | None = None) -> None:
         super().__init__(tree, framework)
         self.variants = []

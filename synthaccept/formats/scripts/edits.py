@@ -1,0 +1,208 @@
+"""Turns the changes to a script's servers into splices, each at the place where the value is written.
+
+A value passes through variables and quotes on its way to the server, so an edit can have effects that were not meant.
+Whoever makes these splices therefore reads the script again, and refuses unless only what was meant has changed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+from synthaccept.engine_api import registry
+from synthaccept.errors import Refusal
+from synthaccept.formats import flags
+from synthaccept.formats.document import Changes, Document
+from synthaccept.formats.scripts import rewriting, statements
+from synthaccept.formats.scripts.paths import shortened
+from synthaccept.formats.scripts.rewriting import Edit, NotExact
+from synthaccept.formats.scripts.servers import ScriptServer
+from synthaccept.model import Change, Worker, changes_in
+from synthaccept.shell.values import Origin
+from synthaccept.text.data import get
+from synthaccept.text.splice import Edited, Splice
+from synthaccept.text.textfile import TextFile
+from synthaccept.values import number, plain
+
+Servers = Mapping[str, Sequence[ScriptServer]]
+"""The servers that each worker stands for, by its label."""
+
+
+class ServerEdits:
+    """The edits for one server.
+
+    Attributes:
+        edits: Those to text that exists.
+        removed: The assignments of the variables that are to go.
+        added: The variables that are new, with their values.
+    """
+
+    def __init__(self, server: ScriptServer, changes: Sequence[Change]) -> None:
+        self.edits: list[Edit] = []
+        self.removed: list[Origin] = []
+        self.added: dict[str, str] = {}
+        self._server = server
+
+        effective = [change for change in changes if not _is_so_already(server.worker, change)]
+        effective = self._change_number(effective, server.worker.after(list(changes)))
+        self._change_arguments(changes_in(effective, "args"))
+        for change in changes_in(effective, "env"):
+            self._change_variable(change.key[1], change.value)
+
+    def _change_number(self, changes: list[Change], wanted: Worker) -> list[Change]:
+        """Give a switch a new length where its number is written, and return the changes that are left to make.
+
+        The number may be the length itself, from which the script computes a rate, or the value that the engine gets.
+        """
+        server = self._server
+        old = server.injector.switch(server.worker)
+        new = server.injector.switch(wanted)
+        if not (old and old.length and new and new.length):
+            return changes
+
+        key = old.keys[0]
+        text = server.text_of(key)
+        origin = text and text.known and len(text.parts) == 1 and text.origin()
+        written = number(origin.written) if origin else None
+        is_passed_as_written = text and written == number(text.shown) and new.keys[0] == key
+        if not origin or written is None or (written != old.length and not is_passed_as_written):
+            return changes
+
+        if new.length != old.length:
+            spelling = _spelled_like(origin.written, written + new.length - old.length, written == old.length)
+            self.edits.append(rewriting.replacement(origin, spelling))
+        return [change for change in changes if change.key not in (key, new.keys[0])]
+
+    def _change_arguments(self, changes: list[Change]) -> None:
+        server = self._server
+        flagless = () if server.injector.config_holds_flags else tuple(server.weaker_args)
+        word_edits = flags.edit(server.words, server.flags, server.weaker_args, changes, flagless)
+
+        for flag in server.flags:
+            new_word = word_edits.replaced.get(flag.indexes[-1], "")
+            if new_word is None:
+                self.edits.append(rewriting.without_flag(server.call.words[flag.indexes[0]], len(flag.indexes)))
+            elif isinstance(new_word, Edited):
+                word = server.call.words[flag.indexes[-1]]
+                self.edits += [rewriting.carried(word, splice) for splice in new_word.splices]
+
+        if word_edits.appended:
+            self.edits.append(self._with_words(word_edits.appended))
+
+    def _with_words(self, words: list[str]) -> Edit:
+        """New flags go beside the one that turns speculation on, and so only onto the paths that have that."""
+        server = self._server
+        speculation = server.injector.speculation(server.worker)
+        beside = flags.named(server.flags, speculation.key[1]) if speculation else []
+        if beside:
+            return rewriting.after_flag(server.call.words[beside[-1].indexes[0]], len(beside[-1].indexes), words)
+        return rewriting.after_word(server.call.command.parts.words[-1].span.origin, words)
+
+    def _change_variable(self, name: str, value: object) -> None:
+        variable = self._server.environment.get(name)
+        if variable is None:
+            self.added[name] = str(value)
+        elif value is not None:
+            self.edits.append(rewriting.carried(variable.value, Splice(0, len(variable.value.shown), str(value))))
+        elif variable.origin:
+            self.removed.append(variable.origin)
+        else:
+            raise NotExact
+
+
+def of_script(file: TextFile, servers: Servers, changes: Changes, evaluation_flags: Sequence[str]) -> list[Splice]:
+    """Return the splices of a script's own text. New variables are not set if one of `evaluation_flags` is."""
+    commands = {server.call.command for each in servers.values() for server in each}
+    edits: list[Edit] = []
+    removed: list[Origin] = []
+    splices: list[Splice] = []
+    for label, its_servers in servers.items():
+        for server in its_servers:
+            try:
+                own = ServerEdits(server, changes.get(label, []))
+                if own.added:
+                    own.edits.append(statements.with_variables(server, own.added, evaluation_flags, len(commands) == 1))
+                edits += own.edits
+                removed += own.removed
+                splices = rewriting.splices_in(file, edits + statements.without_variables(removed))
+            except NotExact:
+                raise not_exact(server) from None
+            except Refusal as refusal:
+                raise Refusal(refusal.cause, refusal.place or server.place, exec_advice(server)) from refusal
+    return splices
+
+
+def refuse_unless_exact(before: Document, after: Document, servers: Servers, changes: Changes) -> None:
+    """Refuse an edited script unless its servers differ from the old ones by the changes alone."""
+    changed = [label for label in servers if changes.get(label)]
+    if not changed:
+        return
+    refusal = not_exact(servers[changed[0]][0])
+    if len(after.doubts) > len(before.doubts):
+        raise refusal
+
+    try:
+        expected = {label: worker.after(changes.get(label, [])) for label, worker in _workers(before).items()}
+        is_exact = _agree(expected, _workers(after))
+    except Refusal:
+        is_exact = False
+    if not is_exact:
+        raise refusal
+
+
+def not_exact(server: ScriptServer) -> Refusal:
+    cause = "the script cannot be edited exactly: the text is shared with another path or setting, or is computed"
+    return Refusal(cause, server.place, exec_advice(server))
+
+
+def exec_advice(server: ScriptServer) -> str:
+    command = server.call.command.parts.words[0].span
+    written = shortened(command.code.text[command.start : server.call.command.span.end])
+    return f"edit it by hand, or start the server with: synthaccept exec -- {written}"
+
+
+def _workers(document: Document) -> dict[str, Worker]:
+    return {variant.label(worker): worker for variant in document.variants for worker in variant.workers}
+
+
+def _agree(expected: Mapping[str, Worker], actual: Mapping[str, Worker]) -> bool:
+    """Paths that differed only in their switch become one when it is stripped, and so get another name."""
+    if {_outcome(worker) for worker in expected.values()} != {_outcome(worker) for worker in actual.values()}:
+        return False
+
+    for label, worker in actual.items():
+        if label not in expected:
+            if registry.switch_of(worker):
+                return False
+        elif _outcome(worker) != _outcome(expected[label]) or (len(actual) == len(expected) and _other_arguments(worker) != _other_arguments(expected[label])):
+            return False
+    return True
+
+
+def _outcome(worker: Worker) -> tuple[str, int | None, Decimal | None]:
+    speculation = registry.speculation(worker)
+    switch = registry.switch_of(worker)
+    return worker.role, speculation and speculation.draft_length, switch and switch.length
+
+
+def _other_arguments(worker: Worker) -> dict[str, object]:
+    """Return a worker's arguments without its switch."""
+    return dict(worker.after(registry.injector_of(worker).strip(worker, {})).args)
+
+
+def _is_so_already(worker: Worker, change: Change) -> bool:
+    section, name, *members = change.key
+    value = worker.value((section, name))
+    if members and isinstance(value, str):
+        return False
+    return bool(get(value, *members) == change.value)
+
+
+def _spelled_like(old: str, value: Decimal, keeps_zeros: bool) -> str:
+    """Spell a number with at least as many decimals as the old one, as in `3.00`."""
+    text = plain(value)
+    decimals = re.fullmatch(r"\d+\.(\d+)", old)
+    if keeps_zeros and decimals and len(text.partition(".")[2]) < len(decimals[1]) <= 2:
+        return f"{value:.{len(decimals[1])}f}"
+    return text

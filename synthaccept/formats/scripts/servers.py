@@ -1,0 +1,266 @@
+"""Reads a program that a script starts as a worker, and says what is still to be learnt about it."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from synthaccept.engine_api import registry
+from synthaccept.engine_api.injector import Injector
+from synthaccept.errors import Place, Refusal
+from synthaccept.formats import docker, flags
+from synthaccept.formats.flags import Flag
+from synthaccept.formats.scripts import unknowns, vocabulary
+from synthaccept.formats.scripts.surroundings import Surroundings
+from synthaccept.model import Remark, SettingKey, Shadowed, Worker
+from synthaccept.shell.state import UNSET
+from synthaccept.shell.trace import Call
+from synthaccept.shell.values import Text, Unknown
+from synthaccept.text import jsontext
+from synthaccept.text.yamltree import Tree
+
+
+class ConfigFile:
+    """An engine's config file that a server loads."""
+
+    def __init__(self, text: Text, name: str) -> None:
+        self.text = text
+        self.tree = Tree(text.shown, name)
+        self.args = flags.present(self.tree.data) if isinstance(self.tree.data, dict) else {}
+
+    def value(self, *path: str) -> Text | None:
+        """Return the text of the value at a path, or of the last key on the way that exists."""
+        while path:
+            entry = self.tree.find(path)
+            if entry:
+                node = entry.value.target
+                quotes = 1 if node.style in ("'", '"') else 0
+                return self.text.cut(node.start + quotes, node.end - quotes)
+            path = path[:-1]
+        return None
+
+
+class ScriptServer:
+    """One server that a path starts.
+
+    Attributes:
+        needed: The unknowns that may hide a draft length or a switch. Each gives a doubt, unless it is resolved.
+        wanted: Those that are only worth a question, such as the model's name.
+    """
+
+    def __init__(self, call: Call, injector: Injector, first_argument: int, surroundings: Surroundings) -> None:
+        self.call = call
+        self.injector = injector
+        self.first_argument = first_argument
+        self.words = [word.shown for word in call.words]
+        self.flags = flags.parse(self.words, first_argument)
+        self.environment = surroundings.passed_on(call.words[:first_argument], call.environment)
+        self.needed: list[Unknown] = []
+        self.wanted: list[Unknown] = []
+        self._other_doubts: list[Remark] = []
+        self._surroundings = surroundings
+
+        env = self._read_environment()
+        variable_args = flags.from_variables(injector, env, self.words[:first_argument])
+        self.config_files = self._read_config_files(variable_args)
+        self.weaker_args: dict[str, Any] = {}
+        for config in self.config_files:
+            self.weaker_args |= config.args
+        self.weaker_args |= variable_args
+
+        args = flags.arguments(self.flags, self.weaker_args)
+        self._note_unknown_arguments(args)
+        self.worker = Worker(
+            name=flags.role(args),
+            role=flags.role(args),
+            engine=injector.name,
+            args=args,
+            env=env,
+            locate=self._locate,
+            image=self._image(),
+            shadowed=self._shadowed,
+            models=self._models(args),
+        )
+
+    @property
+    def place(self) -> Place:
+        return self.call.command.span.place
+
+    @property
+    def is_forced_at_launch(self) -> bool:
+        leading_words = [word.shown for word in self.call.outer_words] + self.words[: self.first_argument]
+        return re.search(vocabulary.FORCING_WRAPPER, " ".join(leading_words)) is not None
+
+    def doubts(self) -> list[Remark]:
+        doubts = list(self._other_doubts)
+        for unknown in self.needed:
+            doubts.append(Remark(unknown.explanation, unknown.origin.place if unknown.origin else self.place))
+        return list(dict.fromkeys(doubts))
+
+    def flag_value(self, flag: Flag) -> Text:
+        """Return the text of a flag's value, or the flag itself if it has none."""
+        return self.call.words[flag.indexes[-1]].cut(flag.value_start)
+
+    def text_of(self, key: SettingKey) -> Text | None:
+        """Return the text of a setting's value, or of the nearest thing to it."""
+        if len(key) == 1:
+            return None
+        section, name, *members = key
+        if section == "env":
+            return self.environment[name].value if name in self.environment else None
+
+        named = flags.named(self.flags, name)
+        if named:
+            return _member(self.flag_value(named[-1]), members)
+        for config in reversed(self.config_files):
+            if name in config.args:
+                return _member(config.value(name, *members) or config.text, members)
+        variable = self.environment.get(flags.variable_for(self.injector, name) or "")
+        return variable and variable.value
+
+    def _locate(self, key: SettingKey) -> Place:
+        text = self.text_of(key)
+        origin = text and text.origin()
+        if origin is None and key[0] == "env" and key[1] in self.environment:
+            origin = self.environment[key[1]].origin
+        return origin.place if origin else self.place
+
+    def _shadowed(self) -> Iterator[Shadowed]:
+        for flag in flags.overridden(self.flags):
+            origin = self.flag_value(flag).origin()
+            yield Shadowed(("args", flag.name), flag.value, origin.place if origin else self.place, "a later flag")
+
+    def _read_environment(self) -> dict[str, str]:
+        env = {}
+        for name, variable in self.environment.items():
+            if variable.value.known is not None:
+                env[name] = variable.value.known
+            elif vocabulary.is_about_a_switch(name):
+                env[name] = variable.value.shown
+                is_needed = name in registry.variables()
+                (self.needed if is_needed else self.wanted).extend(variable.value.unknowns)
+
+        for index, word in enumerate(self.call.words[: self.first_argument]):
+            self.wanted += [each for each in word.unknowns if vocabulary.about_forcing().search(each.hint)]
+            if word.shown.startswith("--env-file"):
+                file = word.shown.partition("=")[2] or self.words[index + 1]
+                self._other_doubts.append(Remark(f"the variables of {file} are not read", self.place))
+        return env
+
+    def _read_config_files(self, variable_args: dict[str, Any]) -> list[ConfigFile]:
+        ignored = flags.ignored_config(self.injector, self.flags)
+        if ignored:
+            self._other_doubts.append(Remark(ignored, self.place))
+
+        configs = []
+        for name in flags.config_files(self.injector, self.flags, variable_args):
+            paths = [self.flag_value(flag) for flag in self.flags if flag.value == name]
+            path = paths[-1] if paths else Text.of(name)
+            text = self._config_text(path)
+            if text is None:
+                self.wanted += path.unknowns
+                self._other_doubts.append(Remark(f"the config file {name} is not at hand", self.place))
+                continue
+
+            self._note(unknowns.in_config(text))
+            try:
+                configs.append(ConfigFile(text, name))
+            except Refusal as refusal:
+                self.wanted += text.unknowns
+                self._other_doubts.append(Remark(f"the config file {name} cannot be read: {refusal.cause}", self.place))
+        return configs
+
+    def _config_text(self, path: Text) -> Text | None:
+        container = _container(self.words)
+        if container:
+            on_host = container.mounts().on_host(path.shown)
+            if on_host is None:
+                return None
+            path = Text.of(on_host)
+
+        written = self.call.file(path)
+        if written is not None:
+            return written
+        folder = self.call.variables.get("PWD", UNSET).value
+        return self._surroundings.config(path, folder if folder.shown else Text([Unknown("$PWD", "")]))
+
+    def _note_unknown_arguments(self, args: dict[str, Any]) -> None:
+        for flag in self.flags:
+            value = self.flag_value(flag)
+            if value.unknowns:
+                self._note(unknowns.in_value(flag.name, value))
+
+        positional = flags.positional(self.words, self.first_argument)
+        model_index = None
+        if positional and "model" not in args and "model-path" not in args:
+            model_index = positional[0]
+        script = self.call.command.span.code.text
+        self.needed += unknowns.that_may_be_flags(self.call.words, self.first_argument, model_index, script)
+
+    def _note(self, found: unknowns.Found) -> None:
+        self.needed += found.needed
+        self.wanted += found.wanted
+
+    def _image(self) -> str | None:
+        container = _container([word.shown for word in self.call.outer_words] + self.words)
+        return container.image if container else self._surroundings.image
+
+    def _models(self, args: dict[str, Any]) -> tuple[str, ...]:
+        """Return the model's names, without those whose last part is not known."""
+        texts = {word.shown: word for word in self.call.words if word.unknowns}
+        texts |= {flag.value: self.flag_value(flag) for flag in self.flags if isinstance(flag.value, str)}
+
+        names = []
+        for name in flags.models(args, self.words[self.first_argument :]):
+            text = texts.get(name, Text.of(name))
+            self.wanted += [unknown for unknown in text.unknowns if unknowns.may_name_a_model(unknown)]
+            if name and "\ue000" not in text.masked.rstrip("/").rpartition("/")[2]:
+                names.append(name)
+        return tuple(dict.fromkeys(names))
+
+
+def read_server(call: Call, surroundings: Surroundings) -> ScriptServer | None:
+    """Return the known server that a call starts, if it starts one."""
+    words = [word.shown for word in call.words]
+    if re.match(r"\w+=", words[0]):  # bash takes this for a program's name, since it came out of a variable
+        return None
+
+    recognised = vocabulary.server_commands().search(" ".join(words)) and flags.recognise(words)
+    if recognised:
+        return ScriptServer(call, *recognised, surroundings)
+
+    container = _container(words)
+    injector = container and container.entry_point is None and flags.injector_of_image(container.image)
+    if container and injector:
+        return ScriptServer(call, injector, container.image_index + 1, surroundings)
+    return None
+
+
+def read_behind_wrapper(call: Call, surroundings: Surroundings, framework: str | None) -> ScriptServer | None:
+    """Read a program of the user's own as the server of the engine that the user has named, if it then speculates."""
+    if framework:
+        with contextlib.suppress(Refusal):  # arguments that the injector cannot read are not meant for its engine
+            server = ScriptServer(call, registry.find(framework), 1, surroundings)
+            if server.injector.speculation(server.worker):
+                return server
+    return None
+
+
+def _container(words: list[str]) -> docker.ContainerRun | None:
+    try:
+        return docker.find(words)
+    except Refusal:  # it names no image
+        return None
+
+
+def _member(text: Text, members: list[str]) -> Text:
+    """Return the text of a member of some JSON, or all of the text if there is no such member."""
+    if members and text.shown.lstrip().startswith("{"):
+        with contextlib.suppress(Refusal):
+            for member in reversed(jsontext.members(text.shown)):
+                if member.name == members[0]:
+                    quotes = 1 if text.shown[member.value_start] == '"' else 0
+                    return text.cut(member.value_start + quotes, member.end - quotes)
+    return text

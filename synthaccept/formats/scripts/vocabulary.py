@@ -1,0 +1,61 @@
+"""The words by which the parts of a script that bear on drafting are told from the rest."""
+
+from __future__ import annotations
+
+import functools
+import re
+
+from synthaccept.engine_api import registry
+
+ABOUT_DRAFTS = r"(?i)specul|(?<![a-z])spec(?![a-z])|draft|mtp|accept|nextn|reject|decoding.type|^method$|^-sc\b"
+"""Matches the name of a flag, or of a member of one, that may give a draft length or a switch.
+
+`-sc` is vLLM's short form of `--speculative-config`.
+"""
+ABOUT_THE_ROLE = r"disaggregation.mode|is.(prefill|decode).worker|kv_(producer|consumer)"
+NAMES_A_FILE = r"(?i)model|path|backend|quant"
+"""Matches the names among those about drafts whose values do not change the draft length or the switch."""
+DRAFTING_FLAG = r"(?<![\w-])(--(num.)?speculative|--spec-(tokens|method|model|decode)|-sc\b)"
+"""Matches a flag that a program which is no server is unlikely to have."""
+NAMES_A_LENGTH = r"(?i)(^|_)(acc(ept(ance)?)?_(len|length)|(synthetic|golden|sim|simulated?|forced?|decode)_al)$"
+"""Matches the name of a variable that holds an acceptance length."""
+NAMES_MORE_FLAGS = r"(?i)args|flags|opts|options|extra|^\$@$"
+"""Matches the name of a variable that holds flags, and not the value of one."""
+
+EVALUATORS = r"(?<![\w.-])(run_eval|run_lm_eval|lm[-_]eval|sglang\.test\.(run_eval|few_shot_\w+)|trtllm-eval)(?![\w.-])"
+"""Matches a program that measures accuracy. The first two are functions of InferenceX's benchmark_lib.sh."""
+INJECTORS = r"inject_synthetic_acceptance\.py|\bsynthaccept (inject|hook|strip)\b"
+LAUNCHERS = r"(?<![\w.-])(srtctl|sbatch|srun|kubectl)(?![\w.-])"
+FORCING_WRAPPER = r"\bsynthaccept exec\b"
+STARTS_NOTHING = ("pkill", "pgrep", "killall", "grep", "which", "type", "hash", "pip", "pip3", "logger", "cat", "tee")
+"""These programs may be given a server's name, or an evaluator's."""
+
+
+@functools.cache
+def server_commands() -> re.Pattern[str]:
+    """Return the pattern for the words that start any engine's server."""
+    commands = [command for injector in registry.every() for command in injector.commands]
+    return re.compile("|".join(re.escape(command).replace(r"\ ", r"[\s;\\]+") for command in commands))
+
+
+@functools.cache
+def about_forcing() -> re.Pattern[str]:
+    """Return the pattern for whatever is a switch, or looks like one."""
+    names = list(registry.variables())
+    for injector in registry.every():
+        names += [name.replace("-", ".") for name in (*injector.switch_arguments, *injector.switch_values)]
+    return re.compile("|".join([*sorted(names), "_ACC_", "ACCEPT", r"_AL\b", INJECTORS]))
+
+
+@functools.cache
+def matters() -> re.Pattern[str]:
+    """Return the pattern for all text that is worth following."""
+    others = (r"speculative|draft|\.ya?ml\b", DRAFTING_FLAG, EVALUATORS, LAUNCHERS, r"\b(docker|podman) run\b")
+    return re.compile("|".join([server_commands().pattern, about_forcing().pattern, *others]))
+
+
+def is_about_a_switch(variable: str) -> bool:
+    """Return whether a variable of a server's environment must be known."""
+    if variable in registry.variables() or re.search("_ACC_|ACCEPT|THINKING", variable):
+        return True
+    return any(variable in injector.dynamo_variables for injector in registry.every())

@@ -1,0 +1,400 @@
+"""Follows one path through a script, and records the programs that it would start. Nothing is run.
+
+    trace = follow(parse(Code.of_file(file)), variables, Answers(), observer, Budget())
+
+A value that the path does not settle is an `Unknown`, which may name a question. The caller can then follow the script
+again with `answers.branches(question)`. machine.py explains why that is cheaper than forking at every condition.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from synthaccept.shell import comparisons, conditions, libraries, printing
+from synthaccept.shell.arithmetic import Calculator
+from synthaccept.shell.assignments import Assigner
+from synthaccept.shell.code import Code
+from synthaccept.shell.control import ControlFlow
+from synthaccept.shell.limits import MAX_CALL_DEPTH, Budget, NotFollowed
+from synthaccept.shell.machine import Arrivals, Left, Machine, callers_arguments
+from synthaccept.shell.parser import parse_value
+from synthaccept.shell.questions import Answers, Enter, Undecided
+from synthaccept.shell.state import ARGUMENTS, UNSET, State, Variable
+from synthaccept.shell.syntax import Command, CommandParts, Function, Span, Statement, Word
+from synthaccept.shell.trace import Call, Gap, Observer, Trace
+from synthaccept.shell.values import Text, Unknown, joined
+from synthaccept.shell.words import DECLARATIONS
+
+SHELLS = ("sh", "bash", "dash", "zsh")
+SCRIPT_OPTION = r"-[a-z]*c[a-z]*"
+"""Matches a shell's `-c`, alone or among other letters, as in `-lc` and `-ce`."""
+WITHOUT_EFFECT = (":", "true", "trap", "shopt", "ulimit", "umask", "sleep", "mkdir", "disown")
+"""These are taken to succeed, and to print nothing."""
+ONLY_READ_FILES = ("cat", "grep", "ls", "head", "tail", "wc", "diff", "chmod")
+FROM_A_PROGRAM = "comes from another program"
+
+
+def follow(
+    script: Statement,
+    variables: dict[str, Variable],
+    answers: Answers,
+    observer: Observer,
+    budget: Budget,
+    failing: Command | None = None,
+) -> Trace:
+    """Follow a script that starts with some variables. With `failing`, see what becomes of that command's failure."""
+    state = State({ARGUMENTS: callers_arguments(), **_own_name(script.span.code), **variables})
+    machine = Machine(state, answers, budget, observer.matters)
+    trace = Trace(answers, assigned=machine.assigned, exports=machine.exports, inputs_read=machine.inputs_read)
+    interpreter = _Interpreter(machine, observer, trace, script.span.code, failing)
+    machine.names_that_matter.update(name for name in variables if observer.matters.search(variables[name].value.hint))
+
+    try:
+        with contextlib.suppress(Left), machine.landing(interpreter.exits):
+            interpreter.run(script)
+    except RecursionError:
+        raise NotFollowed("the script nests too deep to be followed", script.span.place) from None
+    trace.goes_on_after_failure = machine.state.has_failed and machine.state.status is not False
+    return trace
+
+
+def script_index(words: Sequence[str]) -> int | None:
+    """Return the index of the word that a shell runs as its script, or None if there is no shell with `-c`."""
+    has_shell = False
+    has_option = False
+    for index, word in enumerate(words):
+        if has_option and not word.startswith("-"):  # further options, or `--`, may come before the script
+            return index
+        has_option = has_option or (has_shell and re.fullmatch(SCRIPT_OPTION, word) is not None)
+        has_shell = has_shell or word.rpartition("/")[2] in SHELLS
+    return None
+
+
+def shell_options(words: Sequence[str]) -> list[Text]:
+    """Return the options among the words that start a shell, as `set` takes them."""
+    options = []
+    for word in reversed(words):
+        if word.rpartition("/")[2] in SHELLS:
+            break
+        if not word.startswith("--"):
+            options.insert(0, Text.of(word))
+    return options
+
+
+def _own_name(code: Code) -> dict[str, Variable]:
+    if code.file is None:
+        return {}
+    path = Text.of(os.path.abspath(code.file.file))
+    return {"0": Variable((path,)), "BASH_SOURCE": Variable((path,), is_array=True)}
+
+
+class _Interpreter(ControlFlow):
+    def __init__(self, machine: Machine, observer: Observer, trace: Trace, code: Code, failing: Command | None) -> None:
+        super().__init__(machine)
+        self._observer = observer
+        self._trace = trace
+        self._own_code = code
+        self._failing = failing
+        self._assigner = Assigner(machine, self.expander)
+        self._returns: list[Arrivals] = []
+        self._outer_words: list[Text] = []
+        self._own_call: Command | None = None  # the last command of the script's own text, and not of a library's
+        self._depth = 0
+
+        if code.text.startswith("#!"):  # as in `#!/bin/bash -e`
+            options = shell_options(code.text.partition("\n")[0].split())
+            self._assigner.set([option for option in options if option.shown.startswith("-")])
+
+    def run_command(self, command: Command) -> None:
+        parts = command.parts
+        if command.span.code is self._own_code:
+            self._own_call = command
+        if parts.redirects:
+            self.run_redirected(parts.redirects, lambda: self._run_parts(command, parts))
+        else:
+            self._run_parts(command, parts)
+
+    def _run_parts(self, command: Command, parts: CommandParts) -> None:
+        machine = self.machine
+        first = parts.words[0].span.text if parts.words else ""
+        if first in DECLARATIONS:
+            for text in self._assigner.declare(first, parts.words[1:]):
+                self._add_gap(f"`{first}` is given {text.unknowns[0].text}, which may set anything", command, text)
+            machine.state.status = True
+            return
+
+        only_prints = first == "echo" or (first == "printf" and " -v" not in command.span.text)
+        if only_prints and machine.state.output is None and ":=" not in command.span.text:
+            self._trace.inert.append(command.span)
+            machine.state.status = True
+            return
+
+        words = self.expander.words([word for word in parts.words if isinstance(word, Word)])
+        if not words:
+            self._run_assignments(command, parts)
+        elif parts.assignments:
+            with machine.restoring({each.name: machine.state.variables.get(each.name) for each in parts.assignments}):
+                for assignment in parts.assignments:
+                    self._assigner.assign(assignment)
+                    machine.export(assignment.name)
+                self._run_words(command, words)
+        else:
+            self._run_words(command, words)
+
+    def _run_assignments(self, command: Command, parts: CommandParts) -> None:
+        for assignment in parts.assignments:
+            self._assigner.assign(assignment)
+        if not re.search(r"\$\((?!\()|`", command.span.text):  # otherwise its status is that of the substitution
+            self.machine.state.status = True
+        if parts.redirects and not parts.assignments and parts.redirects[0].operator == "<":  # `$(< file)`
+            self._run_program(command, [Text.of("cat")])
+
+    def _run_words(self, command: Command, words: list[Text]) -> None:
+        name = words[0].known or ""
+        if name in self.functions:
+            self._call(command, self.functions[name], words)
+        elif len(words) == 1 and words[0].sole_unknown and not self._matters(words):  # as in `if $USE_DRAFTS`
+            self.machine.state.status = comparisons.of_strings(self.machine, words[0], Text.of("true"))
+            self.machine.print(_output_of_program(command.span, words[0].shown, []))
+        elif not self._run_jump(name, words[1:]) and not self._run_builtin(command, name, words[1:]):
+            self._run_program(command, words)
+
+    def _run_jump(self, name: str, arguments: list[Text]) -> bool:
+        machine = self.machine
+        if name in ("exit", "return"):
+            if arguments:
+                machine.state.status = comparisons.of_strings(machine, arguments[0], Text.of("0"))
+            machine.jump(self._returns[-1] if name == "return" and self._returns else self.exits[-1])
+
+        targets = {"break": self.breaks, "continue": self.continues}.get(name)
+        if targets:
+            levels = int(arguments[0].shown) if arguments and re.fullmatch("[1-9]", arguments[0].shown) else 1
+            machine.state.status = True
+            machine.jump(targets[-min(levels, len(targets))])
+        return targets is not None
+
+    def _run_builtin(self, command: Command, name: str, arguments: list[Text]) -> bool:
+        """Follow a builtin, and return whether the name is that of one."""
+        machine = self.machine
+        span = command.span
+        machine.state.status = name != "false"
+        match name:
+            case "[" | "test":
+                machine.state.status = conditions.of_test(machine, span, arguments[:-1] if name == "[" else arguments)
+            case "set":
+                self._assigner.set(arguments)
+            case "unset":
+                self._assigner.unset(arguments)
+                self._trace.inert.append(span)
+            case "shift":
+                self._assigner.shift(arguments)
+            case "cd" | "pushd" | "popd":
+                self._assigner.cd(arguments, span)
+            case "pwd":
+                machine.print(machine.variable("PWD").value + printing.NEWLINE)
+            case "read" | "mapfile" | "readarray" | "getopts":
+                self._assigner.read(arguments, self.stdin, span)
+            case "let":
+                for expression in arguments:
+                    machine.state.status = Calculator(machine, span).status(expression)
+            case "printf" if len(arguments) > 1 and arguments[0].shown == "-v":
+                value = printing.printf(arguments[2:]) or _output_of_program(span, name, arguments)
+                machine.assign(arguments[1].shown, Variable((value,), origin=span.origin))
+            case "source" | "." if arguments:
+                self._source(command, arguments)
+            case "eval":
+                self._evaluate(command, joined(arguments))
+            case "exec" if arguments:
+                self._run_program(command, arguments)
+                machine.jump(self.exits[-1])
+            case _:
+                return name in (*WITHOUT_EFFECT, "false", "exec")
+        return True
+
+    def _call(self, command: Command, function: Function, words: list[Text]) -> None:
+        machine = self.machine
+        summary = libraries.summary(function, self.functions)
+        if self._observer.stands_for_itself(function.name, summary.text):
+            self._run_program(command, words)
+            return
+
+        if function.span.code is not self._own_code and self._can_skip(function, summary, words):
+            machine.state.variables.update(libraries.after_skipping(function, summary.changed))
+            machine.state.status = Undecided(Enter(function.name))
+            return
+
+        saved: dict[str, Variable | None] = {ARGUMENTS: machine.state.variables[ARGUMENTS]}
+        machine.saved_locals.append(saved)
+        try:
+            with self._nested(), machine.restoring(saved), machine.landing(self._returns):
+                machine.set_arguments(words[1:])
+                self.run(function.body)
+        finally:
+            machine.saved_locals.pop()
+
+    def _can_skip(self, function: Function, summary: libraries.Summary, words: list[Text]) -> bool:
+        machine = self.machine
+        if (
+            summary.is_always_followed
+            or machine.state.output is not None
+            or Enter(function.name) in machine.answers.given
+        ):
+            return False
+        if not summary.words.isdisjoint(machine.names_that_matter):
+            return False
+        return not libraries.mentions(summary.text, self._observer.matters) and not self._matters(words)
+
+    def _source(self, command: Command, arguments: list[Text]) -> None:
+        machine = self.machine
+        path = arguments[0]
+        try:
+            script = self._sourced_script(command, path)
+        except NotFollowed as refusal:
+            self._add_gap(f"{path.shown} is not followed: {refusal.cause} ({refusal.place})", command, path)
+            return
+        if script is None:
+            self._add_gap(f"{path.shown} is sourced, but is not found in the repository", command, path)
+            return
+
+        self._trace.sourced.append(script)
+        callers = machine.state.variables.get("BASH_SOURCE", UNSET)
+        saved: dict[str, Variable | None] = {"BASH_SOURCE": callers}
+        if arguments[1:]:
+            saved[ARGUMENTS] = machine.state.variables[ARGUMENTS]
+            machine.set_arguments(arguments[1:])
+        own_path = _own_name(script.span.code).get("0", Variable((path,))).value
+        machine.state.variables["BASH_SOURCE"] = Variable((own_path, *callers.items), is_array=True)
+        with self._nested(), machine.restoring(saved), machine.landing(self._returns):
+            self.run(script)
+
+    def _sourced_script(self, command: Command, path: Text) -> Statement | None:
+        written = self.machine.file(path)
+        if written is None:
+            return self._observer.sourced(path, self.machine.variable("PWD").value)
+        if written.known is None:
+            raise NotFollowed(written.unknowns[0].explanation, command.span.place)
+        return parse_value(written, command.span.place)
+
+    def _evaluate(self, command: Command, text: Text) -> None:
+        self._add_gap("`eval` is not followed", command, text)
+        for name in re.findall(libraries.ASSIGNED, text.hint):
+            self.machine.assign_unknown(name, "may be set by `eval`", command.span.origin)
+        self.machine.print(_output_of_program(command.span, "eval", []))
+        self.machine.state.status = self.machine.outcome(command.span)
+
+    def _run_program(self, command: Command, words: list[Text]) -> None:
+        machine = self.machine
+        name = words[0].shown.rpartition("/")[2]
+        matters = self._matters([*words, self.stdin] if self.stdin else words)
+        index = script_index([word.shown for word in words])
+        if index is not None and (matters or not words[index].sole_unknown):
+            self._run_shell(command, words, index)
+            return
+
+        output = self._printed(name, words[1:])
+        if output is not None or name in ("echo", "printf"):
+            machine.print(output or _output_of_program(command.span, name, words[1:]))
+            machine.state.status = True
+            return
+
+        if matters:
+            self._record(command, words)
+        elif name not in ONLY_READ_FILES:
+            self._forget_changed_files(command.span, name, words[1:])
+        if machine.state.output is not None:
+            machine.print(_output_of_program(command.span, name, words[1:]))
+
+        machine.state.status = machine.outcome(command.span)
+        if command is self._failing:
+            machine.state.status = False
+            machine.state.has_failed = True
+            self._trace.failed_at = (self._own_call or command).span.place
+
+    def _printed(self, name: str, arguments: list[Text]) -> Text | None:
+        """Return what a program prints, if that is followed."""
+        if name in printing.PRINTERS:
+            return printing.PRINTERS[name](arguments)
+        if name == "cat" and len(arguments) == 1 and arguments[0].shown != "-":
+            return self.machine.file(arguments[0])
+        if name == "cat" and len(arguments) < 2:
+            return self.stdin
+        if name == "tee" and self.stdin is not None:
+            appends = any(argument.shown in ("-a", "--append") for argument in arguments)
+            for path in arguments:
+                if not path.shown.startswith("-"):
+                    self.machine.write_file(path, self.stdin, appends)
+            return self.stdin
+        return None
+
+    def _run_shell(self, command: Command, words: list[Text], index: int) -> None:
+        """Follow the script of a `bash -c`, in which only what was exported and passed on is set."""
+        machine = self.machine
+        try:
+            script = parse_value(words[index], command.span.place)
+        except NotFollowed as refusal:
+            self._add_gap(f"the script of `-c` is not followed: {refusal.cause}", command, words[index])
+            return
+
+        environment = self._observer.passed_on(words[:index], machine.exported())
+        outer_words = self._outer_words
+        self._outer_words = [*outer_words, *words[:index]]
+        with self._nested(), self.subshell():
+            hidden = {name: UNSET for name in machine.state.variables if name.isidentifier() and name != "PWD"}
+            machine.state.variables = machine.written_files() | hidden | environment
+            machine.set_arguments(words[index + 2 :])
+            machine.state.variables["0"] = Variable(tuple(words[index + 1 : index + 2]))
+            self._assigner.set(shell_options([word.shown for word in words[:index]]))
+            self.run(script)
+        self._outer_words = outer_words
+
+    def _record(self, command: Command, words: list[Text]) -> None:
+        machine = self.machine
+        questions = [guard.question for guard in machine.guards if guard.question]
+        call = Call(
+            command=command,
+            words=words,
+            environment=machine.exported(),
+            stdin=self.stdin,
+            outer_words=self._outer_words,
+            question=next(iter(questions), None),
+            variables=machine.state.variables.copy(),
+            after_failure=machine.state.has_failed,
+        )
+        self._trace.calls.append(call)
+
+    def _forget_changed_files(self, span: Span, name: str, arguments: list[Text]) -> None:
+        """Any program may change a file that it is given. `sed -i` and its like surely do."""
+        edits_in_place = any(re.fullmatch(r"-\w?i\S*|--in-?place\S*", argument.shown) for argument in arguments)
+        changed = arguments[-1:] if name in ("cp", "mv") else arguments
+        for path in changed:
+            if edits_in_place or name in ("cp", "mv") or self.machine.file(path) is not None:
+                self.machine.write_file(path, Text([Unknown("$FILE", f"may be changed by `{name}`", span.origin)]))
+
+    def _matters(self, words: Sequence[Text]) -> bool:
+        return self._observer.matters.search(" ".join([word.hint for word in words])) is not None
+
+    def _add_gap(self, reason: str, command: Command, text: Text) -> None:
+        hint = f"{command.span.text} {text.hint}"
+        self._trace.gaps.append(Gap(reason, command.span.place, hint, len(self._trace.calls), text.question))
+
+    @contextlib.contextmanager
+    def _nested(self) -> Iterator[None]:
+        if self._depth == MAX_CALL_DEPTH:
+            raise NotFollowed(f"the script's calls nest deeper than the limit of {MAX_CALL_DEPTH}")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+
+def _output_of_program(span: Span, name: str, arguments: Sequence[Text]) -> Text:
+    """Return what a program prints. If it is one that is followed, an answer about its arguments may make that known."""
+    given = joined(arguments)
+    question = given.question if name in printing.PRINTERS else None
+    shown = re.sub(r"[^\w.-]", "", name)[:40]
+    hint = f"$({shown}) {given.hint}" if name in ("echo", "printf") else ""
+    return Text([Unknown(f"$({shown})", FROM_A_PROGRAM, span.origin, question, hint)])

@@ -1,0 +1,221 @@
+"""A shell on one path through a script: its variables and files, and its branches and jumps.
+
+Where a condition is undecided, both branches are followed and their states are merged. A value in which they differ
+becomes an unknown that remembers the condition. So a script costs one pass, however many conditions it has, and only
+a caller that needs such a value pays for a second path.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NoReturn
+
+from synthaccept.shell.limits import Budget
+from synthaccept.shell.questions import IS_SET, Answers, InputTest, Outcome, Question, Status, Undecided
+from synthaccept.shell.state import ARGUMENTS, FILE_PREFIX, OPTION_PREFIX, UNSET, State, Variable, merged
+from synthaccept.shell.syntax import Span
+from synthaccept.shell.values import EMPTY, Origin, Text, Unknown
+
+FROM_THE_CALLER = "is not set in this script"
+ON = Variable((Text.of("on"),))
+
+Arrivals = list[tuple[State, Question | None]]
+"""The states that have jumped to one point, each with a question that bears on whether it did."""
+
+
+class Left(Exception):
+    """Execution has gone elsewhere, as by `exit` or `break`. This branch has no state any more."""
+
+
+class Machine:
+    def __init__(self, state: State, answers: Answers, budget: Budget, matters: re.Pattern[str]) -> None:
+        """`matters` matches the text that the caller looks for."""
+        self.state = state
+        self.answers = answers
+        self.budget = budget
+        self.guards: list[Undecided] = []  # the undecided conditions around the present statement
+        self.inputs_read: set[str] = set()
+        self.exports: list[tuple[str, Origin]] = []
+        self.assigned: list[tuple[str, Variable]] = []  # each assignment of something that matters
+        self.names_that_matter: set[str] = set()
+        self.saved_locals: list[dict[str, Variable | None]] = []  # for each function that runs, what `local` hid
+        self._matters = matters
+        self._times_run: Counter[Span] = Counter()
+
+    # Variables.
+
+    def variable(self, name: str, origin: Origin | None = None) -> Variable:
+        """Return a variable, which is an input if nothing has set it. `origin` is where it is read."""
+        variable = self.state.variables.get(name)
+        if variable is not None:
+            return variable
+
+        self.inputs_read.add(name)
+        if self.answers.status(InputTest(name, IS_SET)) is False:
+            return UNSET
+        return Variable((self.input(Unknown(f"${name}", FROM_THE_CALLER, origin, input=name)),))
+
+    def input(self, unknown: Unknown) -> Text:
+        """Return an input's value, which the answers may have settled."""
+        value = self.answers.value(unknown.input)
+        if value is None:
+            return Text([unknown])
+        return Text.of(value, unknown.origin)
+
+    def assign(self, name: str, variable: Variable) -> None:
+        """Set a variable. It stays exported if it was."""
+        old = self.state.variables.get(name, UNSET)
+        if old.is_keyed:
+            self.forget_keys(name)
+        if old.is_exported or self.is_on("allexport"):
+            variable = variable._replace(is_exported=True)
+        self.state.variables[name] = variable
+
+        hint = " ".join([item.hint for item in variable.items])
+        self.budget.hold(len(hint))
+        if self._matters.search(f"{name} {hint}"):
+            self.assigned.append((name, variable))
+            self.names_that_matter.add(name)
+
+    def assign_unknown(self, name: str, reason: str, origin: Origin | None, question: Question | None = None) -> None:
+        self.assign(name, Variable((Text([Unknown(f"${name}", reason, origin, question)]),), origin=origin))
+
+    def forget_keys(self, name: str) -> None:
+        for item_name in [key for key in self.state.variables if key.startswith(f"{name}[")]:
+            del self.state.variables[item_name]
+
+    def make_local(self, name: str) -> None:
+        if self.saved_locals and name not in self.saved_locals[-1]:
+            old = self.state.variables.get(name)
+            self.saved_locals[-1][name] = old
+            self.state.variables[name] = Variable((), is_exported=old is not None and old.is_exported)
+
+    @contextlib.contextmanager
+    def restoring(self, saved: dict[str, Variable | None]) -> Iterator[None]:
+        """Give some variables their saved values back after a block. None stands for an input."""
+        yield
+        for name, variable in saved.items():
+            if variable is None:
+                self.state.variables.pop(name, None)
+            else:
+                self.state.variables[name] = variable
+
+    def export(self, name: str) -> None:
+        self.state.variables[name] = self.variable(name)._replace(is_exported=True)
+
+    def exported(self) -> dict[str, Variable]:
+        variables = self.state.variables.items()
+        return {name: it for name, it in variables if it.is_exported and it.items and not it.is_array}
+
+    @property
+    def arguments(self) -> tuple[Text, ...]:
+        return self.state.variables[ARGUMENTS].items
+
+    def set_arguments(self, arguments: list[Text] | tuple[Text, ...]) -> None:
+        self.budget.hold(sum(len(argument.shown) + 1 for argument in arguments))
+        self.state.variables[ARGUMENTS] = Variable(tuple(arguments), is_array=True)
+
+    def is_on(self, option: str) -> bool:
+        return self.state.variables.get(OPTION_PREFIX + option) == ON
+
+    def set_option(self, option: str, is_on: bool) -> None:
+        self.state.variables[OPTION_PREFIX + option] = ON if is_on else UNSET
+
+    # Output, and the files that the script writes.
+
+    def print(self, text: Text) -> None:
+        if self.state.output is not None:
+            self.state.output += text
+            self.budget.hold(len(self.state.output.shown))
+
+    def file(self, path: Text) -> Text | None:
+        """Return the text of a file, if the script has written it."""
+        return written_file(self.state.variables, path)
+
+    def written_files(self) -> dict[str, Variable]:
+        return {name: file for name, file in self.state.variables.items() if name[0] == FILE_PREFIX}
+
+    def write_file(self, path: Text, content: Text, appends: bool = False) -> None:
+        if appends:
+            earlier = self.file(path)
+            if earlier is None:
+                earlier = Text([Unknown("$FILE", "is what the file held before", path.origin())])
+            content = earlier + content
+        self.budget.hold(len(content.shown))
+        self.state.variables[_file_key(self.state.variables, path)] = Variable((content,))
+
+    # Conditions, branches and jumps.
+
+    def outcome(self, span: Span) -> Status:
+        """Return the status of a command that only the machine which runs it can decide."""
+        return self.answers.status(Outcome(self.occurrence(span), span.text))
+
+    def occurrence(self, span: Span) -> tuple[int, int, int]:
+        """Return what tells this run of some code from any other, on every path."""
+        self._times_run[span] += 1
+        return id(span.code), span.start, self._times_run[span]
+
+    def branch(self, status: Status, if_true: Callable[[], None], if_false: Callable[[], None]) -> None:
+        if not isinstance(status, Undecided):
+            self.state.status = status
+            (if_true if status else if_false)()
+            return
+
+        before = self.state
+        arrivals: Arrivals = []
+        self.guards.append(status)
+        for answer, follow in ((True, if_true), (False, if_false)):
+            self.state = before.copy()
+            self.state.status = answer
+            with contextlib.suppress(Left):
+                follow()
+                arrivals.append((self.state, status.question))
+        self.guards.pop()
+        self._merge(arrivals)
+
+    def jump(self, arrivals: Arrivals) -> NoReturn:
+        question = self.guards[-1].question if self.guards else None
+        arrivals.append((self.state, question))
+        raise Left
+
+    @contextlib.contextmanager
+    def landing(self, targets: list[Arrivals]) -> Iterator[Arrivals]:
+        """Make the end of a block the innermost target of some kind of jump."""
+        arrivals: Arrivals = []
+        targets.append(arrivals)
+        try:
+            yield arrivals
+            arrivals.append((self.state, None))
+        except Left:
+            pass
+        finally:
+            targets.pop()
+        self._merge(arrivals)
+
+    def _merge(self, arrivals: Arrivals) -> None:
+        if not arrivals:
+            raise Left
+        state, _question = arrivals[-1]
+        for earlier, question in reversed(arrivals[:-1]):
+            self.budget.hold(len(state.variables))
+            state = merged(earlier, state, question)
+        self.state = state
+
+
+def written_file(variables: dict[str, Variable], path: Text) -> Text | None:
+    variable = variables.get(_file_key(variables, path))
+    return None if variable is None else variable.value
+
+
+def callers_arguments() -> Variable:
+    """Return the positional parameters of a script whose caller is not known."""
+    return Variable((Text([Unknown("$@", FROM_THE_CALLER, input="1", is_list=True)]),), is_array=True)
+
+
+def _file_key(variables: dict[str, Variable], path: Text) -> str:
+    folder = variables["PWD"].value if "PWD" in variables else EMPTY
+    return FILE_PREFIX + os.path.normpath(os.path.join(folder.shown, path.shown.removeprefix("$PWD/")))

@@ -32,12 +32,16 @@ RECIPE_UNREADABLE = Cause(
     "check that recipe, and mend it",
 )
 AGENTIC_SCRIPT = Cause(
-    "an agentic cell that must be forced is launched by a script",
+    "an agentic cell that must be forced is launched by a script that is not found",
     "start its server through `synthaccept exec`, or run `synthaccept verify` on a job's logs",
 )
 FIXED_LENGTH_SCRIPT = Cause(
-    "a speculative fixed-length cell is launched by a script",
+    "a speculative fixed-length cell is launched by a script that is not found",
     "run `synthaccept verify --real` on a job's logs",
+)
+SCRIPT_NOT_FOLLOWED = Cause(
+    "a speculative cell's script cannot be followed",
+    "check that script to see where, or run `synthaccept verify` on a job's logs",
 )
 UNREAD_SWITCH = Cause(
     "a switch stands where it is not read",

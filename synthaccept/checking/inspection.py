@@ -13,14 +13,23 @@ from synthaccept.checking.cannot_tell import CannotTell
 from synthaccept.checking.findings import Hit
 from synthaccept.checking.rule import Rule, apply_rules
 from synthaccept.checking.rules import invalid_config, invalid_yaml, placeholder, unread_switch
-from synthaccept.checking.subjects import CheckedCell, CheckedDocument, CheckedKey, CheckedVariant, ForcedWorker
+from synthaccept.checking.subjects import (
+    CheckedCell,
+    CheckedDocument,
+    CheckedKey,
+    CheckedScript,
+    CheckedVariant,
+    ForcedWorker,
+)
 from synthaccept.curves import loading
 from synthaccept.engine_api import registry
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats import accounting, mentions, textfiles
 from synthaccept.formats.document import Document
-from synthaccept.formats.inferencex import changelog, master
+from synthaccept.formats.inferencex import changelog, master, scripts
 from synthaccept.formats.inferencex.master import EVAL_RECIPE, RECIPE, Cell
+from synthaccept.formats.scripts import screening
+from synthaccept.formats.scripts.script import Script
 from synthaccept.model import ARGUMENTS, IMAGE, Remark, Variant, Worker
 from synthaccept.schemas import validation
 from synthaccept.text.data import get, mapping_at
@@ -41,22 +50,27 @@ class Inspection:
         self._named = named
         self._real_paths = {repository.real_path(path) for path in paths}
         self._inspected_recipes: set[str] = set()
+        self._scripts: list[Script] = []
 
         for tree in self._parse(paths):
-            with self._refusal_as_hit(tree):
+            with self._refusal_as_hit(tree.file):
                 self._inspect_file(tree)
+        self._account_for_scripts()
 
-        # pre-commit passes only the changed files, but a changed recipe can make a master cell wrong.
+        # pre-commit passes only the changed files, but a changed recipe or script can make a master cell wrong.
         if self._inspected_recipes:
             for tree in repository.unread_masters_near(paths):
                 self._inspect_cells_of_inspected_recipes(tree)
 
     def _parse(self, paths: list[str]) -> list[Tree]:
-        """Return the files that are YAML. Any other file is only searched for switches."""
+        """Return the files that are YAML. Scripts are inspected at once, and any other file is only searched."""
         trees = []
         for path in paths:
             self._repository.settings(path)  # a fault in these stops the run, since every finding depends on them
             is_stray_json = textfiles.is_json(path) and path not in self._named
+            if textfiles.is_script(path) and self._is_worth_following(path):
+                self._inspect_script(self._repository.script(path))
+                continue
             if textfiles.is_searched_as_text(path) or (is_stray_json and not self._may_hold_a_switch(path)):
                 self._search_text(path)
                 continue
@@ -77,6 +91,34 @@ class Inspection:
         elif not is_stray_json:  # other tools' JSON may have comments
             self.hits.append((invalid_yaml.RULE, Hit.from_refusal(refusal, Place(path))))
         self._add_unread(accounting.of_text(text, path).unread)
+
+    def _is_worth_following(self, path: str) -> bool:
+        try:
+            text = self._repository.text_file(path).text
+            is_agentic = screening.is_agentic(path, text) and screening.names_drafting(text)
+            return is_agentic or screening.may_force(path, text)
+        except Refusal:  # searching it will say why
+            return False
+
+    def _inspect_script(self, script: Script) -> None:
+        self._scripts.append(script)
+        with self._refusal_as_hit(script.file):
+            self._inspect_document(script)
+            self._apply_rules(CheckedScript(script, None))
+
+    def _account_for_scripts(self) -> None:
+        """Report the switches that no script reads. One in a file that is sourced is read by the script that does so."""
+        unread_by_file: dict[str, list[Remark]] = {}
+        for script in self._scripts:
+            unread = script.account().unread
+            for file in [script.file, *script.sourced_files()]:
+                own = [switch for switch in unread if switch.place.file == file]
+                earlier = unread_by_file.get(self._repository.real_path(file), own)
+                lines = {switch.place.line for switch in own}
+                unread_by_file[self._repository.real_path(file)] = [it for it in earlier if it.place.line in lines]
+
+        for unread in unread_by_file.values():
+            self._add_unread(unread)
 
     def _may_hold_a_switch(self, path: str) -> bool:
         try:
@@ -102,6 +144,11 @@ class Inspection:
             self._add_unread(accounting.of_tree(tree, registry.every()).unread)
             raise
         if document:
+            for switch in document.account().unread:
+                # A file that it takes in, and that is checked by itself, is better judged there.
+                is_own = switch.place.file == document.file
+                if is_own or self._repository.real_path(switch.place.file) not in self._real_paths:
+                    self._add_unread([switch])
             self._inspect_document(document)
             return
 
@@ -117,17 +164,12 @@ class Inspection:
             loading.read(tree)  # which refuses a faulty curve
         elif _is_plan(tree.data):
             for problem in validation.problems("plan", tree):
-                self._add_invalid(problem, tree)
+                self._add_invalid(problem, tree.file)
 
     def _inspect_document(self, document: Document) -> None:
         self._inspected_recipes.add(self._repository.real_path(document.file))
         for fault in document.faults:
             self._add_invalid(fault, document.file)
-        for switch in document.account().unread:
-            # A file that it takes in, and that is checked by itself, is better judged there.
-            is_own = switch.place.file == document.file
-            if is_own or self._repository.real_path(switch.place.file) not in self._real_paths:
-                self._add_unread([switch])
         self.cannot_tell += [CannotTell(doubt.place, doubt.text) for doubt in document.doubts]
 
         for variant in document.variants:
@@ -172,7 +214,9 @@ class Inspection:
 
     def _inspect_forced(self, forced: ForcedWorker) -> None:
         for limit in forced.limits():
-            if limit.effect == "unknown":
+            # A script runs in whatever image its caller has chosen. A cell says which that is.
+            has_no_image = limit.key == IMAGE and not forced.checked.worker.image
+            if limit.effect == "unknown" and not (has_no_image and isinstance(forced.checked.document, Script)):
                 cause = cannot_tell.UNKNOWN_RELEASE if limit.key == IMAGE else cannot_tell.UNRESOLVED
                 self.cannot_tell.append(cause.at(forced.checked.worker.locate(limit.key), limit.message))
         self._apply_rules(forced)
@@ -184,7 +228,7 @@ class Inspection:
 
         for key in _keys(tree):
             cells = master.cells(tree, key)
-            with self._refusal_as_hit(tree):
+            with self._refusal_as_hit(tree.file):
                 self._apply_rules(CheckedKey(tree, key, cells, self._repository))
             for cell in cells:
                 self._inspect_cell(cell)
@@ -192,12 +236,14 @@ class Inspection:
     def _inspect_cells_of_inspected_recipes(self, tree: Tree) -> None:
         for key in _keys(tree):
             for cell in master.cells(tree, key):
-                if self._names_inspected_recipe(cell, RECIPE) or self._names_inspected_recipe(cell, EVAL_RECIPE):
+                if any(self._repository.real_path(file) in self._inspected_recipes for file in self._files_of(cell)):
                     self._inspect_cell(cell)
 
-    def _names_inspected_recipe(self, cell: Cell, kind: str) -> bool:
-        target = self._repository.recipe_target(cell, kind)
-        return target is not None and self._repository.real_path(target.file) in self._inspected_recipes
+    def _files_of(self, cell: Cell) -> list[str]:
+        """Return a cell's recipes, or else its script."""
+        targets = [self._repository.recipe_target(cell, kind) for kind in (RECIPE, EVAL_RECIPE)]
+        script = None if cell.recipe_name(RECIPE) or not self._scripts else scripts.find(cell)
+        return [script] if script else [target.file for target in targets if target]
 
     def _inspect_cell(self, cell: Cell) -> None:
         try:
@@ -206,15 +252,31 @@ class Inspection:
             subject = CheckedCell(cell, launched, evaluation, self._repository.launcher_forces(cell, launched))
             self._apply_rules(subject)
             if launched is None and cell.speculative:
-                self.cannot_tell.append(_without_recipe(cell))
+                self._inspect_cell_without_recipe(cell)
             for forced in subjects.forced_in_cell(subject, self._repository.settings(cell.tree.file)):
                 self._inspect_forced(forced)
         except Refusal as refusal:
             if not refusal.place or refusal.place.file == cell.tree.file:
-                self._add_invalid(refusal.at(cell.place()), cell.tree)
+                self._add_invalid(refusal.at(cell.place()), cell.tree.file)
             elif cell.speculative or cell.opted_in:  # the recipe gets the finding, when it is checked
                 reason = f"the cell's recipe cannot be read: {refusal.cause}"
                 self.cannot_tell.append(cannot_tell.RECIPE_UNREADABLE.at(cell.place(), reason))
+
+    def _inspect_cell_without_recipe(self, cell: Cell) -> None:
+        path = None if cell.recipe_name(RECIPE) else scripts.find(cell)
+        if path is None:
+            self.cannot_tell.append(_without_recipe(cell))
+            return
+        if not cell.agentic and not screening.may_force(path, self._repository.text_file(path).text):
+            return  # it runs real, as it should
+
+        for script in self._repository.scripts_of(cell, path):
+            if not script.variants or script.doubts or any(variant.doubts for variant in script.variants):
+                reason = f"{path} cannot be followed all the way to its server"
+                self.cannot_tell.append(cannot_tell.SCRIPT_NOT_FOLLOWED.at(cell.place(), reason))
+            for variant in script.variants:
+                self._inspect_variant(script, scripts.as_launched(variant, cell))
+            self._apply_rules(CheckedScript(script, cell))
 
     def _apply_rules(self, subject: object) -> None:
         for rule, result in apply_rules(subject):
@@ -224,22 +286,22 @@ class Inspection:
                 self.cannot_tell.append(result)
 
     @contextlib.contextmanager
-    def _refusal_as_hit(self, tree: Tree) -> Iterator[None]:
+    def _refusal_as_hit(self, file: str) -> Iterator[None]:
         """Turn a refusal into a hit, so that one part which cannot be resolved does not hide the others."""
         try:
             yield
         except Refusal as refusal:
-            self._add_invalid(refusal, tree)
+            self._add_invalid(refusal, file)
 
-    def _add_invalid(self, refusal: Refusal, tree: Tree) -> None:
-        self.hits.append((invalid_config.RULE, Hit.from_refusal(refusal, Place(tree.file))))
+    def _add_invalid(self, refusal: Refusal, file: str) -> None:
+        self.hits.append((invalid_config.RULE, Hit.from_refusal(refusal, Place(file))))
 
 
 def _without_recipe(cell: Cell) -> CannotTell:
     if cell.recipe_name(RECIPE):
         return cannot_tell.RECIPE_NOT_FOUND.at(cell.place(RECIPE), "the cell's recipe is not checked in")
     cause = cannot_tell.AGENTIC_SCRIPT if cell.agentic else cannot_tell.FIXED_LENGTH_SCRIPT
-    return cause.at(cell.place(), "the cell is launched by a script, not from a recipe")
+    return cause.at(cell.place(), "the cell has no recipe, and its script is not found")
 
 
 def _keys(master_config: Tree) -> list[str]:

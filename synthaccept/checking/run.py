@@ -147,7 +147,7 @@ class _Checker:
             with contextlib.suppress(Refusal):  # the finding then stays, for a person to mend
                 texts[file] = mended_text(self._repository, file, fixes)
 
-        originals = {file: self._repository.tree(file).source for file in texts}
+        originals = {file: self._repository.text_file(file).source for file in texts}
         files.write(texts, originals)
         return list(texts)
 

@@ -1,8 +1,9 @@
-"""The six things that rules look at.
+"""The things that rules look at.
 
-A recipe or manifest gives a `CheckedDocument`, a `CheckedVariant` for each of its variants, and a `CheckedWorker` for
+A recipe, manifest or script gives a `CheckedDocument`, a `CheckedVariant` for each of its variants, and a `CheckedWorker` for
 each of their workers. A master config gives a `CheckedKey`, and a `CheckedCell` for each of its cells. Both give a
 `ForcedWorker` for each worker that will run forced, so that the rules about a length serve both.
+A script also gives a `CheckedScript`, once by itself and once for each cell that it launches.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from synthaccept.formats.document import Document
 from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
 from synthaccept.formats.inferencex.master import RECIPE, TWIN_SUFFIX, Cell
 from synthaccept.formats.record import InjectionRecord
+from synthaccept.formats.scripts.script import Script
 from synthaccept.model import ARGUMENTS, EVAL_ONLY, Limit, Speculation, Switch, Variant, Worker
 from synthaccept.text.yamltree import Tree
 from synthaccept.values import number
@@ -79,6 +81,12 @@ class CheckedVariant(NamedTuple):
 class CheckedDocument(NamedTuple):
     document: Document
     repository: Repository
+
+
+class CheckedScript(NamedTuple):
+    script: Script
+    cell: Cell | None
+    """The cell whose variables it was read with, if any."""
 
 
 class CheckedCell(NamedTuple):

@@ -44,6 +44,8 @@ def wrong_length(forced: ForcedWorker, problem: str, references: list[ReferenceV
         return Hit(forced.place, message)
     if forced.cell:
         return Hit(forced.place, message, _cell_fixes(forced.cell, forced.siblings, right))
+    if not forced.checked.document.can_mend(forced.place):
+        return Hit(forced.place, message)
     return Hit(forced.place, message, _switch_fixes(forced, right))
 
 

@@ -16,13 +16,12 @@ from synthaccept.files import Target
 from synthaccept.forcing.decision import Decision
 from synthaccept.forcing.outcome import EditedWorker, Outcome
 from synthaccept.forcing.request import Options, Request
-from synthaccept.formats import accounting, detection, textfiles
+from synthaccept.formats import accounting, detection
 from synthaccept.formats.accounting import Accounting
 from synthaccept.formats.document import Document
 from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.messages import Message, as_lines, note, warning
 from synthaccept.model import ARGUMENTS, Variant
-from synthaccept.text.yamltree import Tree
 from synthaccept.values import Number
 
 INJECT_WORDING: Wording = {
@@ -189,10 +188,9 @@ def _refuse_unread(after_edit: Accounting, original: Document) -> None:
 
 def _parse(text: str, path: str, framework: str | None = None) -> Document:
     """Return the file as a document. If it is in no format that can be edited, point at any switch that it holds."""
-    if not textfiles.is_searched_as_text(path):
-        document = detection.recognise(Tree(text, path), framework)
-        if document:
-            return document
+    document = detection.read(text, path, framework)
+    if document:
+        return document
 
     way_out = "for a server's command line, use `synthaccept exec`"
     unread = accounting.of_text(text, path).unread
@@ -213,7 +211,7 @@ def _decide_to_force(document: Document, selector: str | None, request: Request,
 
     variants = []
     needs_own_k = request.length is None and request.draft_length is None
-    for variant in document.select(selector):
+    for variant in document.to_force(selector):
         if needs_own_k and selector is None and _is_base_without_k(variant):
             decision.messages.append(note("skipped base, whose overrides set the draft length", Place(file)))
         else:
@@ -231,8 +229,8 @@ def _is_base_without_k(variant: Variant) -> bool:
 
 def _skipped(variant: Variant, file: str) -> Message:
     if variant.doubts:
-        return note(f"skipped {variant.name}, in which no speculation could be read", Place(file))
-    return note(f"skipped {variant.name}, which does not speculate", Place(file))
+        return note(f"skipped {variant.name or 'a server'}, in which no speculation could be read", Place(file))
+    return note(f"skipped {variant.name or 'a server'}, which does not speculate", Place(file))
 
 
 def nothing_to_force(document: Document, variants: list[Variant]) -> Refusal:

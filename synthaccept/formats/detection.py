@@ -1,18 +1,31 @@
-"""Tells which format a YAML file is in, by its content."""
+"""Tells which format a file is in: a script by its name, and YAML by its content."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from synthaccept.formats import textfiles
 from synthaccept.formats.document import Document
 from synthaccept.formats.srtslurm.recipe import Recipe, is_recipe
+from synthaccept.text.textfile import TextFile
 from synthaccept.text.yamltree import Tree
 
-FORMATS = "an srt-slurm recipe, a Kubernetes manifest, a Compose file or an engine's config file"
+FORMATS = "an srt-slurm recipe, a Kubernetes manifest, a Compose file, an engine's config file or a bash script"
+
+
+def read(text: str, path: str, framework: str | None = None) -> Document | None:
+    """Return a file's text as a document of its format, or None if it is in no format that describes workers."""
+    if textfiles.is_script(path):
+        from synthaccept.formats.scripts.script import Script  # here, to keep `inject` on a recipe quick
+
+        return Script(TextFile(text, path), framework)
+    if textfiles.is_searched_as_text(path):
+        return None
+    return recognise(Tree(text, path), framework)
 
 
 def recognise(tree: Tree, framework: str | None = None) -> Document | None:
-    """Return the file as a document of its format, or None if it is in no format that describes workers."""
+    """Do the same for a file that has been parsed as YAML."""
     if is_recipe(tree.data):
         return Recipe(tree, framework)
 

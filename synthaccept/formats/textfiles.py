@@ -1,4 +1,4 @@
-"""Tells by its name how a file that may start a server is read: as YAML, as JSON, or only searched as text."""
+"""Tells by its name how a file that may start a server is read: as YAML, JSON or a script, or only searched."""
 
 from __future__ import annotations
 
@@ -14,8 +14,10 @@ TEXT_NAME = r"""(?isx)
     | .*\.(ya?ml|json|sh|slurm|sbatch|toml|env)\.(j2|jinja2?|tpl|tmpl|gotmpl|template|in)
 """
 """Shell and Slurm scripts, TOML, Dockerfiles and `.env` files, and templates of any file that is searched."""
+SCRIPT_NAME = r"(?is).*\.(sh|bash|slurm|slrm|sbatch|srun|pbs|sub)"
 PROSE_NAME = r"(?is).*\.(md|rst|txt|log|py)"
 SHELL_FIRST_LINE = rb"#!.*\b(ba|z|k|da)?sh\b"
+BASH_FIRST_LINE = rb"#!.*\b(ba|da)?sh\b"
 LONGEST_FIRST_LINE = 200
 FILE_NAME = r"[\w./~-]+"
 TEMPLATE_SYNTAX = r"\{\{-?\s*[\w.$/(]|\{%|%\{"
@@ -35,13 +37,15 @@ def is_searched_as_text(path: str) -> bool:
     name = os.path.basename(path)
     if is_yaml(name) or is_json(name) or re.fullmatch(PROSE_NAME, name):
         return False
-    if re.fullmatch(TEXT_NAME, name):
-        return True
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return False
+    return re.fullmatch(TEXT_NAME, name) is not None or re.match(SHELL_FIRST_LINE, _first_line(path)) is not None
 
-    with open(path, "rb") as file:
-        return re.match(SHELL_FIRST_LINE, file.readline(LONGEST_FIRST_LINE)) is not None
+
+def is_script(path: str) -> bool:
+    """Return whether a file is read as bash reads it. A template, a Dockerfile and a script of zsh's are not."""
+    name = os.path.basename(path)
+    if re.fullmatch(TEXT_NAME, name):
+        return re.fullmatch(SCRIPT_NAME, name) is not None
+    return is_searched_as_text(path) and re.match(BASH_FIRST_LINE, _first_line(path)) is not None
 
 
 def is_template(text: str) -> bool:
@@ -51,3 +55,10 @@ def is_template(text: str) -> bool:
 def names_in(words: Iterable[str]) -> list[str]:
     """Return whatever may be the name of a file among some words, each of which may be a script in itself."""
     return re.findall(FILE_NAME, " ".join(words))
+
+
+def _first_line(path: str) -> bytes:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return b""
+    with open(path, "rb") as file:
+        return file.readline(LONGEST_FIRST_LINE)

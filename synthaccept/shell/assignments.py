@@ -28,7 +28,7 @@ class Assigner:
         """`options` are the letters of a declaration's options. `L` among them stands for `local`."""
         machine = self._machine
         name = assignment.name
-        origin = assignment.span.origin
+        origin = assignment.origin
         if isinstance(assignment.value, Word):
             values = [self._expander.string(assignment.value)]
         else:
@@ -36,9 +36,9 @@ class Assigner:
         self._declare(name, options)
 
         old = machine.variable(name, origin) if assignment.appends else machine.state.variables.get(name, UNSET)
-        if assignment.index:
+        if assignment.subscript:
             key = self._expander.string if old.is_associative else self._expander.number
-            self._assign_item(name, key(assignment.index), None if assignment.appends else values[0], origin)
+            self._assign_item(name, key(assignment.subscript), None if assignment.appends else values[0], origin)
         elif not isinstance(assignment.value, Word):
             self._assign_list(name, values, old, assignment.appends, origin)
         elif old.is_keyed or (old.is_array and old.value.is_list):
@@ -54,7 +54,7 @@ class Assigner:
         for word in words:
             if isinstance(word, Assignment):
                 self.assign(word, options)
-                self._set_attributes(word.name, options, word.span.origin)
+                self._set_attributes(word.name, options, word.origin)
                 continue
 
             for text in self._expander.words([word]):
@@ -79,11 +79,11 @@ class Assigner:
         """Follow `set`, which changes options and the positional parameters."""
         left = list(arguments)
         while left and re.fullmatch(r"[-+]\w+", left[0].masked):
-            sign, *letters = left.pop(0).shown
-            for letter in letters:
+            word = left.pop(0).shown
+            for letter in word[1:]:
                 option = left.pop(0).shown if letter == "o" and left else SET_OPTIONS.get(letter)
                 if option:
-                    self._machine.set_option(option, sign == "-")
+                    self._machine.set_option(option, word.startswith("-"))
 
         if left:
             self._machine.set_arguments(left[1:] if left[0].shown == "--" else left)
@@ -159,11 +159,12 @@ class Assigner:
 
     def _set_attributes(self, name: str, options: str, origin: Origin | None) -> None:
         machine = self._machine
-        is_plain_integer = re.fullmatch(r"[1-9]\d*|0", machine.state.variables.get(name, UNSET).value.masked)
-        if re.search("[nlu]", options) or ("i" in options and not is_plain_integer):
+        value = machine.state.variables.get(name, UNSET).value
+        is_calculated = "i" in options and not re.fullmatch(r"[1-9]\d*|0", value.masked)
+        if is_calculated or "n" in options or "l" in options or "u" in options:
             machine.assign_unknown(name, "is declared with an option that is not followed", origin)
         if "x" in options or "X" in options:
-            machine.state.variables[name] = machine.variable(name, origin)._replace(is_exported="x" in options)
+            machine.export(name, "x" in options, origin)
 
     def _assign_list(self, name: str, items: list[Text], old: Variable, appends: bool, origin: Origin | None) -> None:
         keys = [re.match(KEYED_ITEM, item.masked) for item in items]

@@ -6,7 +6,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
 
-from synthaccept.shell import comparisons, conditions, syntax
+from synthaccept.shell import comparisons, conditions, libraries, syntax
 from synthaccept.shell.arithmetic import Calculator
 from synthaccept.shell.expansion import Expander
 from synthaccept.shell.limits import MAX_ROUNDS, NotFollowed
@@ -27,7 +27,7 @@ class ControlFlow:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.expander = Expander(machine, self._output_of)
-        self.functions: dict[str, syntax.Function] = {}
+        self.functions = libraries.NO_FUNCTIONS
         self.stdin: Text | None = None
 
         # Where each kind of jump leads, with the innermost target last.
@@ -109,7 +109,7 @@ class ControlFlow:
                 self.run_command(statement)
                 self._end_on_failure()
             case syntax.Function():
-                self.functions = self.functions | {statement.name: statement}
+                self.functions = libraries.with_functions(self.functions, (statement,))
                 machine.state.status = True
             case syntax.Block():
                 if not statement.statements:

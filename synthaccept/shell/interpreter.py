@@ -3,7 +3,7 @@
     trace = follow(parse(Code.of_file(file)), variables, Answers(), observer, Budget())
 
 A value that the path does not settle is an `Unknown`, which may name a question. The caller can then follow the script
-again with `answers.branches(question)`. machine.py explains why that is cheaper than forking at every condition.
+again with `answers.next(questions)`. machine.py explains why that is cheaper than forking at every condition.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from synthaccept.shell.control import ControlFlow
 from synthaccept.shell.limits import MAX_CALL_DEPTH, Budget, NotFollowed
 from synthaccept.shell.machine import Arrivals, Left, Machine, callers_arguments
 from synthaccept.shell.parser import parse_value
-from synthaccept.shell.questions import Answers, Enter, Undecided
+from synthaccept.shell.questions import Answers, Enter
 from synthaccept.shell.state import ARGUMENTS, UNSET, State, Variable
 from synthaccept.shell.syntax import Command, CommandParts, Function, Span, Statement, Word
 from synthaccept.shell.trace import Call, Gap, Observer, Trace
@@ -50,7 +50,7 @@ def follow(
     machine = Machine(state, answers, budget, observer.matters)
     trace = Trace(answers, assigned=machine.assigned, exports=machine.exports, inputs_read=machine.inputs_read)
     interpreter = _Interpreter(machine, observer, trace, script.span.code, failing)
-    machine.names_that_matter.update(name for name in variables if observer.matters.search(variables[name].value.hint))
+    machine.names_that_matter.update(name for name in variables if observer.matters(variables[name].value.hint))
 
     try:
         with contextlib.suppress(Left), machine.landing(interpreter.exits):
@@ -75,7 +75,7 @@ def script_index(words: Sequence[str]) -> int | None:
 
 def shell_options(words: Sequence[str]) -> list[Text]:
     """Return the options among the words that start a shell, as `set` takes them."""
-    options = []
+    options: list[Text] = []
     for word in reversed(words):
         if word.rpartition("/")[2] in SHELLS:
             break
@@ -154,8 +154,8 @@ class _Interpreter(ControlFlow):
 
     def _run_words(self, command: Command, words: list[Text]) -> None:
         name = words[0].known or ""
-        if name in self.functions:
-            self._call(command, self.functions[name], words)
+        if name in self.functions.by_name:
+            self._call(command, self.functions.by_name[name], words)
         elif len(words) == 1 and words[0].sole_unknown and not self._matters(words):  # as in `if $USE_DRAFTS`
             self.machine.state.status = comparisons.of_strings(self.machine, words[0], Text.of("true"))
             self.machine.print(_output_of_program(command.span, words[0].shown, []))
@@ -216,14 +216,13 @@ class _Interpreter(ControlFlow):
 
     def _call(self, command: Command, function: Function, words: list[Text]) -> None:
         machine = self.machine
-        summary = libraries.summary(function, self.functions)
-        if self._observer.stands_for_itself(function.name, summary.text):
+        summary = self.functions.summary(function.span.text)
+        if self._observer.stands_for_itself(function.name, summary.texts):
             self._run_program(command, words)
             return
-
-        if function.span.code is not self._own_code and self._can_skip(function, summary, words):
-            machine.state.variables.update(libraries.after_skipping(function, summary.changed))
-            machine.state.status = Undecided(Enter(function.name))
+        is_own_guard = function.span.code is self._own_code and "exit" in summary.words  # it rules paths out
+        if not is_own_guard and self._can_skip(function.name, summary, words):
+            machine.skip(function.name, summary.changed)
             return
 
         saved: dict[str, Variable | None] = {ARGUMENTS: machine.state.variables[ARGUMENTS]}
@@ -235,17 +234,13 @@ class _Interpreter(ControlFlow):
         finally:
             machine.saved_locals.pop()
 
-    def _can_skip(self, function: Function, summary: libraries.Summary, words: list[Text]) -> bool:
+    def _can_skip(self, name: str, summary: libraries.Summary, words: list[Text]) -> bool:
         machine = self.machine
-        if (
-            summary.is_always_followed
-            or machine.state.output is not None
-            or Enter(function.name) in machine.answers.given
-        ):
+        if summary.is_always_followed or machine.state.output is not None or Enter(name) in machine.answers.given:
             return False
         if not summary.words.isdisjoint(machine.names_that_matter):
             return False
-        return not libraries.mentions(summary.text, self._observer.matters) and not self._matters(words)
+        return not any(map(self._observer.matters, summary.texts)) and not self._matters(words)
 
     def _source(self, command: Command, arguments: list[Text]) -> None:
         machine = self.machine
@@ -260,12 +255,23 @@ class _Interpreter(ControlFlow):
             return
 
         self._trace.sourced.append(script)
+        library = libraries.library(script)
+        functions = libraries.with_functions(self.functions, library.functions)
+        summary = functions.summary(library.other_text)
+        if self._can_skip(path.shown, summary, arguments[1:]):
+            self.functions = functions
+            machine.skip(path.shown, summary.changed)
+        else:
+            self._run_sourced(script, arguments)
+
+    def _run_sourced(self, script: Statement, arguments: list[Text]) -> None:
+        machine = self.machine
         callers = machine.state.variables.get("BASH_SOURCE", UNSET)
         saved: dict[str, Variable | None] = {"BASH_SOURCE": callers}
         if arguments[1:]:
             saved[ARGUMENTS] = machine.state.variables[ARGUMENTS]
             machine.set_arguments(arguments[1:])
-        own_path = _own_name(script.span.code).get("0", Variable((path,))).value
+        own_path = _own_name(script.span.code).get("0", Variable((arguments[0],))).value
         machine.state.variables["BASH_SOURCE"] = Variable((own_path, *callers.items), is_array=True)
         with self._nested(), machine.restoring(saved), machine.landing(self._returns):
             self.run(script)
@@ -374,7 +380,7 @@ class _Interpreter(ControlFlow):
                 self.machine.write_file(path, Text([Unknown("$FILE", f"may be changed by `{name}`", span.origin)]))
 
     def _matters(self, words: Sequence[Text]) -> bool:
-        return self._observer.matters.search(" ".join([word.hint for word in words])) is not None
+        return self._observer.matters(" ".join([word.hint for word in words]))
 
     def _add_gap(self, reason: str, command: Command, text: Text) -> None:
         hint = f"{command.span.text} {text.hint}"

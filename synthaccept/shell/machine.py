@@ -8,14 +8,14 @@ a caller that needs such a value pays for a second path.
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 from synthaccept.shell.limits import Budget
-from synthaccept.shell.questions import IS_SET, Answers, InputTest, Outcome, Question, Status, Undecided
+from synthaccept.shell.questions import IS_SET, Answers, Enter, InputTest, Outcome, Question, Status, Undecided
 from synthaccept.shell.state import ARGUMENTS, FILE_PREFIX, OPTION_PREFIX, UNSET, State, Variable, merged
 from synthaccept.shell.syntax import Span
 from synthaccept.shell.values import EMPTY, Origin, Text, Unknown
@@ -32,8 +32,8 @@ class Left(Exception):
 
 
 class Machine:
-    def __init__(self, state: State, answers: Answers, budget: Budget, matters: re.Pattern[str]) -> None:
-        """`matters` matches the text that the caller looks for."""
+    def __init__(self, state: State, answers: Answers, budget: Budget, matters: Callable[[str], bool]) -> None:
+        """`matters` tells whether a text holds what the caller looks for."""
         self.state = state
         self.answers = answers
         self.budget = budget
@@ -44,6 +44,7 @@ class Machine:
         self.names_that_matter: set[str] = set()
         self.saved_locals: list[dict[str, Variable | None]] = []  # for each function that runs, what `local` hid
         self._matters = matters
+        self._skipped: dict[str, frozenset[str]] = {}
         self._times_run: Counter[Span] = Counter()
 
     # Variables.
@@ -53,6 +54,10 @@ class Machine:
         variable = self.state.variables.get(name)
         if variable is not None:
             return variable
+
+        for function, changed in self._skipped.items():
+            if name in changed:
+                return _maybe_set_by(function, name)
 
         self.inputs_read.add(name)
         if self.answers.status(InputTest(name, IS_SET)) is False:
@@ -77,12 +82,19 @@ class Machine:
 
         hint = " ".join([item.hint for item in variable.items])
         self.budget.hold(len(hint))
-        if self._matters.search(f"{name} {hint}"):
+        if self._matters(name) or self._matters(hint):
             self.assigned.append((name, variable))
             self.names_that_matter.add(name)
 
     def assign_unknown(self, name: str, reason: str, origin: Origin | None, question: Question | None = None) -> None:
         self.assign(name, Variable((Text([Unknown(f"${name}", reason, origin, question)]),), origin=origin))
+
+    def skip(self, function: str, changed: frozenset[str]) -> None:
+        """Pass over a function that may change some variables. Reading one of them asks for it to be entered."""
+        self._skipped[function] = changed
+        for name in changed.intersection(self.state.variables):
+            self.state.variables[name] = _maybe_set_by(function, name)
+        self.state.status = Undecided(Enter(function))
 
     def forget_keys(self, name: str) -> None:
         for item_name in [key for key in self.state.variables if key.startswith(f"{name}[")]:
@@ -104,8 +116,10 @@ class Machine:
             else:
                 self.state.variables[name] = variable
 
-    def export(self, name: str) -> None:
-        self.state.variables[name] = self.variable(name)._replace(is_exported=True)
+    def export(self, name: str, is_exported: bool = True, origin: Origin | None = None) -> None:
+        variable = self.variable(name, origin)
+        if variable.is_exported != is_exported:
+            self.state.variables[name] = variable._replace(is_exported=is_exported)
 
     def exported(self) -> dict[str, Variable]:
         variables = self.state.variables.items()
@@ -214,6 +228,12 @@ def written_file(variables: dict[str, Variable], path: Text) -> Text | None:
 def callers_arguments() -> Variable:
     """Return the positional parameters of a script whose caller is not known."""
     return Variable((Text([Unknown("$@", FROM_THE_CALLER, input="1", is_list=True)]),), is_array=True)
+
+
+@functools.lru_cache(maxsize=1024)
+def _maybe_set_by(function: str, name: str) -> Variable:
+    unknown = Unknown(f"${name}", f"may be set by {function}", question=Enter(function))
+    return Variable((Text([unknown]),), is_exported=True)
 
 
 def _file_key(variables: dict[str, Variable], path: Text) -> str:

@@ -11,7 +11,7 @@ from synthaccept.shell.patterns import Pattern
 from synthaccept.shell.questions import IS_SET, Default, InputTest, Status, Undecided, negated
 from synthaccept.shell.state import UNSET, Variable
 from synthaccept.shell.syntax import Parameter, Word
-from synthaccept.shell.values import EMPTY, OR, Text, Unknown, either, joined
+from synthaccept.shell.values import EMPTY, Text, Unknown, either, hint_of, joined
 
 ALL_ITEMS = ("@", "*")
 NOT_UNDERSTOOD = "is expanded in a way that cannot be followed"
@@ -29,7 +29,7 @@ class Operands(Protocol):
 
 def all_items_sign(parameter: Parameter) -> str | None:
     """Return the `@` or `*` by which a parameter stands for a whole list, or None if it is one string."""
-    sign = parameter.index.span.text if parameter.index else parameter.name
+    sign = parameter.subscript.span.text if parameter.subscript else parameter.name
     if sign in ALL_ITEMS and parameter.prefix != "#":
         return sign
     return None
@@ -100,7 +100,7 @@ class ParameterExpansion:
         name = parameter.name
         if parameter.prefix == "!":  # the variable holds the name of another
             target = self._machine.variable(name, parameter.origin).value
-            if parameter.index or not re.fullmatch(r"[A-Za-z_]\w*", target.known or ""):
+            if parameter.subscript or not re.fullmatch(r"[A-Za-z_]\w*", target.known or ""):
                 return Variable((self._unknown(target),))
             name = target.shown
 
@@ -112,8 +112,8 @@ class ParameterExpansion:
             return self._item(self._machine.arguments, int(name[:9]) - 1)
 
         variable = self._machine.variable(name, parameter.origin)
-        if parameter.index:
-            return self._indexed(variable, parameter.index)
+        if parameter.subscript:
+            return self._indexed(variable, parameter.subscript)
         if variable.is_array:
             return self._item(variable.items, 0)
         return variable
@@ -212,7 +212,7 @@ class ParameterExpansion:
         default = self._operand()
         answers = self._machine.answers
         question = Default(unknown.input) if answers.may_be_unset(unknown.input) else None
-        unknown = unknown._replace(question=question, hint=f"{OR}{default.hint}{OR}")
+        unknown = unknown._replace(question=question, hint=hint_of(default))
         if default.known is None or not self._parameter.operator.startswith(":"):
             return Text([unknown._replace(input="")])
 

@@ -6,9 +6,10 @@ A test of an input is answered by the earlier answers if they allow only one out
 
 from __future__ import annotations
 
+import functools
 import operator
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 IS_SET = "is set"
@@ -63,7 +64,7 @@ class InputTest:
 class Outcome:
     """Whether a command succeeds, where nothing in the script decides that."""
 
-    key: Hashable
+    key: object
     """What tells it from all other outcomes."""
     text: str = field(compare=False)
 
@@ -107,6 +108,7 @@ class Answers:
 
     def __init__(self, given: Mapping[Question, bool] | None = None) -> None:
         self.given = dict(given or {})
+        self.value = functools.cache(self._value)
         self._tests: dict[str, dict[InputTest, bool]] = {}
         for question, answer in self.given.items():
             if isinstance(question, InputTest):
@@ -114,10 +116,18 @@ class Answers:
             elif isinstance(question, Default):
                 self._tests.setdefault(question.name, {})[InputTest(question.name, IS_SET)] = False
 
-    def branches(self, question: Question) -> list[Answers]:
-        """Return these answers with each answer to one more question."""
-        answers = (True, False) if isinstance(question, Condition) else (True,)
-        return [Answers({**self.given, question: answer}) for answer in answers]
+    def next(self, questions: Iterable[Question | None]) -> list[Answers]:
+        """Return the paths that go one step further with some questions. There are none if all are answered.
+
+        Defaults are assumed last, since a fork may show that an input is given.
+        """
+        unanswered = [question for question in questions if question and question not in self.given]
+        for question in unanswered:
+            if isinstance(question, Condition):
+                return [Answers({**self.given, question: answer}) for answer in (True, False)]
+
+        assumed = [question for question in unanswered if isinstance(question, Enter)] or unanswered
+        return [Answers(self.given | dict.fromkeys(assumed, True))] if assumed else []
 
     def status(self, question: Question) -> Status:
         if question in self.given:
@@ -128,7 +138,7 @@ class Answers:
                 return True in outcomes
         return Undecided(question)
 
-    def value(self, name: str, default: str = "") -> str | None:
+    def _value(self, name: str, default: str = "") -> str | None:
         """Return the value of `${name:-default}`, if the answers leave only one."""
         if name not in self._tests:
             return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from synthaccept.shell.questions import Question, Status, Undecided
-from synthaccept.shell.values import EMPTY, Origin, Text, Unknown, either, either_list
+from synthaccept.shell.values import EMPTY, Origin, Text, Unknown, either, either_list, hint_of
 
 # A state keeps these among its variables, under names that no script can use.
 ARGUMENTS = "@"
@@ -33,6 +33,7 @@ class Variable(NamedTuple):
 
 
 UNSET = Variable(())
+NOT_SET_HERE = Variable((Text([Unknown("$VARIABLE", NOT_FOLLOWED, hint=hint_of(EMPTY))]),))
 
 
 @dataclass
@@ -75,9 +76,9 @@ def _either_variable(name: str, first: Variable | None, second: Variable | None,
     if first is not None and first == second:
         return first
 
+    # A variable that only one branch sets is hardly meant to be given by the caller, so it hints at nothing.
     shown = "$FILE" if name.startswith(FILE_PREFIX) else f"${name.partition('[')[0]}"
-    as_input = Variable((Text([Unknown(shown, NOT_FOLLOWED, hint=" ")]),))
-    one, other = first or as_input, second or as_input
+    one, other = first or NOT_SET_HERE, second or NOT_SET_HERE
     origin = one.origin or other.origin
     unknown = Unknown(shown, NOT_FOLLOWED, origin, question)
     is_exported = one.is_exported or other.is_exported
@@ -87,12 +88,10 @@ def _either_variable(name: str, first: Variable | None, second: Variable | None,
     if one.is_array or other.is_array:
         items = one.items if one.items == other.items else either_list(one.items, other.items, unknown)
         return Variable(items, True, is_exported, origin)
-    if one.items and other.items and one.is_exported == other.is_exported:
+    if first and second and one.items and other.items and one.is_exported == other.is_exported:
         return Variable((either(one.value, other.value, unknown),), False, is_exported, origin)
     if not one.items and not other.items:
         return one
 
     # Whether it is set, or exported, is open. So all of it is unknown, even where the two values agree.
-    (whole,) = either_list([one.value], [], unknown)
-    hint = whole.hint + other.value.hint
-    return Variable((Text([unknown._replace(hint=hint)]),), False, is_exported, origin)
+    return Variable((Text([unknown._replace(hint=hint_of(one.value, other.value))]),), False, is_exported, origin)

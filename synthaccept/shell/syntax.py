@@ -41,13 +41,13 @@ class Literal(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    """`$name`, or `${name[index] operator operand}`. The prefix is `#` or `!`."""
+    """`$name`, or `${name[subscript] operator operand}`. The prefix is `#` or `!`."""
 
     name: str
     is_quoted: bool
     origin: Origin | None
     prefix: str = ""
-    index: Word | None = None
+    subscript: Word | None = None
     operator: str = ""
     operands: tuple[Word, ...] = ()
 
@@ -77,13 +77,14 @@ class Word(NamedTuple):
 
 
 class Assignment(NamedTuple):
-    """`name=value`, `name[index]=value` or `name=(items)`, or any of them with `+=`."""
+    """`name=value`, `name[subscript]=value` or `name=(items)`, or any of them with `+=`."""
 
     name: str
-    index: Word | None
+    subscript: Word | None
     appends: bool
     value: Word | list[Word]
     span: Span
+    origin: Origin | None
 
 
 class Redirect(NamedTuple):

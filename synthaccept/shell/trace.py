@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -18,12 +17,14 @@ from synthaccept.shell.values import Origin, Text
 class Observer(Protocol):
     """All that the interpreter needs to be told about the world."""
 
-    @property
-    def matters(self) -> re.Pattern[str]:
-        """Matches the text of the commands to record, and of the library functions to follow."""
+    def matters(self, text: str) -> bool:
+        """Return whether a text is that of a command to record, or of a library function to follow."""
 
-    def stands_for_itself(self, function: str, text: str) -> bool:
-        """Return whether a call of a function is recorded like a program's, and is not followed."""
+    def stands_for_itself(self, function: str, texts: Sequence[str]) -> bool:
+        """Return whether a call of a function is recorded like a program's, and is not followed.
+
+        `texts` are those of the function, and of all that it may call.
+        """
 
     def passed_on(self, words: Sequence[Text], environment: dict[str, Variable]) -> dict[str, Variable]:
         """Return the variables that a program gets if some words, such as `srun` or `env A=1`, stand before it."""

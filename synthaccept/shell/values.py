@@ -9,11 +9,16 @@ from typing import NamedTuple, Protocol
 from synthaccept.errors import Place
 from synthaccept.shell.questions import Condition, Question
 
+MASK = "\ue000"
+"""Stands for each character of an unknown, where a text is searched or parsed."""
+
+# A hint lists possibilities as in `--size (64|128)`. No script holds these three marks, which take the brackets' place.
+OPEN = "\ue001"
+OR = "\ue002"
+CLOSE = "\ue003"
 LONGEST_HINT = 4000
 ANYTHING = "$..."
-"""The hint of a value that may be too many things to list."""
-OR = " ; "
-"""What stands between the possibilities of a hint."""
+"""Ends a hint that has been cut short."""
 
 
 class Holder(Protocol):
@@ -89,14 +94,26 @@ class Text:
     Attributes:
         shown: The string, with the text of each unknown in its place. Offsets count in this.
         known: The same if all is known, and otherwise None.
+        hint: The string, with all that each unknown may be in its place.
     """
 
-    __slots__ = ("known", "parts", "shown", "unknowns")
+    __slots__ = ("hint", "known", "parts", "shown", "unknowns")
 
     def __init__(self, parts: Iterable[Part] = ()) -> None:
         self.parts = tuple(parts)
-        self.shown = "".join([part.text for part in self.parts])
-        self.unknowns = [part for part in self.parts if isinstance(part, Unknown)]
+        self.unknowns: list[Unknown] = []
+        shown = []
+        hint = []
+        for part in self.parts:
+            shown.append(part.text)
+            if isinstance(part, Unknown):
+                self.unknowns.append(part)
+                hint.append(part.hint or part.text)
+            else:
+                hint.append(part.text)
+
+        self.shown = "".join(shown)
+        self.hint = "".join(hint) if self.unknowns else self.shown
         self.known = None if self.unknowns else self.shown
 
     @classmethod
@@ -116,18 +133,11 @@ class Text:
         return f"Text({self.shown!r})"
 
     @property
-    def hint(self) -> str:
-        """The string, with all that each unknown may be in its place."""
-        if not self.unknowns:
-            return self.shown
-        return "".join(part.hint or part.text if isinstance(part, Unknown) else part.text for part in self.parts)
-
-    @property
     def masked(self) -> str:
         """The string, with characters that mean nothing to a shell in place of each unknown."""
         if not self.unknowns:
             return self.shown
-        return "".join("\ue000" * len(part.text) if isinstance(part, Unknown) else part.text for part in self.parts)
+        return "".join(MASK * len(part.text) if isinstance(part, Unknown) else part.text for part in self.parts)
 
     @property
     def question(self) -> Question | None:
@@ -153,6 +163,9 @@ class Text:
         """Return a span of the string. An unknown is kept whole."""
         if end is None:
             end = len(self.shown)
+        if start == 0 and end == len(self.shown):
+            return self
+
         parts: list[Part] = []
         for offset, part in self.with_offsets():
             if offset >= end or start >= end:
@@ -221,7 +234,7 @@ def either(first: Text, second: Text, unknown: Unknown) -> Text:
         return first
     start, end = _common_ends(first.parts, second.parts)
     middles = [Text(text.parts[start : len(text.parts) - end]) for text in (first, second)]
-    middle = unknown._replace(hint=_either_hint(middles))
+    middle = unknown._replace(hint=hint_of(*middles))
     return Text([*first.parts[:start], middle, *first.parts[len(first.parts) - end :]])
 
 
@@ -229,17 +242,17 @@ def either_list(first: Sequence[Text], second: Sequence[Text], unknown: Unknown)
     """Do the same for two lists of words."""
     start, end = _common_ends(first, second)
     middles = [joined(words[start : len(words) - end]) for words in (first, second)]
-    middle = Text([unknown._replace(hint=_either_hint(middles), is_list=True)])
+    middle = Text([unknown._replace(hint=hint_of(*middles), is_list=True)])
     return (*first[:start], middle, *first[len(first) - end :])
 
 
-def _either_hint(texts: list[Text]) -> str:
-    return _limited(OR + OR.join(text.hint for text in texts) + OR)
+def hint_of(*possibilities: Text) -> str:
+    return _limited(OPEN + OR.join([text.hint for text in possibilities]) + CLOSE)
 
 
 def _limited(hint: str) -> str:
     if len(hint) > LONGEST_HINT:
-        return f"{hint[:LONGEST_HINT]}{OR}{ANYTHING}"
+        return f"{hint[:LONGEST_HINT]} x {ANYTHING}"
     return hint
 
 

@@ -129,7 +129,8 @@ class WordReader:
             self._expect(")")
         else:
             value = self._word(WORD_END)
-        return Assignment(head["name"], index, bool(head["append"]), value, Span(self._code, start, self._at))
+        span = Span(self._code, start, self._at)
+        return Assignment(head["name"], index, bool(head["append"]), value, span, span.origin)
 
     def _word_or_range(self) -> list[Word]:
         """Read a word. Of bash's brace expansions, only a range of small numbers is followed."""

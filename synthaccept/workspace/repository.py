@@ -6,23 +6,27 @@ import functools
 import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from synthaccept import files
 from synthaccept.curves.loading import References
 from synthaccept.engine_api.registry import switch_of
 from synthaccept.errors import Place, Refusal
-from synthaccept.formats import detection
+from synthaccept.formats import detection, textfiles
 from synthaccept.formats.document import Document
-from synthaccept.formats.inferencex import fragment, host_memory, master, recipes, single_node
+from synthaccept.formats.inferencex import fragment, host_memory, master, recipes, scripts, single_node
 from synthaccept.formats.inferencex.master import Cell
 from synthaccept.formats.inferencex.recipes import RecipeTarget
 from synthaccept.formats.srtslurm import resolved
 from synthaccept.formats.srtslurm.recipe import Recipe
 from synthaccept.model import Variant
+from synthaccept.text.textfile import TextFile
 from synthaccept.text.yamltree import Tree
 from synthaccept.workspace import settings
 from synthaccept.workspace.settings import AGENTIC_POLICY, RepositorySettings
+
+if TYPE_CHECKING:
+    from synthaccept.formats.scripts.script import Script
 
 MASTER_FOLDERS = ("", "configs", ".github/configs")
 """Where master configs are looked for, below each folder that holds a recipe or lies above one."""
@@ -57,6 +61,8 @@ class Repository:
         self._reference = reference
         self._trees: dict[str, Tree] = {}
         self._documents: dict[Tree, Document | None] = {}
+        self._script_files: dict[str, TextFile] = {}
+        self._scripts: dict[tuple[str, frozenset[tuple[str, str]]], Script] = {}
         self._settings_file_by_folder: dict[str, str | None] = {}
         self._settings_by_file: dict[str | None, RepositorySettings] = {}
 
@@ -66,12 +72,45 @@ class Repository:
             self._trees[real_path] = Tree(files.read(path), path)
         return self._trees[real_path]
 
+    def text_file(self, path: str) -> TextFile:
+        """Return a YAML file or a script as it was first read."""
+        if not textfiles.is_script(path):
+            return self.tree(path)
+        real_path = self.real_path(path)
+        if real_path not in self._script_files:
+            self._script_files[real_path] = TextFile(files.read(path), path)
+        return self._script_files[real_path]
+
     def document(self, path: str) -> Document | None:
-        """Return a file as a recipe or manifest, or None if it is neither."""
+        """Return a file as a document of its format, or None if it describes no workers."""
+        if textfiles.is_script(path):
+            return self.script(path)
+
         tree = self.tree(path)
         if tree not in self._documents:
             self._documents[tree] = detection.recognise(tree)
         return self._documents[tree]
+
+    def script(self, path: str, inputs: Mapping[str, str] | None = None) -> Script:
+        """Return a script as it runs with some variables from its caller."""
+        from synthaccept.formats.scripts.script import Script  # here, since it is slow to import
+
+        key = (self.real_path(path), frozenset((inputs or {}).items()))
+        if key not in self._scripts:
+            self._scripts[key] = Script(self.text_file(path), inputs=inputs)
+        return self._scripts[key]
+
+    def scripts_of(self, cell: Cell, path: str) -> list[Script]:
+        """Return the distinct ways in which a cell's jobs run its script. Each is given only the inputs that it needs."""
+        readings: dict[Script, None] = {}
+        for all_inputs in scripts.inputs(cell, self.host_memory_gb(cell)):
+            script = self.script(path)
+            given: dict[str, str] = {}
+            while needed := script.needed_inputs(set(all_inputs) - set(given)):
+                given |= {name: all_inputs[name] for name in needed}
+                script = self.script(path, given)
+            readings[script] = None
+        return list(readings)
 
     def settings(self, path: str) -> RepositorySettings:
         """Return the settings that govern a file, which are the nearest ones above it."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
-from synthaccept.checking.subjects import CheckedCell
+from synthaccept.checking.subjects import CheckedCell, CheckedScript
 from synthaccept.engine_api.registry import injector_of, switch_of, verifying_workers
 from synthaccept.formats.inferencex.launch import LENGTH
 from synthaccept.formats.inferencex.master import TWIN_SUFFIX
+from synthaccept.formats.scripts import screening
 from synthaccept.model import EVAL_ONLY
 from synthaccept.workspace.repository import CellRecipe
 
@@ -15,7 +16,7 @@ RULE = Rule(
     number=19,
     name="agentic-not-forced",
     severity="warning",
-    summary="An agentic cell that speculates, and would run at real acceptance",
+    summary="An agentic cell or script that speculates, and would run at real acceptance",
 )
 
 
@@ -32,6 +33,22 @@ def runs_real(checked: CheckedCell) -> RuleOutput:
     elif not cell.engine_switches and _has_worker_to_force(checked.launched, switches_count=True):
         way_out = "opt it in with `synthaccept pair --no-twin`, or set `policy: agentic` if the launcher forces it"
         yield Hit(cell.place(LENGTH), f"this agentic cell speculates, but runs real; {way_out}")
+
+
+@RULE.on(CheckedScript)
+def script_runs_real(checked: CheckedScript) -> RuleOutput:
+    script, cell = checked
+    is_agentic = screening.is_agentic(script.file, script.text_file.text)
+    if cell:
+        is_agentic = cell.agentic and not cell.key.endswith(TWIN_SUFFIX)
+    if not is_agentic or not script.runs_real():
+        return
+
+    for variant in script.throughput_variants:
+        for worker, speculation in verifying_workers(variant):
+            if not injector_of(worker).must_stay_real(worker):
+                message = "this agentic script speculates, but runs real; force it with `synthaccept inject`"
+                yield Hit(worker.locate(speculation.key), message)
 
 
 def _has_worker_to_force(launched: CellRecipe, switches_count: bool) -> bool:

@@ -7,7 +7,7 @@ import re
 
 from synthaccept.checking.findings import Hit, RuleOutput
 from synthaccept.checking.rule import Rule
-from synthaccept.checking.subjects import CheckedCell, CheckedVariant, CheckedWorker
+from synthaccept.checking.subjects import CheckedCell, CheckedScript, CheckedVariant, CheckedWorker
 from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
 from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
@@ -27,8 +27,20 @@ LOOKS_LIKE_THE_OPT_IN = r"(?i)synth\w*accept"
 def faulty_switch(checked: CheckedWorker) -> RuleOutput:
     # The overrides of a `base` may complete its switch, and most engines ignore the switch on prefill.
     matters = (checked.worker.generates or checked.injector.checks_range) and not checked.variant.is_base
-    if matters and checked.switch and checked.switch.fault:
+    if not matters or not checked.switch or not checked.switch.fault:
+        return
+
+    # A variable that could not be resolved has been reported as a doubt, and may hold anything.
+    has_a_variable = any("$" in str(checked.worker.value(key)) for key in checked.switch.keys)
+    if not (has_a_variable and checked.variant.doubts):
         yield Hit(checked.place, checked.switch.fault)
+
+
+@RULE.on(CheckedScript)
+def stranded_value(checked: CheckedScript) -> RuleOutput:
+    if checked.cell is None:
+        for name, place in checked.script.stranded_values():
+            yield Hit(place, f"{name} is set, but never reaches the server, which runs real; pass it on, or remove it")
 
 
 @RULE.on(CheckedWorker)

@@ -175,7 +175,9 @@ def _agree(expected: Mapping[str, Worker], actual: Mapping[str, Worker]) -> bool
         if label not in expected:
             if registry.switch_of(worker):
                 return False
-        elif _outcome(worker) != _outcome(expected[label]) or (len(actual) == len(expected) and _other_arguments(worker) != _other_arguments(expected[label])):
+        elif _outcome(worker) != _outcome(expected[label]) or (
+            len(actual) == len(expected) and _other_arguments(worker) != _other_arguments(expected[label])
+        ):
             return False
     return True
 

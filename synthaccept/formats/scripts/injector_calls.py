@@ -30,7 +30,7 @@ def with_ignored_failure(reading: Reading) -> list[Place]:
 
 
 def _launches(call: Call) -> bool:
-    return _has_words(call, vocabulary.LAUNCHERS) or _has_words(call, vocabulary.server_commands().pattern)
+    return _has_words(call, vocabulary.LAUNCHERS) or vocabulary.names_a_server(joined(call.words).shown)
 
 
 def _has_words(call: Call, pattern: str) -> bool:

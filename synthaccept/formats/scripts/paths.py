@@ -16,7 +16,7 @@ from synthaccept.formats.scripts.surroundings import Surroundings
 from synthaccept.model import EVAL_ONLY, RUN_EVAL, Remark
 from synthaccept.shell.interpreter import follow
 from synthaccept.shell.limits import MAX_PATHS, Budget, NotFollowed
-from synthaccept.shell.questions import Answers, Condition, InputTest, Question
+from synthaccept.shell.questions import Answers, Default, InputTest, Question
 from synthaccept.shell.state import Variable
 from synthaccept.shell.syntax import Statement
 from synthaccept.shell.trace import Call, Gap, Trace
@@ -57,7 +57,7 @@ class Reading:
         self.unknown_calls: list[Call] = []  # programs that are no known server, but have flags for drafting
         self.evaluation_flags: list[str] = []  # such as `EVAL_ONLY=true`
         self._framework = framework
-        self._paths = 0
+        self._forks = 0
 
         self._follow_all(THROUGHPUT, evaluation=None)
         read = [name for name in EVALUATION_FLAGS if any(name in trace.inputs_read for trace in self.traces)]
@@ -77,26 +77,29 @@ class Reading:
         evaluation = Remark("", code.place(0))
         if tests:
             evaluation = Remark(f"{tests[-1][1]}={value} makes this an evaluation", code.place(tests[-1].start(1)))
-        self._follow_all(Answers({InputTest(name, "=", value): True for name in names}), evaluation)
+        # The paths of the throughput job are a head start, since an evaluation mostly asks the same questions.
+        flags = {InputTest(name, "=", value): True for name in names}
+        for trace in list(self.traces):
+            answers = {each: answer for each, answer in trace.answers.given.items() if not _is_about_evaluation(each)}
+            self._follow_all(Answers(flags | answers), evaluation)
 
     def _follow_all(self, first: Answers, evaluation: Remark | None) -> None:
-        """Follow each path from some first answers. `evaluation` is where the script tests for one, if these ask for one."""
+        """Follow each path from some first answers. `evaluation` is given if these ask for one."""
         waiting = [first]
         while waiting:
             answers = waiting.pop()
             trace = follow(self.script, self.variables, answers, self.surroundings, self.budget)
             found = {index: self._server(call) for index, call in enumerate(trace.calls)}
 
-            question = _first_question(list(_questions(trace, found, evaluation is not None)), answers)
-            if question:
-                waiting += reversed(answers.branches(question))
-                self._paths += isinstance(question, Condition)
-                if self._paths >= MAX_PATHS:
-                    cause = f"the script has over {MAX_PATHS} paths that differ in how a server drafts"
-                    raise NotFollowed(cause, self.script.span.place)
-            else:
-                conditions = self.evaluation_flags[:1] + answers.conditions()[len(first.given) :]
-                self._add_path(trace, found, conditions, evaluation)
+            branches = answers.next(_questions(trace, found, evaluation is not None))
+            waiting += reversed(branches)
+            self._forks += len(branches) > 1
+            if self._forks >= MAX_PATHS:
+                cause = f"the script has over {MAX_PATHS} paths that may differ in how a server drafts"
+                raise NotFollowed(cause, self.script.span.place)
+            if not branches:
+                forks = {each: answer for each, answer in answers.given.items() if each not in THROUGHPUT.given}
+                self._add_path(trace, found, Answers(forks).conditions(), evaluation)
 
     def _server(self, call: Call) -> ScriptServer | None:
         if _starts_nothing(call):
@@ -111,7 +114,7 @@ class Reading:
         gaps = [gap for gap in trace.gaps if not re.search(SETS_UP_TOOLS, gap.hint)]
         has_servers = any(found.values())
         for gap in gaps:
-            if _may_start_a_server(gap.hint) or (not has_servers and vocabulary.about_forcing().search(gap.hint)):
+            if _may_start_a_server(gap.hint) or (not has_servers and vocabulary.is_about_forcing(gap.hint)):
                 self.doubts.append(Remark(gap.reason, gap.place))
 
         evaluated = _evaluated(trace, found)
@@ -168,11 +171,8 @@ def _may_be_a_program(hint: str, call: Call) -> bool:
     return _may_start_a_server(hint) or hint in [word.hint for word in call.words[:3]]
 
 
-def _first_question(questions: list[Question | None], answers: Answers) -> Question | None:
-    """A default is assumed last, since a fork may show that the input is given."""
-    unanswered = [question for question in questions if question and question not in answers.given]
-    forks = [question for question in unanswered if isinstance(question, Condition)]
-    return next(iter(forks + unanswered), None)
+def _is_about_evaluation(question: Question) -> bool:
+    return isinstance(question, InputTest | Default) and question.name in EVALUATION_FLAGS
 
 
 def _evaluated(trace: Trace, found: dict[int, ScriptServer | None]) -> dict[int, Remark]:
@@ -204,7 +204,7 @@ def _starts_nothing(call: Call) -> bool:
 
 
 def _may_start_a_server(text: str) -> bool:
-    return bool(vocabulary.server_commands().search(text) or re.search(vocabulary.DRAFTING_FLAG, text))
+    return bool(vocabulary.names_a_server(text) or re.search(vocabulary.DRAFTING_FLAG, text))
 
 
 def _is_evaluator(call: Call) -> bool:

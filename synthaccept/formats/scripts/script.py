@@ -1,4 +1,4 @@
-"""A launch script. Each distinct start of a server is a variant, which is named after the conditions that lead to it."""
+"""A launch script. Each distinct start of a server is a variant, named after the conditions that lead to it."""
 
 from __future__ import annotations
 
@@ -18,9 +18,10 @@ from synthaccept.formats.scripts import claims, edits, injector_calls, surroundi
 from synthaccept.formats.scripts.paths import Reading, Start
 from synthaccept.model import Remark, Variant
 from synthaccept.shell.limits import NotFollowed
+from synthaccept.shell.questions import Enter, Outcome
 from synthaccept.shell.state import Variable
 from synthaccept.shell.values import Text
-from synthaccept.text import shelltext, splice
+from synthaccept.text import splice
 from synthaccept.text.textfile import TextFile
 from synthaccept.values import number
 
@@ -28,18 +29,6 @@ MODEL_IN_FILE_NAME = r"[a-z]+[\d.]*\d[a-z]*(?=[_-]|\.\w+$)"
 """Matches the start of a name such as `glm5.2_fp4_b200.sh`."""
 BY_HAND = "the script"
 """The source in the record of a switch that was typed in."""
-
-
-def may_matter(text: str) -> bool:
-    """Return whether a script is worth following. This test is quick, and most scripts fail it."""
-    if not vocabulary.matters().search(text):
-        return False
-    code = shelltext.without_comments(text)
-    if vocabulary.about_forcing().search(code) or re.search(
-        f"inject_synthetic|speculative|{vocabulary.DRAFTING_FLAG}", code
-    ):
-        return True
-    return bool(vocabulary.server_commands().search(code) and re.search(r"(?m)(^|[\s;&|])(source|\.) ", code))
 
 
 class Script(Document):
@@ -78,13 +67,19 @@ class Script(Document):
     def is_forced_at_launch(self, variant: Variant) -> bool:
         return any(start.server.is_forced_at_launch for start in self._starts_of(variant))
 
-    def depends_on(self, names: set[str]) -> bool:
-        """Return whether knowing some inputs could change what its throughput job starts."""
-        if self._reading is None:
-            return False
-        asked = {getattr(question, "name", None) for trace in self._reading.traces for question in trace.answers.given}
-        has_doubts = self.doubts or any(variant.doubts for variant in self.variants)
-        return bool(has_doubts or len(self.throughput_variants) != 1 or asked & names)
+    def needed_inputs(self, on_offer: set[str]) -> set[str]:
+        """Return those of some inputs that could change what the script starts."""
+        if self._reading is None or self.doubts or any(variant.doubts for variant in self.variants):
+            return on_offer
+
+        needed = set()
+        for trace in self._reading.traces:
+            for question in trace.answers.given:
+                if isinstance(question, Outcome):  # such as a glob that an input is matched against
+                    needed |= on_offer & trace.inputs_read
+                elif not isinstance(question, Enter):
+                    needed |= on_offer & {question.name}
+        return needed
 
     def ignored_exits(self) -> list[Place]:
         """Return where an injector is called whose failure would not stop the script."""

@@ -143,7 +143,7 @@ class ScriptServer:
                 (self.needed if is_needed else self.wanted).extend(variable.value.unknowns)
 
         for index, word in enumerate(self.call.words[: self.first_argument]):
-            self.wanted += [each for each in word.unknowns if vocabulary.about_forcing().search(each.hint)]
+            self.wanted += [each for each in word.unknowns if vocabulary.is_about_forcing(each.hint)]
             if word.shown.startswith("--env-file"):
                 file = word.shown.partition("=")[2] or self.words[index + 1]
                 self._other_doubts.append(Remark(f"the variables of {file} are not read", self.place))
@@ -227,7 +227,7 @@ def read_server(call: Call, surroundings: Surroundings) -> ScriptServer | None:
     if re.match(r"\w+=", words[0]):  # bash takes this for a program's name, since it came out of a variable
         return None
 
-    recognised = vocabulary.server_commands().search(" ".join(words)) and flags.recognise(words)
+    recognised = vocabulary.names_a_server(" ".join(words)) and flags.recognise(words)
     if recognised:
         return ScriptServer(call, *recognised, surroundings)
 

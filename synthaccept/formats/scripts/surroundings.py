@@ -28,12 +28,11 @@ class Surroundings:
 
     image: str | None = None
 
-    @property
-    def matters(self) -> re.Pattern[str]:
-        return vocabulary.matters()
+    def matters(self, text: str) -> bool:
+        return vocabulary.matters(text)
 
-    def stands_for_itself(self, function: str, text: str) -> bool:
-        return re.fullmatch(vocabulary.EVALUATORS, function) is not None and not _starts_a_server(text)
+    def stands_for_itself(self, function: str, texts: Sequence[str]) -> bool:
+        return bool(re.fullmatch(vocabulary.EVALUATORS, function)) and not any(map(vocabulary.names_a_server, texts))
 
     def passed_on(self, words: Sequence[Text], environment: dict[str, Variable]) -> dict[str, Variable]:
         environment = dict(environment)
@@ -66,7 +65,7 @@ class Checkout(Surroundings):
         self._script = script
 
     def sourced(self, path: Text, folder: Text) -> Statement | None:
-        file = self._find(path, folder)
+        file = self.find(path, folder)
         if file is None:
             return None
         try:
@@ -75,10 +74,10 @@ class Checkout(Surroundings):
             raise NotFollowed(refusal.cause, refusal.place) from refusal
 
     def config(self, path: Text, folder: Text) -> Text | None:
-        file = self._find(path, folder)
+        file = self.find(path, folder)
         return None if file is None else text_of_file(TextFile(files.read(file), file))
 
-    def _find(self, path: Text, folder: Text) -> str | None:
+    def find(self, path: Text, folder: Text) -> str | None:
         """Return the file at a path. A folder that is not known is taken to be the script's, or one above it."""
         parents = list(files.upward(os.path.dirname(self._script)))
         if not path.shown.startswith(("/", "$")):
@@ -104,11 +103,6 @@ def parsed(source: str, file: str) -> Statement:
 
 def text_of_file(file: TextFile) -> Text:
     return Text.of(file.text, Origin(file, 0, len(file.text)))
-
-
-@functools.lru_cache(maxsize=64)
-def _starts_a_server(text: str) -> bool:
-    return vocabulary.server_commands().search(text) is not None
 
 
 def _definitions(word: Text) -> Iterator[tuple[str, Text]]:

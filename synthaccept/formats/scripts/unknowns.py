@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from synthaccept.engine_api import registry
 from synthaccept.formats import flags
 from synthaccept.formats.scripts import vocabulary
-from synthaccept.shell.values import Text, Unknown
+from synthaccept.shell.values import CLOSE, OPEN, OR, Text, Unknown
 
 NAME_BEFORE_A_VALUE = r"""([\w.-]+)["']?[ \t]*:[ \t]*(?:\[[^]\n]*|["']?[^\s"',]*)\Z"""
 """Matches JSON or YAML up to a point within a value. The group is that value's name."""
@@ -66,7 +66,8 @@ def that_may_be_flags(
 
 
 def may_name_a_model(unknown: Unknown) -> bool:
-    return re.search(r"\w", re.sub(r"\$\S*?(?=[\s/]|$)", "", unknown.hint)) is not None
+    known_words = re.findall(r"(?<![\w$(-])[\w-]+", unknown.hint)
+    return bool(known_words) and not any(word.startswith("-") for word in known_words)
 
 
 def _in_members(text: Text, needs_bare_values: bool) -> Found:
@@ -91,7 +92,7 @@ def _in_members(text: Text, needs_bare_values: bool) -> Found:
 
 def _may_be_anything(unknown: Unknown) -> bool:
     """Return whether an unknown that is no value of a setting may be a setting in itself."""
-    return not unknown.hint or re.search(r"(^|;|\n)\s*\$", unknown.hint) is not None
+    return not unknown.hint or re.search(rf"(^|[\n{OPEN}{OR}])\s*\$", unknown.hint) is not None
 
 
 def _names_drafts(text: str) -> bool:
@@ -111,21 +112,43 @@ def _is_scripts_own(shown: str, script: str) -> bool:
 
 def _hints_at_flags(unknown: Unknown, word_before: str, stands_alone: bool, script: str) -> bool:
     """Return whether any of the texts that an unknown may hold has a flag that matters, or may have one."""
-    config_flags = [flag for injector in registry.every() for flag in injector.config_flags]
     if not unknown.is_list and not stands_alone:
         return re.search(vocabulary.DRAFTING_FLAG, unknown.hint) is not None
 
-    previous = word_before
-    for word in unknown.hint.split():
-        name = word.partition("=")[0].removeprefix("--").replace("_", "-")
-        if word.startswith("-") and (re.search(vocabulary.ABOUT_DRAFTS, name) or name in config_flags):
+    for previous, word in _words_of_hint(unknown.hint, word_before):
+        if word.startswith("-") and _is_flag_that_matters(word.partition("=")[0].removeprefix("--")):
             return True
         if re.search(vocabulary.ABOUT_THE_ROLE, word):
             return True
-
-        follows_a_flag = previous.startswith("-") and not re.match(flags.TAKES_NO_VALUE, previous.lstrip("-"))
-        is_a_value = follows_a_flag and not re.search(vocabulary.NAMES_MORE_FLAGS, word)
-        if word.startswith("$") and not is_a_value and not (word != unknown.text and _is_scripts_own(word, script)):
-            return True
-        previous = word_before if word == ";" else word
+        if word.startswith("$") and (word == unknown.text or not _is_scripts_own(word, script)):
+            takes_a_value = re.match(r"-|.*[:,]$", previous) and not re.match(
+                flags.TAKES_NO_VALUE, previous.lstrip("-")
+            )
+            if not takes_a_value or re.search(vocabulary.NAMES_MORE_FLAGS, word):
+                return True
     return False
+
+
+def _words_of_hint(hint: str, word_before: str) -> Iterator[tuple[str, str]]:
+    """Yield the start of each word that a hint may hold, together with the word before it."""
+    previous, current = word_before, ""
+    at_brackets = []
+    for token in re.findall(rf"[{OPEN}{OR}{CLOSE}]|\s+|[^\s{OPEN}{OR}{CLOSE}]+", hint):
+        if token == OPEN:
+            at_brackets.append((previous, current))
+        elif token == OR and at_brackets:
+            previous, current = at_brackets[-1]
+        elif token in (OR, CLOSE):
+            del at_brackets[-1:]
+        elif token.isspace():
+            previous, current = current or previous, ""
+        else:
+            if not current:
+                yield previous, token
+            current += token
+
+
+def _is_flag_that_matters(name: str) -> bool:
+    if any(name.replace("_", "-") in injector.config_flags for injector in registry.every()):
+        return True
+    return bool(re.search(vocabulary.ABOUT_DRAFTS, name)) and not name.endswith("backend")

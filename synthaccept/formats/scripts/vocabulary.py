@@ -6,6 +6,7 @@ import functools
 import re
 
 from synthaccept.engine_api import registry
+from synthaccept.shell.values import CLOSE, OPEN, OR
 
 ABOUT_DRAFTS = r"(?i)specul|(?<![a-z])spec(?![a-z])|draft|mtp|accept|nextn|reject|decoding.type|^method$|^-sc\b"
 """Matches the name of a flag, or of a member of one, that may give a draft length or a switch.
@@ -31,31 +32,48 @@ STARTS_NOTHING = ("pkill", "pgrep", "killall", "grep", "which", "type", "hash", 
 """These programs may be given a server's name, or an evaluator's."""
 
 
-@functools.cache
-def server_commands() -> re.Pattern[str]:
-    """Return the pattern for the words that start any engine's server."""
-    commands = [command for injector in registry.every() for command in injector.commands]
-    return re.compile("|".join(re.escape(command).replace(r"\ ", r"[\s;\\]+") for command in commands))
+@functools.lru_cache(maxsize=4096)
+def matters(text: str) -> bool:
+    """Return whether a text is worth following."""
+    return _pattern_that_matters().search(text) is not None
+
+
+@functools.lru_cache(maxsize=1024)
+def names_a_server(text: str) -> bool:
+    return _server_commands().search(text) is not None
+
+
+def is_about_forcing(text: str) -> bool:
+    """Return whether a text holds a switch, something that looks like one, or the call of an injector."""
+    return _forcing_words().search(text) is not None
 
 
 @functools.cache
-def about_forcing() -> re.Pattern[str]:
-    """Return the pattern for whatever is a switch, or looks like one."""
-    names = list(registry.variables())
-    for injector in registry.every():
-        names += [name.replace("-", ".") for name in (*injector.switch_arguments, *injector.switch_values)]
-    return re.compile("|".join([*sorted(names), "_ACC_", "ACCEPT", r"_AL\b", INJECTORS]))
-
-
-@functools.cache
-def matters() -> re.Pattern[str]:
-    """Return the pattern for all text that is worth following."""
-    others = (r"speculative|draft|\.ya?ml\b", DRAFTING_FLAG, EVALUATORS, LAUNCHERS, r"\b(docker|podman) run\b")
-    return re.compile("|".join([server_commands().pattern, about_forcing().pattern, *others]))
-
-
 def is_about_a_switch(variable: str) -> bool:
     """Return whether a variable of a server's environment must be known."""
     if variable in registry.variables() or re.search("_ACC_|ACCEPT|THINKING", variable):
         return True
     return any(variable in injector.dynamo_variables for injector in registry.every())
+
+
+@functools.cache
+def _server_commands() -> re.Pattern[str]:
+    between_words = rf"[\s\\{OPEN}{OR}{CLOSE}]+"
+    commands = [command.split() for injector in registry.every() for command in injector.commands]
+    return re.compile("|".join(between_words.join(map(re.escape, words)) for words in commands))
+
+
+@functools.cache
+def _forcing_words() -> re.Pattern[str]:
+    names = sorted(registry.variables())
+    for injector in registry.every():
+        names += [name.replace("-", ".") for name in (*injector.switch_arguments, *injector.switch_values)]
+    return re.compile("|".join([*names, "_ACC_", "ACCEPT", r"_AL\b", "inject_synthetic_acceptance", "synthaccept "]))
+
+
+@functools.cache
+def _pattern_that_matters() -> re.Pattern[str]:
+    """Each choice starts with a plain letter, which makes the search many times quicker."""
+    drafting = r"speculative|draft|spec-|-sc\b|\.ya?ml\b"
+    programs = "run_eval|lm.eval|few_shot|trtllm-eval|srtctl|sbatch|srun|kubectl|docker run|podman run"
+    return re.compile("|".join([_server_commands().pattern, _forcing_words().pattern, drafting, programs]))

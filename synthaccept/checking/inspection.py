@@ -104,7 +104,7 @@ class Inspection:
         self._scripts.append(script)
         with self._refusal_as_hit(script.file):
             self._inspect_document(script)
-            self._apply_rules(CheckedScript(script, None))
+            self._apply_rules(CheckedScript(script, script.variants, None))
 
     def _account_for_scripts(self) -> None:
         """Report the switches that no script reads. One in a file that is sourced is read by the script that does so."""
@@ -270,13 +270,13 @@ class Inspection:
         if not cell.agentic and not screening.may_force(path, self._repository.text_file(path).text):
             return  # it runs real, as it should
 
-        for script in self._repository.scripts_of(cell, path):
-            if not script.variants or script.doubts or any(variant.doubts for variant in script.variants):
+        for script, variants in self._repository.cell_scripts(cell, path):
+            if not variants or script.doubts or any(variant.doubts for variant in variants):
                 reason = f"{path} cannot be followed all the way to its server"
                 self.cannot_tell.append(cannot_tell.SCRIPT_NOT_FOLLOWED.at(cell.place(), reason))
-            for variant in script.variants:
-                self._inspect_variant(script, scripts.as_launched(variant, cell))
-            self._apply_rules(CheckedScript(script, cell))
+            for variant in variants:
+                self._inspect_variant(script, variant)
+            self._apply_rules(CheckedScript(script, variants, cell))
 
     def _apply_rules(self, subject: object) -> None:
         for rule, result in apply_rules(subject):

@@ -85,8 +85,9 @@ class CheckedDocument(NamedTuple):
 
 class CheckedScript(NamedTuple):
     script: Script
+    variants: list[Variant]
     cell: Cell | None
-    """The cell whose variables it was read with, if any."""
+    """The cell that launches those variants. None if the script is checked by itself."""
 
 
 class CheckedCell(NamedTuple):

@@ -34,6 +34,7 @@ SCRIPT_OPTION = r"-[a-z]*c[a-z]*"
 WITHOUT_EFFECT = (":", "true", "trap", "shopt", "ulimit", "umask", "sleep", "mkdir", "disown")
 """These are taken to succeed, and to print nothing."""
 ONLY_READ_FILES = ("cat", "grep", "ls", "head", "tail", "wc", "diff", "chmod")
+EVAL = "`eval` is not followed"
 FROM_A_PROGRAM = "comes from another program"
 
 
@@ -285,7 +286,7 @@ class _Interpreter(ControlFlow):
         return parse_value(written, command.span.place)
 
     def _evaluate(self, command: Command, text: Text) -> None:
-        self._add_gap("`eval` is not followed", command, text)
+        self._add_gap(EVAL, command, text)
         for name in re.findall(libraries.ASSIGNED, text.hint):
             self.machine.assign_unknown(name, "may be set by `eval`", command.span.origin)
         self.machine.print(_output_of_program(command.span, "eval", []))
@@ -384,7 +385,8 @@ class _Interpreter(ControlFlow):
 
     def _add_gap(self, reason: str, command: Command, text: Text) -> None:
         hint = f"{command.span.text} {text.hint}"
-        self._trace.gaps.append(Gap(reason, command.span.place, hint, len(self._trace.calls), text.question))
+        calls_before = len(self._trace.calls)
+        self._trace.gaps.append(Gap(reason, command.span.place, hint, calls_before, text.question, reason == EVAL))
 
     @contextlib.contextmanager
     def _nested(self) -> Iterator[None]:

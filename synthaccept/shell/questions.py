@@ -150,9 +150,15 @@ class Answers:
     def may_be_unset(self, name: str) -> bool:
         return name not in self._tests or None in self._possible_values(InputTest(name, IS_SET))
 
-    def conditions(self) -> list[str]:
-        """Return the forks that were taken, in words."""
-        return [question.worded(answer) for question, answer in self.given.items() if isinstance(question, Condition)]
+    def fit(self, inputs: Mapping[str, str]) -> bool | None:
+        """Return whether this path can be taken with some inputs, or None if it must be followed with them to know."""
+        fits = True
+        for question, answer in self.given.items():
+            if isinstance(question, InputTest) and question.name in inputs:
+                fits = fits and bool(question.outcome(inputs[question.name])) == answer
+            elif isinstance(question, Outcome) or (isinstance(question, Default) and inputs.get(question.name)):
+                return None
+        return fits
 
     def _possible_values(self, test: InputTest) -> set[str | None]:
         """Return values of an input that fit the answers. They stand for all that any of its tests can tell apart."""

@@ -61,7 +61,8 @@ class Gap(NamedTuple):
     hint: str
     """What is known of its text."""
     calls_before: int
-    question: Question | None = None
+    question: Question | None
+    is_eval: bool
 
 
 @dataclass

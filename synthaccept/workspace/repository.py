@@ -53,6 +53,13 @@ class CellRecipe(NamedTuple):
         return places
 
 
+class CellScript(NamedTuple):
+    """The script of a master cell, and the variants of it that one of the cell's jobs may start."""
+
+    script: Script
+    variants: list[Variant]
+
+
 class Repository:
     def __init__(self, reference: References | None = None) -> None:
         """`reference` names curves to use in place of those that any settings file names."""
@@ -100,17 +107,18 @@ class Repository:
             self._scripts[key] = Script(self.text_file(path), inputs=inputs)
         return self._scripts[key]
 
-    def scripts_of(self, cell: Cell, path: str) -> list[Script]:
-        """Return the distinct ways in which a cell's jobs run its script. Each is given only the inputs that it needs."""
-        readings: dict[Script, None] = {}
-        for all_inputs in scripts.inputs(cell, self.host_memory_gb(cell)):
+    def cell_scripts(self, cell: Cell, path: str) -> list[CellScript]:
+        """Return the distinct ways in which a cell's jobs run its script."""
+        distinct = {}
+        for inputs in scripts.inputs(cell, self.host_memory_gb(cell)):
             script = self.script(path)
-            given: dict[str, str] = {}
-            while needed := script.needed_inputs(set(all_inputs) - set(given)):
-                given |= {name: all_inputs[name] for name in needed}
-                script = self.script(path, given)
-            readings[script] = None
-        return list(readings)
+            variants = script.launched_with(inputs)
+            if variants is None:
+                script = self.script(path, inputs)
+                variants = script.variants
+            launched = [scripts.as_launched(variant, cell) for variant in variants]
+            distinct[script, tuple(variant.name for variant in variants)] = CellScript(script, launched)
+        return list(distinct.values())
 
     def settings(self, path: str) -> RepositorySettings:
         """Return the settings that govern a file, which are the nearest ones above it."""

@@ -37,16 +37,16 @@ def runs_real(checked: CheckedCell) -> RuleOutput:
 
 @RULE.on(CheckedScript)
 def script_runs_real(checked: CheckedScript) -> RuleOutput:
-    script, cell = checked
+    script, variants, cell = checked
     is_agentic = screening.is_agentic(script.file, script.text_file.text)
     if cell:
         is_agentic = cell.agentic and not cell.key.endswith(TWIN_SUFFIX)
-    if not is_agentic or not script.runs_real():
+    if not is_agentic or not script.runs_real(variants):
         return
 
-    for variant in script.throughput_variants:
+    for variant in variants:
         for worker, speculation in verifying_workers(variant):
-            if not injector_of(worker).must_stay_real(worker):
+            if not variant.accuracy and not injector_of(worker).must_stay_real(worker):
                 message = "this agentic script speculates, but runs real; force it with `synthaccept inject`"
                 yield Hit(worker.locate(speculation.key), message)
 

@@ -16,7 +16,7 @@ from synthaccept.formats.scripts.surroundings import Surroundings
 from synthaccept.model import EVAL_ONLY, RUN_EVAL, Remark
 from synthaccept.shell.interpreter import follow
 from synthaccept.shell.limits import MAX_PATHS, Budget, NotFollowed
-from synthaccept.shell.questions import Answers, Default, InputTest, Question
+from synthaccept.shell.questions import Answers, Condition, Default, InputTest, Question
 from synthaccept.shell.state import Variable
 from synthaccept.shell.syntax import Statement
 from synthaccept.shell.trace import Call, Gap, Trace
@@ -33,12 +33,18 @@ class Start(NamedTuple):
     """A server on one path."""
 
     server: ScriptServer
-    conditions: list[str]
-    """The forks of the path, in words."""
+    answers: Answers
+    """Those that make the path."""
     accuracy: Remark | None
     """What evaluates with this server, if anything does."""
     is_evaluation_path: bool
     doubts: list[Remark]
+
+    @property
+    def conditions(self) -> list[str]:
+        """The forks of the path, in words."""
+        forks = [(each, answer) for each, answer in self.answers.given.items() if each not in THROUGHPUT.given]
+        return [question.worded(answer) for question, answer in forks if isinstance(question, Condition)]
 
 
 class Reading:
@@ -91,15 +97,18 @@ class Reading:
             trace = follow(self.script, self.variables, answers, self.surroundings, self.budget)
             found = {index: self._server(call) for index, call in enumerate(trace.calls)}
 
-            branches = answers.next(_questions(trace, found, evaluation is not None))
+            questions = list(_questions(trace, found, evaluation is not None))
+            if any(gap.is_eval and not re.search(SETS_UP_TOOLS, gap.hint) for gap in _before_a_server(trace, found)):
+                questions = [each for each in questions if not isinstance(each, Condition)]  # no path would be certain
+
+            branches = answers.next(questions)
             waiting += reversed(branches)
             self._forks += len(branches) > 1
             if self._forks >= MAX_PATHS:
                 cause = f"the script has over {MAX_PATHS} paths that may differ in how a server drafts"
                 raise NotFollowed(cause, self.script.span.place)
             if not branches:
-                forks = {each: answer for each, answer in answers.given.items() if each not in THROUGHPUT.given}
-                self._add_path(trace, found, Answers(forks).conditions(), evaluation)
+                self._add_path(trace, found, evaluation)
 
     def _server(self, call: Call) -> ScriptServer | None:
         if _starts_nothing(call):
@@ -107,9 +116,7 @@ class Reading:
         server = servers.read_server(call, self.surroundings)
         return server or servers.read_behind_wrapper(call, self.surroundings, self._framework)
 
-    def _add_path(
-        self, trace: Trace, found: dict[int, ScriptServer | None], conditions: list[str], evaluation: Remark | None
-    ) -> None:
+    def _add_path(self, trace: Trace, found: dict[int, ScriptServer | None], evaluation: Remark | None) -> None:
         self.traces.append(trace)
         gaps = [gap for gap in trace.gaps if not re.search(SETS_UP_TOOLS, gap.hint)]
         has_servers = any(found.values())
@@ -130,7 +137,7 @@ class Reading:
             elif evaluation and not accuracy:  # the script only passes the variable on
                 continue
             doubts = [*_gaps_before(gaps, index), *server.doubts()]
-            self.starts.append(Start(server, conditions, accuracy, evaluation is not None, doubts))
+            self.starts.append(Start(server, trace.answers, accuracy, evaluation is not None, doubts))
 
     def _add_unknown_call(self, call: Call) -> None:
         if not _starts_nothing(call) and _may_start_a_server(_hint(call)):
@@ -155,12 +162,12 @@ def shortened(command: str) -> str:
 
 def _questions(trace: Trace, found: dict[int, ScriptServer | None], is_evaluation: bool) -> Iterator[Question | None]:
     """Yield the questions whose answers may change what a path starts."""
+    yield from (gap.question for gap in _before_a_server(trace, found))
     for index, server in found.items():
         call = trace.calls[index]
         if server:
             yield call.question
             yield from (unknown.question for unknown in server.needed + server.wanted)
-            yield from (gap.question for gap in trace.gaps if gap.calls_before <= index)
         elif _may_start_a_server(_hint(call)) and not _starts_nothing(call):
             yield from (word.question for word in call.words if _may_be_a_program(word.hint, call))
         elif _is_evaluator(call) and not is_evaluation:
@@ -186,6 +193,11 @@ def _evaluated(trace: Trace, found: dict[int, ScriptServer | None]) -> dict[int,
         elif last_server is not None and _is_evaluator(call):
             evaluated[last_server] = Remark("the script evaluates with this server", call.command.span.place)
     return evaluated
+
+
+def _before_a_server(trace: Trace, found: dict[int, ScriptServer | None]) -> list[Gap]:
+    last_server = max((index for index, server in found.items() if server), default=-1)
+    return [gap for gap in trace.gaps if gap.calls_before <= last_server]
 
 
 def _gaps_before(gaps: list[Gap], call_index: int) -> list[Remark]:

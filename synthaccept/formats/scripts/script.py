@@ -18,7 +18,6 @@ from synthaccept.formats.scripts import claims, edits, injector_calls, surroundi
 from synthaccept.formats.scripts.paths import Reading, Start
 from synthaccept.model import Remark, Variant
 from synthaccept.shell.limits import NotFollowed
-from synthaccept.shell.questions import Enter, Outcome
 from synthaccept.shell.state import Variable
 from synthaccept.shell.values import Text
 from synthaccept.text import splice
@@ -50,10 +49,6 @@ class Script(Document):
         if self._reading and self._reading.unknown_calls:
             self.unknown_commands = self.doubts
 
-    @property
-    def throughput_variants(self) -> list[Variant]:
-        return [variant for variant in self.variants if not variant.accuracy]
-
     def to_force(self, selector: str | None) -> list[Variant]:
         """Leave out the evaluation paths that run real, since they are to stay so."""
         selected = self.select(selector)
@@ -67,19 +62,19 @@ class Script(Document):
     def is_forced_at_launch(self, variant: Variant) -> bool:
         return any(start.server.is_forced_at_launch for start in self._starts_of(variant))
 
-    def needed_inputs(self, on_offer: set[str]) -> set[str]:
-        """Return those of some inputs that could change what the script starts."""
-        if self._reading is None or self.doubts or any(variant.doubts for variant in self.variants):
-            return on_offer
+    def launched_with(self, inputs: Mapping[str, str]) -> list[Variant] | None:
+        """Return the variants that run with some inputs, or None if the script must be followed with them to know."""
+        if self.doubts or any(variant.doubts for variant in self.variants):
+            return None
 
-        needed = set()
-        for trace in self._reading.traces:
-            for question in trace.answers.given:
-                if isinstance(question, Outcome):  # such as a glob that an input is matched against
-                    needed |= on_offer & trace.inputs_read
-                elif not isinstance(question, Enter):
-                    needed |= on_offer & {question.name}
-        return needed
+        launched = []
+        for variant in self.variants:
+            fits = [start.answers.fit(inputs) for start in self._starts_of(variant)]
+            if None in fits:
+                return None
+            if any(fits):
+                launched.append(variant)
+        return launched
 
     def ignored_exits(self) -> list[Place]:
         """Return where an injector is called whose failure would not stop the script."""
@@ -90,7 +85,7 @@ class Script(Document):
 
     def stranded_values(self) -> Iterator[Remark]:
         """Yield each variable that holds a switch or a length, if the script's servers speculate and none is forced."""
-        if self._reading is None or self.doubts or not self.runs_real():
+        if self._reading is None or self.doubts or not self.runs_real(self.variants):
             return
 
         for trace in self._reading.traces:
@@ -101,13 +96,14 @@ class Script(Document):
                 if (is_a_switch or is_a_length) and variable.origin and variable.origin.place.file == self.file:
                     yield Remark(name, variable.origin.place)
 
-    def runs_real(self) -> bool:
-        """Return whether a throughput job speculates, and is surely forced on no path."""
+    def runs_real(self, some_variants: Sequence[Variant]) -> bool:
+        """Return whether the throughput jobs among some variants speculate, and are surely not forced."""
         speculates = False
-        for variant in self.throughput_variants:
+        for variant in some_variants:
             if variant.doubts or self.is_forced_at_launch(variant) or any(map(registry.switch_of, variant.workers)):
                 return False
-            speculates = speculates or bool(registry.verifying_workers(variant))
+            if registry.verifying_workers(variant) and not variant.accuracy:
+                speculates = True
         return speculates
 
     @functools.cached_property

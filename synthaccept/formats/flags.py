@@ -65,13 +65,12 @@ def recognise(words: Sequence[str]) -> tuple[Injector, int] | None:
     The server may stand behind any wrapper, such as `srun`. Return None if the command starts no known server.
     """
     names = [os.path.basename(word) for word in words]
+    commands = [(injector, command.split()) for injector in registry.every() for command in injector.commands]
     for start in range(len(names)):
-        for injector in registry.every():
-            for command in injector.commands:
-                command_words = command.split()
-                end = start + len(command_words)
-                if names[start:end] == command_words:
-                    return injector, end
+        for injector, command_words in commands:
+            end = start + len(command_words)
+            if names[start:end] == command_words:
+                return injector, end
     return None
 
 

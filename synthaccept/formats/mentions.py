@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -60,7 +61,10 @@ class DataMention(NamedTuple):
 
 def may_be_in(text: str, injectors: Sequence[Injector]) -> bool:
     """Return whether a text holds any name of a switch. This test is quick, and most files fail it."""
-    return next(_occurrences(text, injectors), None) is not None
+    return (
+        any(word in text for word in _telling_words(tuple(injectors)))
+        and next(_occurrences(text, injectors), None) is not None
+    )
 
 
 def in_text(text: str, injectors: Sequence[Injector], before: str = "", after: str = "") -> list[Mention]:
@@ -106,6 +110,13 @@ def means_off(variable: str, value: str, injector: Injector) -> bool:
 
 def hyphenated(text: str) -> str:
     return text.replace("_", "-")
+
+
+@functools.cache
+def _telling_words(injectors: tuple[Injector, ...]) -> set[str]:
+    """Return the longest word of each name of a switch. Many names share theirs."""
+    names = [name for each in injectors for name in (*each.variables, *each.switch_arguments, *each.switch_values)]
+    return {max(re.split("[-_]", name), key=len) for name in names}
 
 
 def _occurrences(text: str, injectors: Sequence[Injector]) -> Iterator[tuple[int, Injector]]:

@@ -55,15 +55,17 @@ CHANGE_OF_FOLDER = r"(^| )(--chdir|--container-workdir|--pwd|--wdir|env -C|srun(
 
 
 def has_wrapper(words: Sequence[str]) -> bool:
-    return any(os.path.basename(word) in wrapper.programs for word in words for wrapper in WRAPPERS)
+    names = {os.path.basename(word) for word in words}
+    return any(names.intersection(wrapper.programs) for wrapper in WRAPPERS)
 
 
 def dropping(words: Sequence[str], variables: Sequence[str], env: Mapping[str, Any]) -> str | None:
     """Return the first program among the words before a server that would keep one of some variables from it."""
     wrappers_by_index = {}
     for index, word in enumerate(words):
+        name = os.path.basename(word)
         for wrapper in WRAPPERS:
-            if os.path.basename(word) in wrapper.programs:
+            if name in wrapper.programs:
                 wrappers_by_index[index] = wrapper
 
     ends = [*list(wrappers_by_index)[1:], len(words)]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Iterator, Sequence
 
-from synthaccept.shell import comparisons, conditions, libraries, syntax
+from synthaccept.shell import comparisons, conditions, syntax
 from synthaccept.shell.arithmetic import Calculator
 from synthaccept.shell.expansion import Expander
 from synthaccept.shell.limits import MAX_ROUNDS, NotFollowed
@@ -27,7 +28,7 @@ class ControlFlow:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.expander = Expander(machine, self._output_of)
-        self.functions = libraries.NO_FUNCTIONS
+        self.functions: dict[str, syntax.Function] = {}
         self.stdin: Text | None = None
 
         # Where each kind of jump leads, with the innermost target last.
@@ -54,7 +55,7 @@ class ControlFlow:
         """Keep what a block does to variables from the shell around it. Its output, status and files remain."""
         machine = self.machine
         outer = machine.state.variables.copy()
-        outer_functions = self.functions
+        outer_functions = self.functions.copy()
         outer_jumps = self.breaks, self.continues
         self.breaks, self.continues = [], []
         try:
@@ -90,6 +91,8 @@ class ControlFlow:
         path = self.expander.string(redirect.target)
         is_file = redirect.operator in TO_A_FILE and not path.shown.startswith("/dev/")
         output = self._printed_by(run, is_kept=is_file)
+        if is_file and self.machine.skipper.matters(output.hint):  # whatever names the file may change it
+            self.machine.skipper.names_that_matter.update(re.findall(r"\w+", redirect.target.span.text))
         if is_file:
             self.machine.write_file(path, output, appends=redirect.operator.endswith(">>"))
 
@@ -105,11 +108,13 @@ class ControlFlow:
     def _run(self, statement: Statement) -> None:
         machine = self.machine
         match statement:
+            case syntax.Deferred():
+                self._run_or_skip(statement)
             case syntax.Command():
                 self.run_command(statement)
                 self._end_on_failure()
             case syntax.Function():
-                self.functions = libraries.with_functions(self.functions, (statement,))
+                self.functions[statement.name] = statement
                 machine.state.status = True
             case syntax.Block():
                 if not statement.statements:
@@ -142,6 +147,19 @@ class ControlFlow:
                 self._run_for(statement)
             case syntax.While():
                 self._run_while(statement)
+
+    @property
+    def may_skip(self) -> bool:
+        """Whether nothing needs the present statement's output or status."""
+        return self.machine.state.output is None and not self._is_tested and not self.machine.state.has_failed
+
+    def _run_or_skip(self, deferred: syntax.Deferred) -> None:
+        machine = self.machine
+        summaries = machine.skipper.changes_if_skipped(deferred, self.functions) if self.may_skip else None
+        if summaries is None:
+            self._run(deferred.statement)
+        else:
+            machine.skip(summaries)
 
     def _finish_with(self, status: Status) -> None:
         self.machine.state.status = status

@@ -13,7 +13,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from synthaccept.shell import comparisons, conditions, libraries, printing
+from synthaccept.shell import comparisons, conditions, printing
 from synthaccept.shell.arithmetic import Calculator
 from synthaccept.shell.assignments import Assigner
 from synthaccept.shell.code import Code
@@ -21,7 +21,8 @@ from synthaccept.shell.control import ControlFlow
 from synthaccept.shell.limits import MAX_CALL_DEPTH, Budget, NotFollowed
 from synthaccept.shell.machine import Arrivals, Left, Machine, callers_arguments
 from synthaccept.shell.parser import parse_value
-from synthaccept.shell.questions import Answers, Enter
+from synthaccept.shell.questions import Answers
+from synthaccept.shell.skipping import Skipper, assigned_names
 from synthaccept.shell.state import ARGUMENTS, UNSET, State, Variable
 from synthaccept.shell.syntax import Command, CommandParts, Function, Span, Statement, Word
 from synthaccept.shell.trace import Call, Gap, Observer, Trace
@@ -48,10 +49,11 @@ def follow(
 ) -> Trace:
     """Follow a script that starts with some variables. With `failing`, see what becomes of that command's failure."""
     state = State({ARGUMENTS: callers_arguments(), **_own_name(script.span.code), **variables})
-    machine = Machine(state, answers, budget, observer.matters)
+    skipper = Skipper(script, observer.matters, answers.names())
+    skipper.names_that_matter.update(name for name in variables if observer.matters(variables[name].value.hint))
+    machine = Machine(state, answers, budget, skipper)
     trace = Trace(answers, assigned=machine.assigned, exports=machine.exports, inputs_read=machine.inputs_read)
     interpreter = _Interpreter(machine, observer, trace, script.span.code, failing)
-    machine.names_that_matter.update(name for name in variables if observer.matters(variables[name].value.hint))
 
     try:
         with contextlib.suppress(Left), machine.landing(interpreter.exits):
@@ -155,8 +157,8 @@ class _Interpreter(ControlFlow):
 
     def _run_words(self, command: Command, words: list[Text]) -> None:
         name = words[0].known or ""
-        if name in self.functions.by_name:
-            self._call(command, self.functions.by_name[name], words)
+        if name in self.functions:
+            self._call(command, self.functions[name], words)
         elif len(words) == 1 and words[0].sole_unknown and not self._matters(words):  # as in `if $USE_DRAFTS`
             self.machine.state.status = comparisons.of_strings(self.machine, words[0], Text.of("true"))
             self.machine.print(_output_of_program(command.span, words[0].shown, []))
@@ -217,13 +219,8 @@ class _Interpreter(ControlFlow):
 
     def _call(self, command: Command, function: Function, words: list[Text]) -> None:
         machine = self.machine
-        summary = self.functions.summary(function.span.text)
-        if self._observer.stands_for_itself(function.name, summary.texts):
+        if self._observer.stands_for_itself(function.name, function.span.text):
             self._run_program(command, words)
-            return
-        is_own_guard = function.span.code is self._own_code and "exit" in summary.words  # it rules paths out
-        if not is_own_guard and self._can_skip(function.name, summary, words):
-            machine.skip(function.name, summary.changed)
             return
 
         saved: dict[str, Variable | None] = {ARGUMENTS: machine.state.variables[ARGUMENTS]}
@@ -235,16 +232,7 @@ class _Interpreter(ControlFlow):
         finally:
             machine.saved_locals.pop()
 
-    def _can_skip(self, name: str, summary: libraries.Summary, words: list[Text]) -> bool:
-        machine = self.machine
-        if summary.is_always_followed or machine.state.output is not None or Enter(name) in machine.answers.given:
-            return False
-        if not summary.words.isdisjoint(machine.names_that_matter):
-            return False
-        return not any(map(self._observer.matters, summary.texts)) and not self._matters(words)
-
     def _source(self, command: Command, arguments: list[Text]) -> None:
-        machine = self.machine
         path = arguments[0]
         try:
             script = self._sourced_script(command, path)
@@ -256,14 +244,11 @@ class _Interpreter(ControlFlow):
             return
 
         self._trace.sourced.append(script)
-        library = libraries.library(script)
-        functions = libraries.with_functions(self.functions, library.functions)
-        summary = functions.summary(library.other_text)
-        if self._can_skip(path.shown, summary, arguments[1:]):
-            self.functions = functions
-            machine.skip(path.shown, summary.changed)
-        else:
+        summaries = self.machine.skipper.library_changes_if_skipped(script, self.functions) if self.may_skip else None
+        if summaries is None:
             self._run_sourced(script, arguments)
+        else:
+            self.machine.skip(summaries)
 
     def _run_sourced(self, script: Statement, arguments: list[Text]) -> None:
         machine = self.machine
@@ -287,7 +272,7 @@ class _Interpreter(ControlFlow):
 
     def _evaluate(self, command: Command, text: Text) -> None:
         self._add_gap(EVAL, command, text)
-        for name in re.findall(libraries.ASSIGNED, text.hint):
+        for name in assigned_names(text.hint):
             self.machine.assign_unknown(name, "may be set by `eval`", command.span.origin)
         self.machine.print(_output_of_program(command.span, "eval", []))
         self.machine.state.status = self.machine.outcome(command.span)

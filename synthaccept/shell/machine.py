@@ -8,19 +8,20 @@ a caller that needs such a value pays for a second path.
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 from synthaccept.shell.limits import Budget
-from synthaccept.shell.questions import IS_SET, Answers, Enter, InputTest, Outcome, Question, Status, Undecided
+from synthaccept.shell.questions import IS_SET, Answers, InputTest, Outcome, Question, Status, Undecided
+from synthaccept.shell.skipping import Skipper, Summary, after_skipping
 from synthaccept.shell.state import ARGUMENTS, FILE_PREFIX, OPTION_PREFIX, UNSET, State, Variable, merged
 from synthaccept.shell.syntax import Span
 from synthaccept.shell.values import EMPTY, Origin, Text, Unknown
 
 FROM_THE_CALLER = "is not set in this script"
+SKIPPED = Undecided(None)
 ON = Variable((Text.of("on"),))
 
 Arrivals = list[tuple[State, Question | None]]
@@ -32,19 +33,16 @@ class Left(Exception):
 
 
 class Machine:
-    def __init__(self, state: State, answers: Answers, budget: Budget, matters: Callable[[str], bool]) -> None:
-        """`matters` tells whether a text holds what the caller looks for."""
+    def __init__(self, state: State, answers: Answers, budget: Budget, skipper: Skipper) -> None:
         self.state = state
         self.answers = answers
         self.budget = budget
+        self.skipper = skipper
         self.guards: list[Undecided] = []  # the undecided conditions around the present statement
         self.inputs_read: set[str] = set()
         self.exports: list[tuple[str, Origin]] = []
         self.assigned: list[tuple[str, Variable]] = []  # each assignment of something that matters
-        self.names_that_matter: set[str] = set()
         self.saved_locals: list[dict[str, Variable | None]] = []  # for each function that runs, what `local` hid
-        self._matters = matters
-        self._skipped: dict[str, frozenset[str]] = {}
         self._times_run: Counter[Span] = Counter()
 
     # Variables.
@@ -54,10 +52,6 @@ class Machine:
         variable = self.state.variables.get(name)
         if variable is not None:
             return variable
-
-        for function, changed in self._skipped.items():
-            if name in changed:
-                return _maybe_set_by(function, name)
 
         self.inputs_read.add(name)
         if self.answers.status(InputTest(name, IS_SET)) is False:
@@ -82,19 +76,23 @@ class Machine:
 
         hint = " ".join([item.hint for item in variable.items])
         self.budget.hold(len(hint))
-        if self._matters(name) or self._matters(hint):
+        if self.skipper.matters(name) or self.skipper.matters(hint):
             self.assigned.append((name, variable))
-            self.names_that_matter.add(name)
+            self.skipper.names_that_matter.add(name)
 
     def assign_unknown(self, name: str, reason: str, origin: Origin | None, question: Question | None = None) -> None:
         self.assign(name, Variable((Text([Unknown(f"${name}", reason, origin, question)]),), origin=origin))
 
-    def skip(self, function: str, changed: frozenset[str]) -> None:
-        """Pass over a function that may change some variables. Reading one of them asks for it to be entered."""
-        self._skipped[function] = changed
-        for name in changed.intersection(self.state.variables):
-            self.state.variables[name] = _maybe_set_by(function, name)
-        self.state.status = Undecided(Enter(function))
+    def skip(self, summaries: list[Summary]) -> None:
+        """Pass over a statement. Reading a variable that it may assign asks for that to be followed."""
+        variables = self.state.variables
+        for summary in summaries:
+            earlier = {name: variables[name] for name in summary.changed.keys() & variables.keys()}
+            variables.update(summary.changed)
+            for name, old in earlier.items():
+                if old is not variables[name]:
+                    variables[name] = after_skipping(variables[name], old)
+        self.state.status = SKIPPED
 
     def forget_keys(self, name: str) -> None:
         for item_name in [key for key in self.state.variables if key.startswith(f"{name}[")]:
@@ -230,12 +228,6 @@ def callers_arguments() -> Variable:
     return Variable((Text([Unknown("$@", FROM_THE_CALLER, input="1", is_list=True)]),), is_array=True)
 
 
-@functools.lru_cache(maxsize=1024)
-def _maybe_set_by(function: str, name: str) -> Variable:
-    unknown = Unknown(f"${name}", f"may be set by {function}", question=Enter(function))
-    return Variable((Text([unknown]),), is_exported=True)
-
-
 def _file_key(variables: dict[str, Variable], path: Text) -> str:
     folder = variables["PWD"].value if "PWD" in variables else EMPTY
-    return FILE_PREFIX + os.path.normpath(os.path.join(folder.shown, path.shown.removeprefix("$PWD/")))
+    return FILE_PREFIX + os.path.normpath(os.path.join(folder.shown, path.shown)).replace("$PWD/", "")

@@ -76,8 +76,12 @@ class _Parser:
             kind = child.type
             if kind == "&" and statements:
                 statements[-1] = syntax.Subshell(statements[-1].span, statements[-1], in_background=True)
-            elif child.is_named and kind != "comment":
-                statements.append(self._statement(child))
+            elif kind == "function_definition":
+                statements.append(self._single(child))
+            elif kind == "command" and STRAY_KEYWORD.match(self._code.text, child.start_byte):
+                raise syntax_error(self._code, child.start_byte)
+            elif kind != "comment" and child.is_named:
+                statements.append(syntax.Deferred(self._span(child), functools.partial(self._statement, child)))
         return statements
 
     def _statement(self, node: Node) -> Statement:
@@ -171,7 +175,7 @@ class _Parser:
             return syntax.Conditional(span, self._reader(span.start + 2, span.end - 2).test_words())
         if opening == "((" and span.text.endswith("))"):
             return self._arithmetic(span.start + 2, span.end - 2)
-        if kind in (*SIMPLE_COMMANDS, "test_command") and not STRAY_KEYWORD.match(self._code.text, span.start):
+        if kind in (*SIMPLE_COMMANDS, "test_command"):
             return syntax.Command(span, self._reader(span.start, span.end).command)
 
         if kind == "compound_statement":
@@ -195,7 +199,7 @@ class _Parser:
                 self._add_to_chain(chain, redirect)
             return [self._pipeline(node, chain)]
 
-        return syntax.Block(self._span(node), read)
+        return syntax.Block(self._span(self._field(node, "body")), read)
 
     def _if(self, node: Node, clauses: list[Node]) -> Statement:
         """Read an `if` or an `elif`. `clauses` are the `elif` and `else` parts that follow it."""

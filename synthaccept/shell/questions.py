@@ -81,15 +81,15 @@ class Default:
 
 
 @dataclass(frozen=True)
-class Enter:
-    """A function is followed, although nothing in its text seems to matter."""
+class Follow:
+    """The statements that assign a variable are followed, although nothing in their text seems to matter."""
 
-    function: str
+    name: str
 
 
 Condition = InputTest | Outcome
 """A path forks on these."""
-Question = Condition | Default | Enter
+Question = Condition | Default | Follow
 
 
 @dataclass(frozen=True)
@@ -122,12 +122,17 @@ class Answers:
         Defaults are assumed last, since a fork may show that an input is given.
         """
         unanswered = [question for question in questions if question and question not in self.given]
-        for question in unanswered:
-            if isinstance(question, Condition):
-                return [Answers({**self.given, question: answer}) for answer in (True, False)]
+        to_follow = [question for question in unanswered if isinstance(question, Follow)]
+        forks = [question for question in unanswered if isinstance(question, Condition)]
+        if forks and not to_follow:
+            return [Answers({**self.given, forks[0]: answer}) for answer in (True, False)]
+        if unanswered:
+            return [Answers(self.given | dict.fromkeys(to_follow or unanswered, True))]
+        return []
 
-        assumed = [question for question in unanswered if isinstance(question, Enter)] or unanswered
-        return [Answers(self.given | dict.fromkeys(assumed, True))] if assumed else []
+    def names(self) -> list[str]:
+        """Return the variables that have been asked about."""
+        return [question.name for question in self.given if not isinstance(question, Outcome)]
 
     def status(self, question: Question) -> Status:
         if question in self.given:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from synthaccept.shell.questions import Question, Status, Undecided
+from synthaccept.shell.questions import Follow, Question, Status, Undecided
 from synthaccept.shell.values import EMPTY, Origin, Text, Unknown, either, either_list, hint_of
 
 # A state keeps these among its variables, under names that no script can use.
@@ -75,6 +75,9 @@ def differing(first: State, second: State) -> set[str]:
 def _either_variable(name: str, first: Variable | None, second: Variable | None, question: Question | None) -> Variable:
     if first is not None and first == second:
         return first
+    only = first or second
+    if only and not (first and second) and only.value.unknowns and isinstance(only.value.question, Follow):
+        return only  # it is unknown as it is, and following it comes before any fork
 
     # A variable that only one branch sets is hardly meant to be given by the caller, so it hints at nothing.
     shown = "$FILE" if name.startswith(FILE_PREFIX) else f"${name.partition('[')[0]}"

@@ -146,6 +146,17 @@ class Block(Statement):
 
 
 @dataclass(eq=False)
+class Deferred(Statement):
+    """One statement of a block. It is read only if it is not passed over."""
+
+    read: Callable[[], Statement]
+
+    @functools.cached_property
+    def statement(self) -> Statement:
+        return self.read()
+
+
+@dataclass(eq=False)
 class Subshell(Statement):
     body: Statement
     in_background: bool = False

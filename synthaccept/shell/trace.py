@@ -18,13 +18,10 @@ class Observer(Protocol):
     """All that the interpreter needs to be told about the world."""
 
     def matters(self, text: str) -> bool:
-        """Return whether a text is that of a command to record, or of a library function to follow."""
+        """Return whether a text is that of a command to record, or of a statement to follow."""
 
-    def stands_for_itself(self, function: str, texts: Sequence[str]) -> bool:
-        """Return whether a call of a function is recorded like a program's, and is not followed.
-
-        `texts` are those of the function, and of all that it may call.
-        """
+    def stands_for_itself(self, function: str, text: str) -> bool:
+        """Return whether a call of a function is recorded like a program's, and is not followed."""
 
     def passed_on(self, words: Sequence[Text], environment: dict[str, Variable]) -> dict[str, Variable]:
         """Return the variables that a program gets if some words, such as `srun` or `env A=1`, stand before it."""

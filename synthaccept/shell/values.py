@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from synthaccept.errors import Place
-from synthaccept.shell.questions import Condition, Question
+from synthaccept.shell.questions import Default, Question
 
 MASK = "\ue000"
 """Stands for each character of an unknown, where a text is searched or parsed."""
@@ -223,7 +223,7 @@ def best_question(unknowns: Iterable[Unknown]) -> Question | None:
     """Return the question to ask first. A default comes last, since a fork may show that the input is given."""
     questions = [unknown.question for unknown in unknowns if unknown.question]
     for question in questions:
-        if isinstance(question, Condition):
+        if not isinstance(question, Default):
             return question
     return next(iter(questions), None)
 

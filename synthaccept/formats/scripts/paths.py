@@ -64,10 +64,13 @@ class Reading:
         self.evaluation_flags: list[str] = []  # such as `EVAL_ONLY=true`
         self._framework = framework
         self._forks = 0
+        self._has_given_up = False
 
         self._follow_all(THROUGHPUT, evaluation=None)
-        read = [name for name in EVALUATION_FLAGS if any(name in trace.inputs_read for trace in self.traces)]
-        if read:
+        names_read = set(re.findall(r"\$\{?(EVAL_ONLY|RUN_EVAL)\b", script.span.text))
+        names_read.update(*(trace.inputs_read for trace in self.traces))
+        read = [name for name in EVALUATION_FLAGS if name in names_read]
+        if read and self.starts and not self._has_given_up:
             self._follow_evaluation(read)
 
         self.starts = [start for start in self.starts if not self._is_overridden_by_caller(start)]
@@ -75,7 +78,11 @@ class Reading:
 
     def _follow_evaluation(self, names: list[str]) -> None:
         code = self.script.span.code
-        tests = list(re.finditer(rf"(?m)^[^#\n]*?(?:\b(?:if|case|test) |\[ )[^#\n]*?({'|'.join(names)}).*", code.text))
+        tests = []
+        for reference in re.finditer(rf"({'|'.join(names)}).*", code.text):
+            before = code.text[code.text.rfind("\n", 0, reference.start()) + 1 : reference.start()]
+            if re.match(r"[^#]*(\b(if|case|test) |\[ )", before):
+                tests.append(reference)
         is_numbered = tests and all(re.search(r"\b[01]\b", test[0]) and "true" not in test[0] for test in tests)
         value = "1" if is_numbered else "true"
 
@@ -99,7 +106,8 @@ class Reading:
 
             questions = list(_questions(trace, found, evaluation is not None))
             if any(gap.is_eval and not re.search(SETS_UP_TOOLS, gap.hint) for gap in _before_a_server(trace, found)):
-                questions = [each for each in questions if not isinstance(each, Condition)]  # no path would be certain
+                questions.clear()  # no answer would make the server certain
+                self._has_given_up = True
 
             branches = answers.next(questions)
             waiting += reversed(branches)

@@ -12,7 +12,7 @@ from synthaccept.formats.scripts.surroundings import Checkout
 from synthaccept.shell.values import Text, Unknown
 
 COMMENT_LINE = r"(?m)^[ \t]*#.*"
-SOURCE = r"(?m)(?:^|[;&|{(]|then|else|do)[ \t]*(?:source|\.)[ \t]+([^\n#]+)"
+SOURCE = r"(?:source|\.)[ \t]+([^\n#]+)"
 """Matches a `source`. The group is the rest of its line."""
 BELOW_A_FOLDER = r"""(?:.*(?:[)}]|\$\w+)"?/|["']?)(?P<path>[\w.-][\w./-]*)["']?\s*"""
 """Matches a path that is written out, but for a folder at its start."""
@@ -29,6 +29,7 @@ def is_agentic(path: str, text: str) -> bool:
     return not is_twin and bool(re.search(AGENTIC, f"{folder}/{name}") or "run_agentic_replay" in _code(text))
 
 
+@functools.lru_cache(maxsize=512)
 def may_force(path: str, text: str) -> bool:
     """Return whether a script may force a server, or call an injector: by its own text, or by a file that it takes in."""
     if not vocabulary.matters(text):
@@ -46,7 +47,7 @@ def names_drafting(text: str) -> bool:
 
 
 def _may_take_in_a_switch(path: str, code: str, seen: set[str]) -> bool:
-    for line in re.findall(SOURCE, code):
+    for line in _sourced_paths(code):
         below = re.fullmatch(BELOW_A_FOLDER, line)
         file = below and Checkout(path).find(Text.of(below["path"]), SOME_FOLDER)
         if not file:
@@ -59,6 +60,16 @@ def _may_take_in_a_switch(path: str, code: str, seen: set[str]) -> bool:
             if _is_about_forcing(sourced) or _may_take_in_a_switch(file, sourced, seen | {file}):
                 return True
     return False
+
+
+@functools.lru_cache(maxsize=8)
+def _sourced_paths(code: str) -> list[str]:
+    paths = []
+    for source in re.finditer(SOURCE, code):
+        before = code[code.rfind("\n", 0, source.start()) + 1 : source.start()]
+        if re.search(r"(^|[;&|({]|then|else|do)\s*$", before):
+            paths.append(source[1])
+    return paths
 
 
 @functools.lru_cache(maxsize=8)

@@ -31,8 +31,8 @@ class Surroundings:
     def matters(self, text: str) -> bool:
         return vocabulary.matters(text)
 
-    def stands_for_itself(self, function: str, texts: Sequence[str]) -> bool:
-        return bool(re.fullmatch(vocabulary.EVALUATORS, function)) and not any(map(vocabulary.names_a_server, texts))
+    def stands_for_itself(self, function: str, text: str) -> bool:
+        return bool(re.fullmatch(vocabulary.EVALUATORS, function)) and not vocabulary.names_a_server(text)
 
     def passed_on(self, words: Sequence[Text], environment: dict[str, Variable]) -> dict[str, Variable]:
         environment = dict(environment)
@@ -45,8 +45,11 @@ class Surroundings:
         shown = [word.shown for word in words]
         if wrappers.has_wrapper(shown):
             values = {name: variable.value.shown for name, variable in environment.items()}
+            named = set(re.findall(r"\w+", " ".join(shown)))
+            drops_all_others = wrappers.dropping(shown, ["ANY_OTHER"], values)
             for name in values:
-                if wrappers.dropping(shown[defined_at.get(name, 0) :], [name], values):
+                after_definition = shown[defined_at.get(name, 0) :]
+                if wrappers.dropping(after_definition, [name], values) if name in named else drops_all_others:
                     del environment[name]
         return environment
 

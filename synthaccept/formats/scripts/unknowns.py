@@ -66,7 +66,7 @@ def that_may_be_flags(
 
 
 def may_name_a_model(unknown: Unknown) -> bool:
-    known_words = re.findall(r"(?<![\w$(-])[\w-]+", unknown.hint)
+    known_words = re.findall(r"(?<![\w${(-])[\w-]+", unknown.hint)
     return bool(known_words) and not any(word.startswith("-") for word in known_words)
 
 

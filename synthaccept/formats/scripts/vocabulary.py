@@ -28,24 +28,44 @@ EVALUATORS = r"(?<![\w.-])(run_eval|run_lm_eval|lm[-_]eval|sglang\.test\.(run_ev
 INJECTORS = r"inject_synthetic_acceptance\.py|\bsynthaccept (inject|hook|strip)\b"
 LAUNCHERS = r"(?<![\w.-])(srtctl|sbatch|srun|kubectl)(?![\w.-])"
 FORCING_WRAPPER = r"\bsynthaccept exec\b"
-STARTS_NOTHING = ("pkill", "pgrep", "killall", "grep", "which", "type", "hash", "pip", "pip3", "logger", "cat", "tee")
+WORDS_THAT_MATTER = (
+    *("speculative", "draft", "--spec", "-sc ", "-sc=", "-sc.", "--method", "--config", ".yaml", ".yml", "THINKING"),
+    *("disaggregation-mode", "kv_consumer", "kv_producer", "-prefill-worker", "-decode-worker", "DYN_"),
+    *("run_eval", "lm_eval", "lm-eval", "few_shot", "trtllm-eval"),
+    *("srtctl", "sbatch", "srun", "kubectl", "docker run", "podman run"),
+)
+"""A statement is followed if it has one of these, a server's command or a switch."""
+STARTS_NOTHING = (
+    "pkill",
+    "pgrep",
+    "killall",
+    "grep",
+    "which",
+    "type",
+    "hash",
+    "pip",
+    "pip3",
+    "logger",
+    "cat",
+    "tee",
+    "sed",
+)
 """These programs may be given a server's name, or an evaluator's."""
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=8192)
 def matters(text: str) -> bool:
     """Return whether a text is worth following."""
-    return _pattern_that_matters().search(text) is not None
+    return any(word in text for word in WORDS_THAT_MATTER) or is_about_forcing(text) or names_a_server(text)
 
 
-@functools.lru_cache(maxsize=1024)
 def names_a_server(text: str) -> bool:
-    return _server_commands().search(text) is not None
+    return any(pattern.search(text) for word, pattern in _server_commands() if word in text)
 
 
 def is_about_forcing(text: str) -> bool:
     """Return whether a text holds a switch, something that looks like one, or the call of an injector."""
-    return _forcing_words().search(text) is not None
+    return any(pattern.search(text) for word, pattern in _forcing_words() if word in text)
 
 
 @functools.cache
@@ -56,24 +76,23 @@ def is_about_a_switch(variable: str) -> bool:
     return any(variable in injector.dynamo_variables for injector in registry.every())
 
 
+# Each of these patterns comes with a plain word that it holds, which is many times quicker to look for.
+
+
 @functools.cache
-def _server_commands() -> re.Pattern[str]:
+def _server_commands() -> list[tuple[str, re.Pattern[str]]]:
     between_words = rf"[\s\\{OPEN}{OR}{CLOSE}]+"
     commands = [command.split() for injector in registry.every() for command in injector.commands]
-    return re.compile("|".join(between_words.join(map(re.escape, words)) for words in commands))
+    return [(max(words, key=len), re.compile(between_words.join(map(re.escape, words)))) for words in commands]
 
 
 @functools.cache
-def _forcing_words() -> re.Pattern[str]:
-    names = sorted(registry.variables())
+def _forcing_words() -> list[tuple[str, re.Pattern[str]]]:
+    patterns = [(name, name) for name in (*sorted(registry.variables()), "inject_synthetic", "synthaccept ", "_AL=")]
+    patterns += [("_ACC_", r"_ACC_\w*="), ("ACCEPT", r"ACCEPT\w*=")]
     for injector in registry.every():
-        names += [name.replace("-", ".") for name in (*injector.switch_arguments, *injector.switch_values)]
-    return re.compile("|".join([*names, "_ACC_", "ACCEPT", r"_AL\b", "inject_synthetic_acceptance", "synthaccept "]))
-
-
-@functools.cache
-def _pattern_that_matters() -> re.Pattern[str]:
-    """Each choice starts with a plain letter, which makes the search many times quicker."""
-    drafting = r"speculative|draft|spec-|-sc\b|\.ya?ml\b"
-    programs = "run_eval|lm.eval|few_shot|trtllm-eval|srtctl|sbatch|srun|kubectl|docker run|podman run"
-    return re.compile("|".join([_server_commands().pattern, _forcing_words().pattern, drafting, programs]))
+        for name in (*injector.switch_arguments, *injector.switch_values):
+            value = injector.switch_values.get(name)
+            pattern = name.replace("-", ".") + (rf"\W+{value}" if value else "")
+            patterns.append((max(name.split("-"), key=len), pattern))
+    return [(word, re.compile(pattern)) for word, pattern in dict.fromkeys(patterns)]

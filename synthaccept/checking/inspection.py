@@ -50,6 +50,7 @@ class Inspection:
         self._named = named
         self._real_paths = {repository.real_path(path) for path in paths}
         self._inspected_recipes: set[str] = set()
+        self._screen = screening.Screen()
         self._scripts: list[Script] = []
 
         for tree in self._parse(paths):
@@ -96,7 +97,7 @@ class Inspection:
         try:
             text = self._repository.text_file(path).text
             is_agentic = screening.is_agentic(path, text) and screening.names_drafting(text)
-            return is_agentic or screening.may_force(path, text)
+            return is_agentic or self._screen.may_force(path, text)
         except Refusal:  # searching it will say why
             return False
 
@@ -267,7 +268,7 @@ class Inspection:
         if path is None:
             self.cannot_tell.append(_without_recipe(cell))
             return
-        if not cell.agentic and not screening.may_force(path, self._repository.text_file(path).text):
+        if not cell.agentic and not self._screen.may_force(path, self._repository.text_file(path).text):
             return  # it runs real, as it should
 
         for script, variants in self._repository.cell_scripts(cell, path):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import re
+import string
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
@@ -20,9 +21,7 @@ COMMENT = re.compile(r"""(?m)^[ \t]*#.*| # [^\n"']*$""")
 """Matches a line that is a comment, or a comment at the end of one that cannot be part of a string."""
 MESSAGE = re.compile(r"""echo "(?![^"\n]*:=)[^"\n]*"(?= >&2|[ \t]*(?:[;\n]|\Z))""")
 """Matches a message such as `echo "K=$K"`, which assigns nothing."""
-NAME = re.compile(r"\w+")
-WORD_OF_A_COMMAND = re.compile(r"[\w:.-]+")
-"""The name of a function may have more than letters."""
+SPACES_FOR_SIGNS = {ord(sign): " " for sign in string.punctuation if sign != "_"}
 REFERENCE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)")
 ASSIGNMENT = re.compile(r"""(?x) (?<![\w$-]) ([A-Za-z_]\w*) (?:\[[^]\n]*\])? (?: \s?[-+*/:]?=(?!=) | \+\+ | -- )
     (?= ( \([^)]*\) | "(?:[^"\\]|\\.)*" \s | [^\n;]* ) )""")
@@ -30,9 +29,9 @@ ASSIGNMENT = re.compile(r"""(?x) (?<![\w$-]) ([A-Za-z_]\w*) (?:\[[^]\n]*\])? (?:
 NAMING_COMMANDS = {"unset", "read", "mapfile", "readarray", "getopts", "for", "export", "printf", "let"}
 NAMED_BY_A_COMMAND = re.compile(r"\b(?:unset|read|mapfile|readarray|getopts|for|export|let|printf\s+-v)\s([^\n;&|<]*)")
 CHANGES_THE_SHELL = re.compile(r"""(?mx)
-      (?:^|[;&|{(]|\bthen|\belse|\bdo) [ \t]* (?:eval|source|\.) \s
-    | \b (?:export|declare|unset|read|printf\s+-v) \s+ (?:-\w+\s+)? "?\$      # the variable's name is computed
-    | \b (?:declare|local) \s+ -\w*n | \b set \s+ [-+]\w*[eao] | \b IFS=\S*$
+      (?<![^\s;&|{(]) (?:eval|source|(?<!\w\s)\.) [ \t]+ [^\s;&|]
+    | (?:export|declare|unset|read|printf\s+-v) \s+ (?:-\w+\s+)? "?\$      # the variable's name is computed
+    | (?:declare|local) \s+ -\w*n | \b set \s+ [-+]\w*[eao] | \b IFS=\S*$
 """)
 MAY_CHANGE_THE_SHELL = {"eval", "source", ".", "export", "declare", "unset", "read", "printf", "local", "set", "IFS"}
 """A quick first test for that."""
@@ -140,8 +139,8 @@ def _library(script: Statement) -> tuple[dict[str, Function], Summary]:
 def _summary_of_text(text: str) -> Summary:
     if "#" in text:
         text = COMMENT.sub("", text)
-    code = MESSAGE.sub("", text)
-    words = frozenset(NAME.findall(code) + WORD_OF_A_COMMAND.findall(code))
+    code = MESSAGE.sub("", text) if "echo" in text else text
+    words = frozenset(code.translate(SPACES_FOR_SIGNS).split() + code.split())
 
     values: dict[str, list[str]] = {}  # what each variable may be given, if the text says so
     for name, value in ASSIGNMENT.findall(code) if "=" in code or "((" in code else ():
@@ -173,11 +172,14 @@ def _unknown(name: str, values: list[str]) -> Variable:
 
 @functools.lru_cache(maxsize=64)
 def _beside_what_matters(script: Statement, matters: Callable[[str], bool]) -> frozenset[str]:
-    """Guess which variables will be needed, to save asking for them: those that are read on a line which matters."""
-    names: set[str] = set()
-    for line in script.span.text.split("\n"):
+    """Guess which variables will be needed, to save asking for them: those that are read right after what matters."""
+    text = script.span.text
+    names = set()
+    for line in text.split("\n"):
         if "$" in line and not line.lstrip().startswith(("#", "echo")) and matters(line):
-            names.update(REFERENCE.findall(line))
+            for reference in REFERENCE.finditer(line):
+                if matters(" ".join(line[max(0, reference.start() - 80) : reference.end()].split()[-2:])):
+                    names.add(reference[1])
     return frozenset(names)
 
 

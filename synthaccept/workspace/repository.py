@@ -65,6 +65,7 @@ class Repository:
         """`reference` names curves to use in place of those that any settings file names."""
         self.real_path = functools.cache(os.path.realpath)
         self._is_current_master = functools.cache(_is_current_master)
+        self._yaml_files_in = functools.cache(_yaml_files_in)
         self._reference = reference
         self._trees: dict[str, Tree] = {}
         self._documents: dict[Tree, Document | None] = {}
@@ -194,11 +195,11 @@ class Repository:
         """Return whether a recipe lies in a repository whose launcher decides by itself."""
         if self.settings(recipe).policy == AGENTIC_POLICY:
             return True
-        return any(self._is_current_master(path) for path in _yaml_files_near([recipe]))
+        return any(self._is_current_master(path) for path in self._yaml_files_near([recipe]))
 
     def unread_masters_near(self, recipe_files: Iterable[str]) -> Iterator[Tree]:
         """Yield the master configs that may name some recipes, and that have not been read yet."""
-        for path in _yaml_files_near(recipe_files):
+        for path in self._yaml_files_near(recipe_files):
             if self.real_path(path) in self._trees or not os.path.isfile(path):
                 continue
             try:
@@ -209,6 +210,15 @@ class Repository:
                 continue
             if master.is_master(tree.data):
                 yield tree
+
+    def _yaml_files_near(self, recipe_files: Iterable[str]) -> Iterator[str]:
+        folders: set[str] = set()
+        for recipe_folder in {os.path.dirname(recipe) for recipe in recipe_files}:
+            for parent in files.upward(recipe_folder):
+                folders.update(os.path.join(parent, name) for name in MASTER_FOLDERS)
+
+        for folder in sorted(folders):
+            yield from self._yaml_files_in(folder)
 
 
 def _selected(cell: Cell, kind: str, recipe: Recipe, selector: str | None) -> list[Variant]:
@@ -228,11 +238,5 @@ def _is_current_master(path: str) -> bool:
     return master.is_master(content) and master.has_recipe_fields(content)
 
 
-def _yaml_files_near(recipe_files: Iterable[str]) -> Iterator[str]:
-    folders: set[str] = set()
-    for recipe_folder in {os.path.dirname(recipe) for recipe in recipe_files}:
-        for parent in files.upward(recipe_folder):
-            folders.update(os.path.join(parent, name) for name in MASTER_FOLDERS)
-
-    for folder in sorted(folders):
-        yield from sorted(glob.glob(os.path.join(glob.escape(folder), "*.y*ml")))
+def _yaml_files_in(folder: str) -> list[str]:
+    return sorted(glob.glob(os.path.join(glob.escape(folder), "*.y*ml")))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
+from collections.abc import Iterator
 
 from synthaccept import files
 from synthaccept.errors import Refusal
@@ -11,13 +13,13 @@ from synthaccept.formats.scripts import vocabulary
 from synthaccept.formats.scripts.surroundings import Checkout
 from synthaccept.shell.values import Text, Unknown
 
-COMMENT_LINE = r"(?m)^[ \t]*#.*"
-SOURCE = r"(?:source|\.)[ \t]+([^\n#]+)"
+DRAFTING_WORDS = ("speculative", "--spec-", " -sc ", " -sc=", " -sc.")
+SOURCE = r"(?:^|[;&|({]|\bthen|\belse|\bdo)\s*(?:source|\.)[ \t]+([^#]+)"
 """Matches a `source`. The group is the rest of its line."""
 BELOW_A_FOLDER = r"""(?:.*(?:[)}]|\$\w+)"?/|["']?)(?P<path>[\w.-][\w./-]*)["']?\s*"""
 """Matches a path that is written out, but for a folder at its start."""
-TAKES_IN_TEXT = r"""(?m)(^|[;&|])[ \t]*eval[ \t]|\$\((cat [^<]|<)|(speculative.config|-sc)[ =]"?\$[({]?[a-z]"""
-"""Matches `eval`, or a value that comes from a file or a program."""
+TAKES_IN_TEXT = {"eval ": r"(?<![\w-])eval [\"'$]", "$(cat ": r"\$\(cat [^<]", "$(<": ""}
+"""The ways in which a switch may come from another file. Each has a word that is quick to look for, and a pattern."""
 AGENTIC = r"(?i)(?<![a-z])agentic(?![a-z])"
 SOME_FOLDER = Text([Unknown("$FOLDER", "is not known")])
 
@@ -29,54 +31,53 @@ def is_agentic(path: str, text: str) -> bool:
     return not is_twin and bool(re.search(AGENTIC, f"{folder}/{name}") or "run_agentic_replay" in _code(text))
 
 
-@functools.lru_cache(maxsize=512)
-def may_force(path: str, text: str) -> bool:
-    """Return whether a script may force a server, or call an injector: by its own text, or by a file that it takes in."""
-    if not vocabulary.matters(text):
-        return False
-    code = _code(text)
-    if vocabulary.is_about_forcing(code):
-        return True
-    if names_drafting(text) and re.search(TAKES_IN_TEXT, code):
-        return True
-    return (vocabulary.names_a_server(code) or names_drafting(text)) and _may_take_in_a_switch(path, code, {path})
-
-
 def names_drafting(text: str) -> bool:
-    return re.search(f"speculative|{vocabulary.DRAFTING_FLAG}", _code(text)) is not None
+    code = _code(text)
+    return any(word in code for word in DRAFTING_WORDS)
 
 
-def _may_take_in_a_switch(path: str, code: str, seen: set[str]) -> bool:
-    for line in _sourced_paths(code):
-        below = re.fullmatch(BELOW_A_FOLDER, line)
-        file = below and Checkout(path).find(Text.of(below["path"]), SOME_FOLDER)
-        if not file:
+class Screen:
+    """It remembers what it has learnt of each file, since many scripts source the same library."""
+
+    def __init__(self) -> None:
+        self.may_force = functools.cache(self._may_force)
+        self._may_give_a_switch: dict[str, bool] = {}  # by the path of a sourced file
+
+    def _may_force(self, path: str, text: str) -> bool:
+        """Return whether a script may force a server or call an injector: by its own text, or by what it takes in."""
+        code = _code(text)
+        if vocabulary.is_about_forcing(code):
             return True
-        if file not in seen:
-            try:
-                sourced = _code(files.read(file))
-            except Refusal:
+        if names_drafting(text) and any(word in code and re.search(use, code) for word, use in TAKES_IN_TEXT.items()):
+            return True
+        return (names_drafting(text) or vocabulary.names_a_server(code)) and self._may_source_a_switch(path, code)
+
+    def _may_source_a_switch(self, path: str, code: str) -> bool:
+        for written in _sourced_paths(code):
+            below = re.fullmatch(BELOW_A_FOLDER, written)
+            file = below and Checkout(path).find(Text.of(below["path"]), SOME_FOLDER)
+            if not file or self._gives_a_switch(file):
                 return True
-            if _is_about_forcing(sourced) or _may_take_in_a_switch(file, sourced, seen | {file}):
-                return True
-    return False
+        return False
+
+    def _gives_a_switch(self, file: str) -> bool:
+        if file not in self._may_give_a_switch:
+            self._may_give_a_switch[file] = True  # for a file that sources itself, or that cannot be read
+            with contextlib.suppress(Refusal):
+                code = _code(files.read(file))
+                self._may_give_a_switch[file] = vocabulary.is_about_forcing(code) or self._may_source_a_switch(
+                    file, code
+                )
+        return self._may_give_a_switch[file]
 
 
-@functools.lru_cache(maxsize=8)
-def _sourced_paths(code: str) -> list[str]:
-    paths = []
-    for source in re.finditer(SOURCE, code):
-        before = code[code.rfind("\n", 0, source.start()) + 1 : source.start()]
-        if re.search(r"(^|[;&|({]|then|else|do)\s*$", before):
-            paths.append(source[1])
-    return paths
+def _sourced_paths(code: str) -> Iterator[str]:
+    for line in code.split("\n"):
+        if "source" in line or ". " in line:
+            yield from re.findall(SOURCE, line)
 
 
 @functools.lru_cache(maxsize=8)
 def _code(text: str) -> str:
-    return re.sub(COMMENT_LINE, "", text)
-
-
-@functools.lru_cache(maxsize=8)
-def _is_about_forcing(code: str) -> bool:
-    return vocabulary.is_about_forcing(code)
+    """Return a script without the lines that are comments."""
+    return "\n".join([line for line in text.split("\n") if not line.lstrip().startswith("#")])

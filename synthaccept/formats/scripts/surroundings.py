@@ -66,8 +66,12 @@ class Checkout(Surroundings):
 
     def __init__(self, script: str) -> None:
         self._script = script
+        self._sourced = functools.cache(self._read_sourced)
 
     def sourced(self, path: Text, folder: Text) -> Statement | None:
+        return self._sourced(path, folder)
+
+    def _read_sourced(self, path: Text, folder: Text) -> Statement | None:
         file = self.find(path, folder)
         if file is None:
             return None

@@ -29,7 +29,22 @@ INJECTORS = r"inject_synthetic_acceptance\.py|\bsynthaccept (inject|hook|strip)\
 LAUNCHERS = r"(?<![\w.-])(srtctl|sbatch|srun|kubectl)(?![\w.-])"
 FORCING_WRAPPER = r"\bsynthaccept exec\b"
 WORDS_THAT_MATTER = (
-    *("speculative", "draft", "--spec", "-sc ", "-sc=", "-sc.", "--method", "--config", ".yaml", ".yml", "THINKING"),
+    *(
+        "speculative",
+        "draft",
+        "DRAFT",
+        "_SPEC",
+        "SPEC_NUM",
+        "--spec",
+        "-sc ",
+        "-sc=",
+        "-sc.",
+        "--method",
+        "--config",
+        ".yaml",
+        ".yml",
+        "THINKING",
+    ),
     *("disaggregation-mode", "kv_consumer", "kv_producer", "-prefill-worker", "-decode-worker", "DYN_"),
     *("run_eval", "lm_eval", "lm-eval", "few_shot", "trtllm-eval"),
     *("srtctl", "sbatch", "srun", "kubectl", "docker run", "podman run"),

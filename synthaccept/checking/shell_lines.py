@@ -1,7 +1,7 @@
 """Finds the lines of a shell script, a Dockerfile or an `.env` file that a comment can stand above.
 
-`shelltext` finds words, and may skip what it does not understand. Here a mistake would change a script, so nested
-quotes are followed exactly, and a text that is not understood has no such lines.
+Two of these are not bash, so its parser cannot serve. A mistake would change the file, so nested quotes are followed
+exactly, and a text that is not understood has no such lines.
 """
 
 from __future__ import annotations

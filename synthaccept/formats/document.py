@@ -13,7 +13,7 @@ from synthaccept.errors import Place, Refusal
 from synthaccept.formats import accounting, record
 from synthaccept.formats.accounting import Accounting, Claim
 from synthaccept.formats.record import InjectionRecord
-from synthaccept.model import Change, Remark, Variant
+from synthaccept.model import Change, Remark, SettingKey, Variant, Worker
 from synthaccept.text.data import DataPath
 from synthaccept.text.textfile import TextFile
 from synthaccept.text.yamlmarks import Marks
@@ -83,6 +83,10 @@ class Document:
     def to_force(self, selector: str | None) -> list[Variant]:
         """Return the variants that `inject` is to force."""
         return self.select(selector)
+
+    def place_of_setting(self, variant: Variant, worker: Worker, key: SettingKey) -> Place:
+        """Return where a setting is spelled. In a script, that need not be where its number is."""
+        return worker.locate(key)
 
     def can_mend(self, place: Place) -> bool:
         """Return whether `check --fix` may change a value that stands at a place."""

@@ -48,7 +48,7 @@ def script_runs_real(checked: CheckedScript) -> RuleOutput:
         for worker, speculation in verifying_workers(variant):
             if not variant.accuracy and not injector_of(worker).must_stay_real(worker):
                 message = "this agentic script speculates, but runs real; force it with `synthaccept inject`"
-                yield Hit(worker.locate(speculation.key), message)
+                yield Hit(script.place_of_setting(variant, worker, speculation.key), message)
 
 
 def _has_worker_to_force(launched: CellRecipe, switches_count: bool) -> bool:

@@ -20,9 +20,15 @@ INVALID = "a forced server's answers are invalid"
 
 @RULE.on(ForcedWorker)
 def accuracy_benchmark(forced: ForcedWorker) -> RuleOutput:
-    accuracy = forced.checked.variant.accuracy
-    if accuracy:
-        yield Hit(forced.place, f"{accuracy.text} ({accuracy.place}), and {INVALID}; run it real")
+    checked = forced.checked
+    accuracy = checked.variant.accuracy
+    if not accuracy:
+        return
+
+    place = forced.place
+    if checked.switch and not forced.cell:
+        place = checked.document.place_of_setting(checked.variant, checked.worker, checked.switch.keys[0])
+    yield Hit(place, f"{accuracy.text} ({accuracy.place}), and {INVALID}; run it real")
 
 
 @RULE.on(CheckedCell)

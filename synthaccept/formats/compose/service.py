@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from synthaccept import files
 from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
 from synthaccept.formats import textfiles
-from synthaccept.formats.containers.container import Container, Expansion, MountedFile, Variable
+from synthaccept.formats.containers.container import Container, Expansion, MountedFile, Reference, Variable
 from synthaccept.formats.containers.words import CommandWord
 from synthaccept.formats.mounts import Mounts
 from synthaccept.model import Remark
@@ -19,7 +19,7 @@ from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
 
 REFERENCE = r"""(?x)
-      \$\$ (?: \{(?P<shell_braced>\w+)(?::?-[^{}]*)?\} | (?P<shell_bare>\w+) )?
+      \$\$
     | \$\{ (?P<braced>\w+) (?: (?P<operator>:?[-?+]) (?P<argument>(?:[^{}]|\{[^{}]*\})*) )? \}
     | \$ (?P<bare>[A-Za-z_]\w*)
 """
@@ -29,13 +29,10 @@ MOST_ANCESTORS = 16
 
 
 class Service(Container):
-    all_parameters = ("$$@", "$${@}")
-
     def __init__(self, tree: Tree, name: Any, defaults: Mapping[str, str]) -> None:
         """`defaults` are the variables of the `.env` file beside the Compose file."""
         super().__init__(tree, ("services", name), str(name))
         self._defaults = defaults
-        self._assumptions: dict[DataPath, str] = {}  # why a variable may have another value, by its entry
         self._lineage = _lineage(tree, name)
 
         self.words = self._words_of("entrypoint") + self._words_of("command")
@@ -46,29 +43,15 @@ class Service(Container):
 
         for name in sorted(registry.variables().intersection(self.definitions)):
             entry_path = self.definitions[name][-1].entry_path
-            if entry_path in self._assumptions:
-                self.doubts.append(Remark(self._assumptions[entry_path], tree.locate(entry_path)))
+            if entry_path in self.assumptions:
+                self.doubts.append(Remark(self.assumptions[entry_path], tree.locate(entry_path)))
         for file in self._env_files():
             if not os.path.isfile(file):
                 self.doubts.append(Remark(f"the env_file {file} is not there", self.place("env_file")))
 
-    def expand(self, text: str, by_shell: bool = False) -> Expansion:
-        doubts = []
-
-        def filled_in(reference: re.Match[str]) -> str:
-            expansion = self._expansion(reference, by_shell)
-            if expansion.doubt:
-                doubts.append(expansion.doubt)
-            return self._counted(expansion.text)
-
-        expanded = re.sub(REFERENCE, filled_in, text)
-        return Expansion(expanded, next(iter(doubts), None))
-
-    def variable_named_by(self, text: str, by_shell: bool) -> Variable | None:
-        reference = re.fullmatch(REFERENCE, text)
-        if reference is None or not by_shell:
-            return None
-        return self.variable(reference["shell_braced"] or reference["shell_bare"] or "")
+    def references(self, text: str) -> Iterator[Reference]:
+        for reference in re.finditer(REFERENCE, text):
+            yield Reference(*reference.span(), self._expansion(reference))
 
     def mounted(self, file: str) -> MountedFile | None:
         for config in self._items("configs"):
@@ -144,14 +127,14 @@ class Service(Container):
         if doubt and "$" in value:
             value = None
         elif doubt:
-            self._assumptions[path] = doubt
+            self.assumptions[path] = doubt
 
         value_path = None if doubt or written is None else path
         self.define(name, Variable(value, path, value_path, prefix))
 
-    def _expansion(self, reference: re.Match[str], by_shell: bool) -> Expansion:
-        if reference[0].startswith("$$"):
-            return self._shell_expansion(reference, by_shell)
+    def _expansion(self, reference: re.Match[str]) -> Expansion:
+        if reference[0] == "$$":
+            return Expansion("$")
 
         value = self._defaults.get(reference["braced"] or reference["bare"])
         operator = reference["operator"] or ""
@@ -160,17 +143,6 @@ class Service(Container):
         if value is None or "+" in operator:
             return Expansion(reference[0], f"{reference[0]} is filled in by the shell that runs Compose")
         return Expansion(value, f"{reference[0]} is taken as {value!r}, unless the shell that runs Compose sets it")
-
-    def _shell_expansion(self, reference: re.Match[str], by_shell: bool) -> Expansion:
-        unescaped = reference[0].removeprefix("$")
-        name = reference["shell_braced"] or reference["shell_bare"]
-        if not by_shell or not name:
-            return Expansion(unescaped)
-
-        variable = self.variable(name)
-        if variable is None or variable.value is None:
-            return Expansion(unescaped, f"{unescaped} is not defined in this file")
-        return Expansion(str(variable.value), self._assumptions.get(variable.entry_path))
 
     def _env_files(self) -> list[str]:
         """Return the environment files, without the optional ones that are absent."""

@@ -10,8 +10,25 @@ from synthaccept.formats import accounting, flags
 from synthaccept.formats.accounting import Claim
 from synthaccept.formats.containers import servers
 from synthaccept.formats.containers.container import Variable
+from synthaccept.formats.containers.scripts import ContainerScript, ScriptedServer
 from synthaccept.formats.containers.servers import ContainerServer
+from synthaccept.formats.containers.traced import YamlString
+from synthaccept.formats.scripts import claims as script_claims
 from synthaccept.model import SettingKey
+from synthaccept.text.splice import Span
+
+
+def of_scripted_server(server: ScriptedServer, injectors: Sequence[Injector]) -> Iterator[Claim]:
+    for key in accounting.switch_settings(server.worker, injectors):
+        if key[0] == "env":
+            for variable in server.container.definitions.get(key[1], []):
+                yield from _of_variable(variable, key)
+
+
+def of_script(script: ContainerScript, injectors: Sequence[Injector]) -> Iterator[Claim]:
+    for origin, setting in script_claims.of_reading(script.reading, injectors) if script.reading else ():
+        if isinstance(origin.holder, YamlString):
+            yield Claim(origin.holder.path, setting, Span(origin.start, origin.end))
 
 
 def of_server(server: ContainerServer, injectors: Sequence[Injector]) -> Iterator[Claim]:
@@ -44,10 +61,6 @@ def _of_argument(server: ContainerServer, key: SettingKey) -> Iterator[Claim]:
             yield Claim(command.words[index].path, key, command.words[index].span)
         return
 
-    for index, split_flags in command.flags_in_variables().items():
-        variable = command.container.variable_named_by(command.words[index].text, by_shell=True)
-        if variable and flags.named(split_flags, name):
-            yield from _of_variable(variable, key)
     for config in server.config_files:
         if name in config.args and config.file.path:
             yield Claim(config.file.path, key)

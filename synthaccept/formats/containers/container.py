@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from synthaccept import files
@@ -10,8 +11,9 @@ from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Place, Refusal
 from synthaccept.formats.containers.words import CommandWord
 from synthaccept.model import Remark
-from synthaccept.text import shelltext
+from synthaccept.text import shelltext, splice
 from synthaccept.text.data import DataPath, get, list_at
+from synthaccept.text.splice import Splice
 from synthaccept.text.yamltree import Tree
 
 
@@ -27,7 +29,7 @@ class Variable(NamedTuple):
     value_prefix: str = ""
     """What stands before the value there, as in a list of `NAME=value`."""
     word: CommandWord | None = None
-    """The word of the container's command or script that assigns it."""
+    """The word of the container's command that assigns it."""
 
 
 class Expansion(NamedTuple):
@@ -36,6 +38,16 @@ class Expansion(NamedTuple):
     text: str
     doubt: str | None = None
     """Why the text may be another at launch."""
+
+
+class Reference(NamedTuple):
+    """A span of a text that the format's own program replaces, such as `$(NAME)`."""
+
+    start: int
+    end: int
+    expansion: Expansion
+    variable: str | None = None
+    """The container's variable whose value takes its place, if it is one of those."""
 
 
 class MountedFile(NamedTuple):
@@ -47,10 +59,7 @@ class MountedFile(NamedTuple):
 
 
 class Container:
-    """A subclass fills in the attributes as it is made, and implements the last four methods."""
-
-    all_parameters = ("$@", "${@}")
-    """How a script in the file spells all of its arguments."""
+    """A subclass fills in the attributes as it is made, and implements the last three methods."""
 
     def __init__(self, tree: Tree, path: DataPath, name: str) -> None:
         self.tree = tree
@@ -63,6 +72,7 @@ class Container:
         self.models: list[str] = []  # what the file calls the model outside the command
         self.definitions: dict[str, list[Variable]] = {}  # by the variable's name; the last one is in force
         self.doubts: list[Remark] = []
+        self.assumptions: dict[DataPath, str] = {}  # why a variable may have another value, by its entry
         self._expanded_size = 0
 
     @property
@@ -76,6 +86,23 @@ class Container:
         """Return the place of the container, or of a path within it."""
         return self.tree.locate((*self.path, *path))
 
+    def expand(self, text: str) -> Expansion:
+        """Fill in the variables of a text, as the format's own program does."""
+        splices = []
+        doubts = []
+        for reference in self.references(text):
+            splices.append(Splice(reference.start, reference.end, self._counted(reference.expansion.text)))
+            if reference.expansion.doubt:
+                doubts.append(reference.expansion.doubt)
+        return Expansion(splice.apply(text, splices), next(iter(doubts), None))
+
+    def variable_named_by(self, text: str) -> Variable | None:
+        """Return the container's variable to which a text refers, if the text is nothing but that reference."""
+        for reference in self.references(text):
+            if reference.variable and (reference.start, reference.end) == (0, len(text)):
+                return self.variable(reference.variable)
+        return None
+
     def fork(self) -> Container:
         """Return a copy in which a command can assign variables of its own."""
         forked = copy.copy(self)
@@ -85,13 +112,9 @@ class Container:
     def define(self, name: str, variable: Variable) -> None:
         self.definitions.setdefault(name, []).append(variable)
 
-    def assign(self, name: str, text: str | None, word: CommandWord) -> None:
-        """Define a variable that a word of the command or script sets. `text` is None if its value is unknown."""
-        value = None if text is None else self.expand(text, word.is_expanded_by_shell).text
-        earlier = self.variable(name)
-        if earlier and str(earlier.value) != value:
-            value = None  # which of the two definitions holds may depend on a condition
-        self.define(name, Variable(value, word.path, value_path=None, word=word))
+    def assign(self, name: str, text: str, word: CommandWord) -> None:
+        """Define a variable that a word of the command sets."""
+        self.define(name, Variable(self.expand(text).text, word.path, value_path=None, word=word))
 
     def variable(self, name: str) -> Variable | None:
         """Return the definition of a variable that is in force."""
@@ -114,7 +137,7 @@ class Container:
         return [CommandWord(str(item), (*path, index)) for index, item in enumerate(list_at(self.tree.data, *path))]
 
     def _split_words(self, path: DataPath) -> list[CommandWord]:
-        return [CommandWord(word.text, path, (word,)) for word in shelltext.split(get(self.tree.data, *path))]
+        return [CommandWord(word.text, path, word) for word in shelltext.split(get(self.tree.data, *path))]
 
     def _counted(self, expansion: str) -> str:
         """Return the text that replaces a reference. Variables can multiply each other, so the total has a limit."""
@@ -123,12 +146,8 @@ class Container:
             raise Refusal("the container's variables expand above the limit of 8 MB", self.place())
         return expansion
 
-    def expand(self, text: str, by_shell: bool = False) -> Expansion:
-        """Fill in the variables of a text, as the format's own program does and, with `by_shell`, a shell after it."""
-        raise NotImplementedError
-
-    def variable_named_by(self, text: str, by_shell: bool) -> Variable | None:
-        """Return the container's variable to which a text refers, if the text is nothing but that reference."""
+    def references(self, text: str) -> Iterator[Reference]:
+        """Yield what the format's own program fills in, in the order of the text."""
         raise NotImplementedError
 
     def mounted(self, file: str) -> MountedFile | None:

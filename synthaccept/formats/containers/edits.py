@@ -20,25 +20,36 @@ from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
 from synthaccept.formats import engine_config, flags, mentions
 from synthaccept.formats.containers.container import Container, Variable
+from synthaccept.formats.containers.scripts import ContainerScript, ScriptedServer
 from synthaccept.formats.containers.servers import ConfigFile, ContainerServer
+from synthaccept.formats.containers.traced import YamlString
 from synthaccept.formats.containers.words import CommandWord, string_splices
 from synthaccept.formats.document import Changes
 from synthaccept.formats.flags import WordEdits
+from synthaccept.formats.scripts import statements
+from synthaccept.formats.scripts.edits import ServerEdits, not_exact
+from synthaccept.formats.scripts.rewriting import NotExact
+from synthaccept.formats.scripts.servers import ScriptServer
 from synthaccept.model import Change, changes_in, new_values
 from synthaccept.text import data, yamledit
 from synthaccept.text.data import DataPath, get, list_at
 from synthaccept.text.splice import Edited, Splice
 from synthaccept.text.yamltree import Tree
 
+AnyServer = ContainerServer | ScriptedServer
 
-def edited_data(tree: Tree, servers: Mapping[str, ContainerServer], changes: Changes) -> Any:
+
+def edited_data(tree: Tree, servers: Mapping[str, AnyServer], changes: Changes) -> Any:
     """Return a copy of the file's data with the changes made. Both mappings are keyed by the worker's label."""
     edits = _FileEdits(tree)
     for label, server in servers.items():
         try:
-            edits.add(server, changes.get(label, []))
+            if isinstance(server, ScriptedServer):
+                edits.add_scripted(server, changes.get(label, []))
+            else:
+                edits.add(server, changes.get(label, []))
         except Refusal as refusal:
-            raise refusal.at(server.command.container.place()) from refusal
+            raise refusal.at(server.container.place()) from refusal
 
         if edits.conflicts:
             cause = "the file cannot express this edit: workers that need different values share this one"
@@ -59,11 +70,28 @@ class _FileEdits:
     def add(self, server: ContainerServer, changes: list[Change]) -> None:
         self._change_arguments(server, changes_in(changes, "args"))
         for change in changes_in(changes, "env"):
-            wrapper = server.command.wrapper_that_drops(change.key[1])
-            if wrapper and change.value is not None:
-                cause = f"`{wrapper}` does not pass {change.key[1]} on, so the server would run real"
-                raise Refusal(cause, way_out="put `synthaccept exec` right before the server")
-            self._change_variable(server.command.container, change)
+            _refuse_if_dropped(change, server.command.wrapper_that_drops(change.key[1]))
+            self._change_variable(server.container, change)
+
+    def add_scripted(self, scripted: ScriptedServer, changes: list[Change]) -> None:
+        """Change the container's variables and mounted files as for any server, and all else within its script."""
+        script = scripted.script
+        for start in scripted.starts:
+            server = start.server
+            in_script = []
+            for change in changes:
+                name = change.key[1]
+                is_set_by_script = name in server.environment and not script.is_containers_own(server, name)
+                if change.key[0] == "args" or is_set_by_script:
+                    in_script.append(change)
+                if change.key[0] == "env" and (change.value is None or not is_set_by_script):
+                    _refuse_if_dropped(change, script.wrapper_that_drops(server, name))
+                    self._change_variable(script.container, change)
+
+            try:
+                self._change_in_script(script, server, self._change_in_mounted_config(script, server, in_script))
+            except NotExact:
+                raise not_exact(server) from None
 
     def applied(self) -> Any:
         """Return a copy of the file's data with all the edits made."""
@@ -75,7 +103,7 @@ class _FileEdits:
             else:
                 data.put(edited, path, value)
         for path, splices in self._splices.items():
-            data.put(edited, path, Edited.of(get(edited, *path), splices))
+            data.put(edited, path, Edited.of(str(get(edited, *path)), splices))
         for path, items in self._new_items.items():
             data.put(edited, path, list_at(edited, *path) + items)
 
@@ -117,6 +145,44 @@ class _FileEdits:
             word_edits = flags.edit(command.texts, command.flags, server.weaker_args, word_changes, flagless)
             self._edit_words(command.words, word_edits)
 
+    def _change_in_mounted_config(
+        self, script: ContainerScript, server: ScriptServer, changes: list[Change]
+    ) -> list[Change]:
+        """Make the changes that belong in a config file with a switch of its own, and return the others."""
+        for loaded in server.config_files:
+            file = script.mounted.get(loaded.text)
+            if file and file.path and mentions.in_text(file.text, registry.every()):
+                held = [
+                    each
+                    for each in changes
+                    if each.key[1] in loaded.args and not flags.named(server.flags, each.key[1])
+                ]
+                self._change_in_config(ConfigFile(file, loaded.tree, loaded.args), held)
+                return [change for change in changes if change not in held]
+        return changes
+
+    def _change_in_script(self, script: ContainerScript, server: ScriptServer, changes: list[Change]) -> None:
+        own = ServerEdits(server, changes, outside_words=script.arguments)
+        for holder, splice in own.edits + statements.without_variables(own.removed):
+            if not isinstance(holder, YamlString):
+                raise NotExact
+            self._splice(holder.path, [splice])
+
+        # The words after the script reach the server through `"$@"`.
+        words = script.container.words
+        word_edits = WordEdits()
+        word_edits.replaced = {words.index(script.arguments[word]): None for word in own.removed_outside}
+        word_edits.appended = own.appended_outside
+        self._edit_words(words, word_edits)
+
+    def _splice(self, path: DataPath, splices: list[Splice]) -> None:
+        earlier = self._splices.get(path, [])  # two workers may share the string
+        for splice in splices:
+            if any(other != splice and splice[:2] == other[:2] for other in earlier):
+                self.conflicts.append(path)
+        if splices:
+            self._splices[path] = earlier + [splice for splice in splices if splice not in earlier]
+
     def _change_in_variable(self, flag_name: str, variable: Variable, changes: list[Change]) -> None:
         written = get(self._tree.data, *self._writable_path(flag_name, variable))
         if variable.value_prefix:
@@ -136,14 +202,12 @@ class _FileEdits:
 
     def _edit_words(self, words: list[CommandWord], word_edits: WordEdits) -> None:
         for path, splices in string_splices(words, word_edits).items():
-            earlier = self._splices.get(path, [])  # two workers may share the string
-            if splices:
-                self._splices[path] = earlier + [splice for splice in splices if splice not in earlier]
+            self._splice(path, splices)
 
         for index, new_word in word_edits.replaced.items():
-            if not words[index].nesting:
+            if not words[index].split_off:
                 self._set(words[index].path, new_word)
-        if word_edits.appended and not words[-1].nesting:
+        if word_edits.appended and not words[-1].split_off:
             self._append(words[-1].path[:-1], word_edits.appended)
 
     def _change_variable(self, container: Container, change: Change) -> None:
@@ -172,7 +236,7 @@ class _FileEdits:
     def _writable_path(self, name: str, variable: Variable) -> DataPath:
         """Return where a variable's new value goes, or refuse if there is no such place."""
         if variable.value_path is None:
-            cause = f"{name} gets its value from a script, or from outside this file"
+            cause = f"{name} gets its value from the command, or from outside this file"
             way_out = "set it in the container's environment, or use `synthaccept exec`"
             raise Refusal(cause, self._tree.locate(variable.entry_path), way_out)
         return variable.value_path
@@ -185,6 +249,12 @@ class _FileEdits:
         # The servers of one script share their container's variables, and so ask for the same new ones.
         earlier = self._new_items.get(list_path, [])
         self._new_items[list_path] = earlier + [item for item in items if item not in earlier]
+
+
+def _refuse_if_dropped(change: Change, wrapper: str | None) -> None:
+    if wrapper and change.value is not None:
+        cause = f"`{wrapper}` does not pass {change.key[1]} on, so the server would run real"
+        raise Refusal(cause, way_out="put `synthaccept exec` right before the server")
 
 
 def _removes_flag(change: Change) -> bool:

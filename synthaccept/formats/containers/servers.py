@@ -1,4 +1,4 @@
-"""Reads the servers of one container as workers."""
+"""Reads the server of a container whose command is a list of words, and not a script, as a worker."""
 
 from __future__ import annotations
 
@@ -45,23 +45,20 @@ class ContainerServer(NamedTuple):
     """The arguments that config files and variables give it. A flag in its command overrides them."""
     doubts: list[Remark]
 
+    @property
+    def container(self) -> Container:
+        return self.command.container
+
     def renamed(self, name: str) -> ContainerServer:
         return self._replace(worker=self.worker._replace(name=name))
 
 
 def read_servers(container: Container, framework: str | None) -> list[ContainerServer]:
-    """Return the servers that a container starts. `framework` names the engine behind a command that is not known."""
-    commands = [ContainerCommand(container)]
-    for server_index in range(1, commands[0].server_count):
-        commands.append(ContainerCommand(container, server_index))
-
-    servers = []
-    for command in commands:
-        if command.injector:
-            servers.append(_ServerReader(command, command.injector).read())
-        else:
-            servers += _server_behind_wrapper(command, framework)
-    return servers
+    """Return the server that a container starts, if any. `framework` names the engine behind an unknown command."""
+    command = ContainerCommand(container)
+    if command.injector:
+        return [_ServerReader(command, command.injector).read()]
+    return _server_behind_wrapper(command, framework)
 
 
 def seems_to_speculate(container: Container) -> bool:
@@ -98,7 +95,7 @@ class _ServerReader:
         self._command = command
         self._container = command.container
         self._injector = injector
-        self._doubts = list(command.doubts)
+        self._doubts = list(command.container.doubts)
 
     def read(self) -> ContainerServer:
         command = self._command
@@ -107,11 +104,8 @@ class _ServerReader:
             if command.wrapper_that_drops(name):
                 env.pop(name, None)
         written_flags = [self._expanded(flag) for flag in command.flags]
-        flags_in_variables = command.flags_in_variables()
 
         variable_args = flags.from_variables(self._injector, env, command.texts[: command.first_argument])
-        for split_flags in flags_in_variables.values():
-            variable_args |= flags.arguments(split_flags)
         config_files = self._config_files(written_flags, variable_args)
 
         weaker_args: dict[str, Any] = {}
@@ -119,7 +113,7 @@ class _ServerReader:
             weaker_args |= config.args
         weaker_args |= variable_args
         args = flags.arguments(written_flags, weaker_args)
-        self._doubt_loose_variables(args, followed=set(flags_in_variables))
+        self._doubt_loose_variables(args)
 
         words = [command.expanded_word(index).text for index in range(command.first_argument, len(command.words))]
         worker = Worker(
@@ -160,14 +154,14 @@ class _ServerReader:
                 config_files.append(ConfigFile(file, tree, flags.present(tree.data)))
         return config_files
 
-    def _doubt_loose_variables(self, args: dict[str, Any], followed: set[int]) -> None:
-        """Doubt each variable that is a word by itself, unless it was followed or stands where the model must."""
+    def _doubt_loose_variables(self, args: dict[str, Any]) -> None:
+        """Doubt each variable that is a word by itself, unless it stands where the model must."""
         command = self._command
         indexes = flags.positional(command.texts, command.first_argument)
         names_model_elsewhere = len(indexes) > 1 or "model" in args or "model-path" in args
 
         for index in flags.loose(command.texts, command.first_argument):
-            if "$" not in command.words[index].text or index in followed:
+            if "$" not in command.words[index].text:
                 continue
             is_resolved = command.expanded_word(index).doubt is None
             is_model = index == command.first_argument and (is_resolved or not names_model_elsewhere)
@@ -211,12 +205,15 @@ def _locate(command: ContainerCommand, injector: Injector, config_files: list[Co
     return container.place(section)
 
 
-def _shadowed(command: ContainerCommand) -> Iterator[Shadowed]:
-    for name, definitions in command.container.definitions.items():
+def overridden_definitions(container: Container) -> Iterator[Shadowed]:
+    for name, definitions in container.definitions.items():
         for variable in definitions[:-1]:
-            place = command.container.tree.locate(variable.entry_path)
+            place = container.tree.locate(variable.entry_path)
             yield Shadowed(("env", name), variable.value, place, "another definition")
 
+
+def _shadowed(command: ContainerCommand) -> Iterator[Shadowed]:
+    yield from overridden_definitions(command.container)
     for flag in flags.overridden(command.flags):
         value = flag.value if flag.value is True else command.expanded_value(flag).text
         yield Shadowed(("args", flag.name), value, command.word_place(flag.indexes[0]), "a later flag")

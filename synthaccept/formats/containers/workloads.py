@@ -9,9 +9,10 @@ from synthaccept.engine_api import registry
 from synthaccept.engine_api.injector import Injector
 from synthaccept.formats import accounting
 from synthaccept.formats.accounting import Accounting, Claim
-from synthaccept.formats.containers import claims, edits, servers
+from synthaccept.formats.containers import claims, edits, scripts, servers
 from synthaccept.formats.containers.container import Container
-from synthaccept.formats.containers.servers import ContainerServer
+from synthaccept.formats.containers.edits import AnyServer
+from synthaccept.formats.containers.scripts import ContainerScript, ScriptedServer
 from synthaccept.formats.document import Changes, YamlDocument
 from synthaccept.model import DECODE, EVAL_ONLY, RUN_EVAL, Remark, Variant, Worker
 from synthaccept.values import is_true
@@ -28,7 +29,7 @@ class Workload(NamedTuple):
 
 class _ServingWorkload(NamedTuple):
     name: str
-    servers: list[ContainerServer]
+    servers: list[AnyServer]
 
 
 class WorkloadFile(YamlDocument):
@@ -36,7 +37,8 @@ class WorkloadFile(YamlDocument):
 
     def _read(self, workloads: Iterable[Workload]) -> None:
         self._containers: list[Container] = []
-        self._servers: dict[str, ContainerServer] = {}  # by the worker's label
+        self._servers: dict[str, AnyServer] = {}  # by the worker's label
+        self._scripts: list[ContainerScript] = []
         self._unknown: list[Container] = []
 
         serving = []
@@ -52,6 +54,7 @@ class WorkloadFile(YamlDocument):
 
         seeming_servers = [container for container in self._unknown if servers.seems_to_speculate(container)]
         self.doubts = tuple(_not_a_known_server(container) for container in seeming_servers)
+        self.doubts += tuple(doubt for script in self._scripts for doubt in script.doubts)
 
     def account(self, injectors: Sequence[Injector] | None = None) -> Accounting:
         in_this_file = super().account(injectors)
@@ -62,14 +65,25 @@ class WorkloadFile(YamlDocument):
 
     def _claims(self, injectors: Sequence[Injector]) -> Iterator[Claim]:
         for server in self._servers.values():
-            yield from claims.of_server(server, injectors)
+            if isinstance(server, ScriptedServer):
+                yield from claims.of_scripted_server(server, injectors)
+            else:
+                yield from claims.of_server(server, injectors)
+        for script in self._scripts:
+            yield from claims.of_script(script, injectors)
 
     def _edited_data(self, changes: Changes) -> Any:
         return edits.edited_data(self.tree, self._servers, changes)
 
-    def _read_container(self, container: Container) -> list[ContainerServer]:
+    def _read_container(self, container: Container) -> list[AnyServer]:
         self._containers.append(container)
-        container_servers = servers.read_servers(container, self.framework)
+        container_servers: list[AnyServer] = []
+        script = scripts.of_container(container, self.framework)
+        if script:
+            self._scripts.append(script)
+            container_servers += script.servers()
+        if not container_servers:  # a script that starts no known server may still be known by the container's switch
+            container_servers += servers.read_servers(container, self.framework)
         if not container_servers:
             self._unknown.append(container)
         return container_servers
@@ -99,7 +113,7 @@ class WorkloadFile(YamlDocument):
         return variant._replace(
             workers=tuple(workers),
             models=tuple(dict.fromkeys(models)),
-            accuracy=_accuracy(workers),
+            accuracy=_accuracy(workers) or _evaluation_in_a_script(workload.servers),
             doubts=tuple(doubts),
         )
 
@@ -146,3 +160,10 @@ def _accuracy(workers: list[Worker]) -> Remark | None:
             if is_true(worker.env.get(name)):
                 accuracy = Remark(f"{name} is set", worker.locate(("env", name)))
     return accuracy
+
+
+def _evaluation_in_a_script(all_servers: list[AnyServer]) -> Remark | None:
+    for server in all_servers:
+        if isinstance(server, ScriptedServer) and server.starts[0].accuracy:
+            return server.starts[0].accuracy
+    return None

@@ -8,6 +8,8 @@ from typing import Any
 from synthaccept.engine_api.injector import Injector
 from synthaccept.formats.accounting import Claim
 from synthaccept.formats.containers.container import Container
+from synthaccept.formats.containers.scripts import ScriptedServer
+from synthaccept.formats.containers.servers import ContainerServer
 from synthaccept.formats.containers.workloads import Workload, WorkloadFile
 from synthaccept.formats.document import Changes, check_count
 from synthaccept.formats.kubernetes import configmaps
@@ -61,10 +63,13 @@ class Manifest(WorkloadFile):
         if not self._servers:  # the workloads that use its ConfigMaps are then in other files
             return
 
-        commands = [server.command for server in self._servers.values() if server.command.injector]
-        known_paths = {command.container.path for command in commands}
+        scripted = [server.container for server in self._servers.values() if isinstance(server, ScriptedServer)]
+        known_paths = {container.path for container in scripted}
+        for server in self._servers.values():
+            if isinstance(server, ContainerServer) and server.command.injector:
+                known_paths.add(server.container.path)
         opaque_maps = _mounted_maps(container for container in self._containers if container.path not in known_paths)
-        shell_maps = _mounted_maps(command.container for command in commands if command.is_in_script)
+        shell_maps = _mounted_maps(scripted)
         for path in configmaps.unused_keys(self.tree.data, self._map_paths, opaque_maps, shell_maps):
             yield Claim(path)
 

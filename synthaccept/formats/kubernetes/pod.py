@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from synthaccept.engine_api import registry
-from synthaccept.formats.containers.container import Container, Expansion, MountedFile, Variable
+from synthaccept.formats.containers.container import Container, Expansion, MountedFile, Reference, Variable
 from synthaccept.model import DECODE, PREFILL, Remark
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
 
-POD_REFERENCE = r"(?<!\$)\$\((\w+)\)"
-"""Matches `$(NAME)`, which Kubernetes expands in a command and in `env`. It leaves `$$(NAME)` alone."""
-SHELL_REFERENCE = POD_REFERENCE + r"|\$\{(\w+)(?::?-[^{}]*)?\}|\$(\w+)"
-"""Matches that, and also what a shell expands: `${NAME}`, `${NAME:-default}` and `$NAME`."""
+REFERENCE = r"\$\$|\$\((?P<name>\w+)\)"
+"""Matches `$(NAME)`, which Kubernetes expands in a command and in `env`, and `$$`, which gives a plain `$`."""
 
 COMPONENT_TYPE_FIELDS = ("subComponentType", "componentType", "type")
 """Where a DynamoGraphDeployment says what a service is for. The first two are of v1alpha1, and `type` is of v1beta1."""
@@ -47,19 +45,17 @@ class PodContainer(Container):
         if not self.replaces_entry_point:
             self._take_arguments_from_variable()
 
-    def expand(self, text: str, by_shell: bool = False) -> Expansion:
-        pattern = SHELL_REFERENCE if by_shell else POD_REFERENCE
-        expanded = re.sub(pattern, self._expansion, text)
-        unresolved = re.search(pattern, expanded)
-        if unresolved:
-            return Expansion(expanded, f"{unresolved[0]} is not defined in this file")
-        return Expansion(expanded)
-
-    def variable_named_by(self, text: str, by_shell: bool) -> Variable | None:
-        reference = re.fullmatch(SHELL_REFERENCE if by_shell else POD_REFERENCE, text)
-        if reference is None:
-            return None
-        return self._referred_to(reference)
+    def references(self, text: str) -> Iterator[Reference]:
+        for reference in re.finditer(REFERENCE, text):
+            variable = self.variable(reference["name"] or "")
+            expansion = Expansion(reference[0], f"{reference[0]} is not defined in this file")
+            if not reference["name"]:
+                expansion = Expansion("$")
+            elif variable and variable.value is not None:
+                value = str(variable.value)
+                unresolved = re.search(r"\$\(\w+\)", value)
+                expansion = Expansion(value, unresolved and f"{unresolved[0]} is not defined in this file")
+            yield Reference(*reference.span(), expansion, variable and reference["name"])
 
     def mounted(self, file: str) -> MountedFile | None:
         for mount in list_at(self.tree.data, *self.path, "volumeMounts"):
@@ -91,16 +87,6 @@ class PodContainer(Container):
             if variable and variable.value_path and isinstance(variable.value, str):
                 self.injector = injector
                 self.words = self._split_words(variable.value_path) + self.words
-
-    def _referred_to(self, reference: re.Match[str]) -> Variable | None:
-        name = reference[reference.lastindex or 0]  # each form of reference has a group of its own
-        return self.variable(name)
-
-    def _expansion(self, reference: re.Match[str]) -> str:
-        variable = self._referred_to(reference)
-        if variable and variable.value is not None:
-            return self._counted(str(variable.value))
-        return self._counted(reference[0])
 
     def _read_env_from(self) -> None:
         """Define a variable for each key of each ConfigMap that `envFrom` names."""

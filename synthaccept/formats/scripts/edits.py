@@ -7,7 +7,7 @@ Whoever makes these splices therefore reads the script again, and refuses unless
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 
 from synthaccept.engine_api import registry
@@ -19,7 +19,7 @@ from synthaccept.formats.scripts.paths import shortened
 from synthaccept.formats.scripts.rewriting import Edit, NotExact
 from synthaccept.formats.scripts.servers import ScriptServer
 from synthaccept.model import Change, Worker, changes_in
-from synthaccept.shell.values import Origin
+from synthaccept.shell.values import Origin, Text
 from synthaccept.text.data import get
 from synthaccept.text.splice import Edited, Splice
 from synthaccept.text.textfile import TextFile
@@ -36,9 +36,15 @@ class ServerEdits:
         edits: Those to text that exists.
         removed: The assignments of the variables that are to go.
         added: The variables that are new, with their values.
+        removed_outside: Those of `outside_words` that are to go.
+        appended_outside: The words that are to follow those.
     """
 
-    def __init__(self, server: ScriptServer, changes: Sequence[Change]) -> None:
+    def __init__(self, server: ScriptServer, changes: Sequence[Change], outside_words: Collection[Text] = ()) -> None:
+        """`outside_words` are the script's arguments, which the caller edits."""
+        self.removed_outside: list[Text] = []
+        self.appended_outside: list[str] = []
+        self._outside_words = outside_words
         self.edits: list[Edit] = []
         self.removed: list[Origin] = []
         self.added: dict[str, str] = {}
@@ -81,23 +87,30 @@ class ServerEdits:
 
         for flag in server.flags:
             new_word = word_edits.replaced.get(flag.indexes[-1], "")
-            if new_word is None:
+            if new_word is None and server.call.words[flag.indexes[0]] in self._outside_words:
+                self.removed_outside += [server.call.words[index] for index in flag.indexes]
+            elif new_word is None:
                 self.edits.append(rewriting.without_flag(server.call.words[flag.indexes[0]], len(flag.indexes)))
             elif isinstance(new_word, Edited):
                 word = server.call.words[flag.indexes[-1]]
                 self.edits += [rewriting.carried(word, splice) for splice in new_word.splices]
 
         if word_edits.appended:
-            self.edits.append(self._with_words(word_edits.appended))
+            self._append(word_edits.appended)
 
-    def _with_words(self, words: list[str]) -> Edit:
+    def _append(self, words: list[str]) -> None:
         """New flags go beside the one that turns speculation on, and so only onto the paths that have that."""
         server = self._server
         speculation = server.injector.speculation(server.worker)
         beside = flags.named(server.flags, speculation.key[1]) if speculation else []
-        if beside:
-            return rewriting.after_flag(server.call.words[beside[-1].indexes[0]], len(beside[-1].indexes), words)
-        return rewriting.after_word(server.call.command.parts.words[-1].span.origin, words)
+        if not beside:
+            self.edits.append(rewriting.after_word(server.call.command.parts.words[-1].span.origin, words))
+        elif server.call.words[beside[-1].indexes[0]] in self._outside_words:
+            self.appended_outside += words
+        else:
+            self.edits.append(
+                rewriting.after_flag(server.call.words[beside[-1].indexes[0]], len(beside[-1].indexes), words)
+            )
 
     def _change_variable(self, name: str, value: object) -> None:
         variable = self._server.environment.get(name)

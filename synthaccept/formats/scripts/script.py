@@ -16,7 +16,7 @@ from synthaccept.formats.document import Changes, Document, Records
 from synthaccept.formats.record import InjectionRecord
 from synthaccept.formats.scripts import claims, edits, injector_calls, surroundings, variants, vocabulary
 from synthaccept.formats.scripts.paths import Reading, Start
-from synthaccept.model import Remark, Variant
+from synthaccept.model import Remark, SettingKey, Variant, Worker
 from synthaccept.shell.limits import NotFollowed
 from synthaccept.shell.state import Variable
 from synthaccept.shell.values import Text
@@ -58,6 +58,9 @@ class Script(Document):
     def can_mend(self, place: Place) -> bool:
         """A sourced file may serve other scripts too, and a cell's variables hide the script's other paths."""
         return place.file == self.file and not self.has_inputs
+
+    def place_of_setting(self, variant: Variant, worker: Worker, key: SettingKey) -> Place:
+        return self._starts[variant.label(worker)][0].server.place_of_setting(key)
 
     def is_forced_at_launch(self, variant: Variant) -> bool:
         return any(start.server.is_forced_at_launch for start in self._starts_of(variant))

@@ -59,7 +59,7 @@ class ScriptServer:
         self.environment = surroundings.passed_on(call.words[:first_argument], call.environment)
         self.needed: list[Unknown] = []
         self.wanted: list[Unknown] = []
-        self._other_doubts: list[Remark] = []
+        self.other_doubts: list[Remark] = []
         self._surroundings = surroundings
 
         env = self._read_environment()
@@ -94,7 +94,7 @@ class ScriptServer:
         return re.search(vocabulary.FORCING_WRAPPER, " ".join(leading_words)) is not None
 
     def doubts(self) -> list[Remark]:
-        doubts = list(self._other_doubts)
+        doubts = list(self.other_doubts)
         for unknown in self.needed:
             doubts.append(Remark(unknown.explanation, unknown.origin.place if unknown.origin else self.place))
         return list(dict.fromkeys(doubts))
@@ -119,6 +119,14 @@ class ScriptServer:
                 return _member(config.value(name, *members) or config.text, members)
         variable = self.environment.get(flags.variable_for(self.injector, name) or "")
         return variable and variable.value
+
+    def place_of_setting(self, key: SettingKey) -> Place:
+        """Return where a setting is spelled, which need not be where its number is."""
+        section, name, *members = key
+        origin = self.environment[name].origin if section == "env" and name in self.environment else None
+        for flag in flags.named(self.flags, name) if section == "args" else ():
+            origin = self.call.words[flag.indexes[-1] if members else flag.indexes[0]].origin()
+        return origin.place if origin else self._locate(key)
 
     def _locate(self, key: SettingKey) -> Place:
         text = self.text_of(key)
@@ -146,13 +154,13 @@ class ScriptServer:
             self.wanted += [each for each in word.unknowns if vocabulary.is_about_forcing(each.hint)]
             if word.shown.startswith("--env-file"):
                 file = word.shown.partition("=")[2] or self.words[index + 1]
-                self._other_doubts.append(Remark(f"the variables of {file} are not read", self.place))
+                self.other_doubts.append(Remark(f"the variables of {file} are not read", self.place))
         return env
 
     def _read_config_files(self, variable_args: dict[str, Any]) -> list[ConfigFile]:
         ignored = flags.ignored_config(self.injector, self.flags)
         if ignored:
-            self._other_doubts.append(Remark(ignored, self.place))
+            self.other_doubts.append(Remark(ignored, self.place))
 
         configs = []
         for name in flags.config_files(self.injector, self.flags, variable_args):
@@ -161,7 +169,7 @@ class ScriptServer:
             text = self._config_text(path)
             if text is None:
                 self.wanted += path.unknowns
-                self._other_doubts.append(Remark(f"the config file {name} is not at hand", self.place))
+                self.other_doubts.append(Remark(f"the config file {name} is not at hand", self.place))
                 continue
 
             self._note(unknowns.in_config(text))
@@ -169,7 +177,7 @@ class ScriptServer:
                 configs.append(ConfigFile(text, name))
             except Refusal as refusal:
                 self.wanted += text.unknowns
-                self._other_doubts.append(Remark(f"the config file {name} cannot be read: {refusal.cause}", self.place))
+                self.other_doubts.append(Remark(f"the config file {name} cannot be read: {refusal.cause}", self.place))
         return configs
 
     def _config_text(self, path: Text) -> Text | None:
@@ -239,13 +247,34 @@ def read_server(call: Call, surroundings: Surroundings) -> ScriptServer | None:
 
 
 def read_behind_wrapper(call: Call, surroundings: Surroundings, framework: str | None) -> ScriptServer | None:
-    """Read a program of the user's own as the server of the engine that the user has named, if it then speculates."""
-    if framework:
-        with contextlib.suppress(Refusal):  # arguments that the injector cannot read are not meant for its engine
-            server = ScriptServer(call, registry.find(framework), 1, surroundings)
-            if server.injector.speculation(server.worker):
+    """Read a program of the user's own as each engine's server in turn, and return the reading that fits best, if any.
+
+    A reading fits if it speculates, and if the user has named that engine or else it has that engine's switch.
+    """
+    if not any(re.match(vocabulary.DRAFTING_FLAG, word.shown) for word in call.words) and not framework:
+        return None
+
+    best = None
+    most_parts = 0
+    for injector in registry.every():
+        with contextlib.suppress(Refusal):  # arguments that an injector cannot read are not meant for its engine
+            server = ScriptServer(call, injector, _first_flag(call), surroundings)
+            switch = injector.speculation(server.worker) and injector.switch(server.worker)
+            if framework and injector is registry.find(framework) and injector.speculation(server.worker):
                 return server
-    return None
+            if switch and len(switch.keys) > most_parts:  # two engines may share the name of one part
+                server.other_doubts.append(Remark(f"`{call.words[0].shown}` is not a known server", server.place))
+                best = server
+                most_parts = len(switch.keys)
+    return best
+
+
+def _first_flag(call: Call) -> int:
+    """Return the index of a program's first long flag. Whatever stands before that may be a wrapper."""
+    for index, word in enumerate(call.words):
+        if index and word.shown.startswith(("--", "-sc")):
+            return index
+    return len(call.words)
 
 
 def _container(words: list[str]) -> docker.ContainerRun | None:

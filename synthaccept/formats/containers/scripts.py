@@ -1,0 +1,156 @@
+"""Reads a container whose command is a shell's script, as in `sh -c SCRIPT`, with the reader of launch scripts."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from synthaccept.errors import Place
+from synthaccept.formats import wrappers
+from synthaccept.formats.containers import servers, traced
+from synthaccept.formats.containers.container import Container, MountedFile
+from synthaccept.formats.containers.traced import Assumed
+from synthaccept.formats.containers.words import CommandWord
+from synthaccept.formats.scripts import variants, vocabulary
+from synthaccept.formats.scripts.paths import Reading, Start
+from synthaccept.formats.scripts.servers import ScriptServer
+from synthaccept.formats.scripts.surroundings import Surroundings
+from synthaccept.model import ARGUMENTS, IMAGE, Remark, SettingKey, Shadowed, Worker
+from synthaccept.shell import state
+from synthaccept.shell.interpreter import script_index
+from synthaccept.shell.limits import NotFollowed
+from synthaccept.shell.parser import parse_value
+from synthaccept.shell.syntax import Statement
+from synthaccept.shell.values import Text, joined
+
+
+class ContainerScript(Surroundings):
+    """The script of one container, and what it finds around it there.
+
+    Attributes:
+        reading: None if the script cannot be followed, or holds nothing that matters.
+        arguments: The words after the script, by their expanded text.
+        mounted: The config files that its servers load, by their text.
+    """
+
+    def __init__(self, container: Container, index: int, framework: str | None) -> None:
+        self.container = container
+        self.image = container.image
+        self.reading: Reading | None = None
+        self.doubts: list[Remark] = []
+        self.mounted: dict[Text, MountedFile] = {}
+
+        words = [traced.of_word(container, word) for word in container.words]
+        self.arguments: dict[Text, CommandWord] = dict(
+            zip(words[index + 1 :], container.words[index + 1 :], strict=True)
+        )
+        self._given = {name: traced.of_variable(container, name) for name in container.definitions}
+        self._wrappers = words[:index]
+        variables = self.passed_on(self._wrappers, self._given)
+        variables["0"] = state.Variable(tuple(words[index + 1 : index + 2]))
+        variables[state.ARGUMENTS] = state.Variable(tuple(words[index + 2 :]), is_array=True)
+
+        everything = joined([*words, *(variable.value for variable in self._given.values())]).hint
+        if not vocabulary.matters(everything) and not framework:
+            return
+        place = container.tree.locate(container.words[index].path)
+        try:
+            self.reading = Reading(parse_value(words[index], place), variables, self, framework)
+            self.doubts = self.reading.doubts
+        except NotFollowed as refusal:
+            if vocabulary.names_a_server(everything) or vocabulary.is_about_forcing(everything):
+                self.doubts = [Remark(refusal.cause, refusal.place or place)]
+
+    def sourced(self, path: Text, folder: Text) -> Statement | None:
+        text = self.config(path, folder)
+        return text and parse_value(text, self.container.place())
+
+    def config(self, path: Text, folder: Text) -> Text | None:
+        file = self.container.mounted(path.shown)
+        if file is None:
+            return None
+        text = traced.of_file(self.container, file)
+        self.mounted[text] = file
+        return text
+
+    def is_containers_own(self, server: ScriptServer, name: str) -> bool:
+        """Return whether a server has a variable just as the container defines it."""
+        return name in self._given and server.environment.get(name) == self._given[name]
+
+    def wrapper_that_drops(self, server: ScriptServer, name: str) -> str | None:
+        """Return the program that would keep one of the container's variables from a server."""
+        words = [*self._wrappers, *server.call.outer_words, *server.call.words[: server.first_argument]]
+        return wrappers.dropping([word.shown for word in words], [name], server.worker.env)
+
+    def servers(self) -> list[ScriptedServer]:
+        """The container's variables say whether it is an evaluation, so the script's other path is left out."""
+        starts = [start for start in self.reading.starts if not start.is_evaluation_path] if self.reading else []
+        scripted = []
+        for group in variants.distinct(starts):
+            doubts = [*self.container.doubts, *group[0].doubts, *_assumptions(group[0].server)]
+            scripted.append(ScriptedServer(self._worker(group[0].server), self, group, doubts))
+        return scripted
+
+    def _worker(self, server: ScriptServer) -> Worker:
+        container = self.container
+        env = {name: value for name, value in server.worker.env.items() if not self.is_containers_own(server, name)}
+        env |= {name: value for name, value in container.values().items() if self.is_containers_own(server, name)}
+        return server.worker._replace(
+            name=container.name,
+            role=container.role or server.worker.role,
+            env=env,
+            locate=functools.partial(self._locate, server),
+            shadowed=functools.partial(self._shadowed, server),
+            models=(*container.models, *server.worker.models),
+        )
+
+    def _locate(self, server: ScriptServer, key: SettingKey) -> Place:
+        if key in (ARGUMENTS, IMAGE):
+            return self.container.place(*key)
+        variable = self.container.variable(key[1])
+        if key[0] == "env" and variable and self.is_containers_own(server, key[1]):
+            return self.container.tree.locate(variable.value_path or variable.entry_path)
+        return server.worker.locate(key)
+
+    def _shadowed(self, server: ScriptServer) -> Iterator[Shadowed]:
+        yield from servers.overridden_definitions(self.container)
+        yield from server.worker.shadowed()
+        for name, value in self.container.values().items():
+            variable = self.container.definitions[name][-1]
+            if name in server.environment and not self.is_containers_own(server, name):
+                yield Shadowed(("env", name), value, self.container.tree.locate(variable.entry_path), "the script")
+
+
+class ScriptedServer(NamedTuple):
+    """One server that a container's script starts, on one or more paths."""
+
+    worker: Worker
+    script: ContainerScript
+    starts: list[Start]
+    doubts: list[Remark]
+
+    @property
+    def container(self) -> Container:
+        return self.script.container
+
+    def renamed(self, name: str) -> ScriptedServer:
+        return self._replace(worker=self.worker._replace(name=name))
+
+
+def of_container(container: Container, framework: str | None) -> ContainerScript | None:
+    """Return a container's script, or None if its command is no shell with `-c`."""
+    index = script_index([word.text for word in container.words])
+    if index is None:
+        return None
+    return ContainerScript(container, index, framework)
+
+
+def _assumptions(server: ScriptServer) -> Iterator[Remark]:
+    """Yield a doubt for each value about drafts that the shell which runs Compose could change."""
+    for flag in server.flags:
+        if re.search(vocabulary.ABOUT_DRAFTS, flag.name):
+            for part in server.flag_value(flag).parts:
+                if part.origin and isinstance(part.origin.holder, Assumed) and part.origin.holder.doubt:
+                    yield Remark(part.origin.holder.doubt, part.origin.place)

@@ -50,6 +50,10 @@ def built_in_or_used(variants: Iterable[Variant]) -> tuple[Injector, ...]:
     return tuple(injectors)
 
 
+def is_plug_in(injector: Injector) -> bool:
+    return injector not in _built_in()
+
+
 @functools.cache
 def named(name: str) -> Injector | None:
     """Return the injector for an engine or framework name, or None."""

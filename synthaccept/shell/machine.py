@@ -76,7 +76,7 @@ class Machine:
 
         hint = " ".join([item.hint for item in variable.items])
         self.budget.hold(len(hint))
-        if self.skipper.matters(name) or self.skipper.matters(hint):
+        if self.skipper.matters(f"{name}=") or self.skipper.matters(hint):
             self.assigned.append((name, variable))
             self.skipper.names_that_matter.add(name)
 

@@ -26,9 +26,8 @@ UNREAD_LINES = [
     f'export {SGLANG_LENGTH}=0"$FRACTION"',
     f"echo can\\'t ' #'; export {SET}",
     f"ENV {TRT_TOKENS} 2",
-    f"vllm serve m -sc '{FORCED_JSON}'",
     f"CONFIG={json.dumps(FORCED_JSON)}",
-    "vllm serve m -sc.synthetic-acceptance-length 2",
+    "start --speculative.synthetic-acceptance-length 2",
     "ARGS+=(--spec-decode-acceptance-rate 0.5)",
 ]
 DORMANT_LINES = [
@@ -58,7 +57,7 @@ def test_a_switch_in_a_script_is_reported_at_its_line(line, first_line, line_bre
     path = save(f"{first_line}{line_break}{line}{line_break}", "start.sh")
 
     assert places(path) == [("unread-switch", "start.sh", 2)]
-    assert len(check(path).cannot_tell) == 1
+    assert {doubt.place.line for doubt in check(path).cannot_tell} == {2}
 
 
 @pytest.mark.parametrize("line", DORMANT_LINES)

@@ -1,4 +1,4 @@
-"""Reading the words of a shell script, and editing inside one of them."""
+"""Reading the words of a command, and editing inside one of them."""
 
 import subprocess
 
@@ -15,28 +15,19 @@ JSON_WORDS = [
 ]
 
 
-def script_with(word):
-    """Return a pipeline whose first command, `run`, has the word as its second argument."""
-    return f"x=1 run --j \\\n {word} 2>&1 | tee log # it's done"
-
-
 def argument_seen_by_bash(script):
     """Return the second argument that the script gives to `run`."""
     return subprocess.check_output(["bash", "-c", f'run() {{ printf %s "$2"; }}; {script}'])
 
 
-@pytest.mark.parametrize("word", JSON_WORDS)
-def test_a_pipe_starts_a_command_and_a_comment_is_no_part_of_it(word):
-    _, second_command = shelltext.commands(script_with(word))
-
-    assert [parsed.text for parsed in second_command] == ["tee", "log"]
+def test_an_operator_ends_the_command():
+    assert [word.text for word in shelltext.split("run 'a b' | tee log")] == ["run", "a b"]
 
 
 @pytest.mark.parametrize("word", JSON_WORDS)
 def test_an_edit_inside_a_word_reaches_the_program_as_it_was_meant(word):
-    script = script_with(word)
-    first_command, _ = shelltext.commands(script)
-    json_word = first_command[-1]
+    script = f"run --j {word}"
+    json_word = shelltext.split(script)[-1]
     edited_json = jsontext.update(json_word.text, {"k": "it's $5"})
 
     edited_script = splice.apply(script, json_word.splices(edited_json))

@@ -39,8 +39,9 @@ def faulty_switch(checked: CheckedWorker) -> RuleOutput:
 @RULE.on(CheckedScript)
 def stranded_value(checked: CheckedScript) -> RuleOutput:
     if checked.cell is None:
-        for name, place in checked.script.stranded_values():
-            yield Hit(place, f"{name} is set, but never reaches the server, which runs real; pass it on, or remove it")
+        for assignment, name in checked.script.stranded_values().items():
+            message = f"{name} is set, but never reaches the server, which runs real; pass it on, or remove it"
+            yield Hit(assignment.place, message)
 
 
 @RULE.on(CheckedWorker)

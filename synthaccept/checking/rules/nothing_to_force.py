@@ -25,7 +25,7 @@ def idle_switch(checked_variant: CheckedVariant) -> RuleOutput:
     if variant.is_base or variant.doubts or any(checked.verifies_drafts for checked in workers):
         return
 
-    name = variant.name or "this recipe"
+    name = variant.name or "this file"
     for checked in workers:
         if not checked.switch:
             continue

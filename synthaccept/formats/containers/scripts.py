@@ -65,7 +65,7 @@ class ContainerScript(Surroundings):
 
     def sourced(self, path: Text, folder: Text) -> Statement | None:
         text = self.config(path, folder)
-        return text and parse_value(text, self.container.place())
+        return None if text is None else parse_value(text, self.container.place())
 
     def config(self, path: Text, folder: Text) -> Text | None:
         file = self.container.mounted(path.shown)

@@ -41,10 +41,10 @@ def string_splices(words: Sequence[CommandWord], edits: WordEdits) -> dict[DataP
         removed = [position for position, index in enumerate(its_words) if edits.replaced.get(index, "") is None]
         splices = without(spans, removed)
 
-        for index, word in its_words.items():
+        for index, spelled in its_words.items():
             new_word = edits.replaced.get(index)
             if isinstance(new_word, Edited):
-                splices += word.splices(new_word)
+                splices += spelled.splices(new_word)
         if edits.appended and len(words) - 1 in its_words:
             splices.append(insertion(spans[-1][1], f" {shlex.join(edits.appended)}"))
         splices_by_path[path] = splices

@@ -33,7 +33,7 @@ def of_reading(reading: Reading, injectors: Sequence[Injector]) -> Iterator[Scri
                 yield from _of_text(start.server.call.words[index], None)
 
     for trace in reading.traces:
-        for span in trace.inert:
+        for span in trace.inert if reading.starts else ():  # what a script without a server prints may be run
             if span.origin:
                 yield ScriptClaim(span.origin)
         for name, origin in trace.exports:

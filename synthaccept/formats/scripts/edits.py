@@ -6,6 +6,7 @@ Whoever makes these splices therefore reads the script again, and refuses unless
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
@@ -151,7 +152,12 @@ def refuse_unless_exact(before: Document, after: Document, servers: Servers, cha
     changed = [label for label in servers if changes.get(label)]
     if not changed:
         return
-    refusal = not_exact(servers[changed[0]][0])
+    server = servers[changed[0]][0]
+    if _forces_an_evaluation(after) and not _forces_an_evaluation(before):
+        cause = "the script's evaluation path shares this text, and so would be forced too"
+        raise Refusal(cause, server.place, exec_advice(server))
+
+    refusal = not_exact(server)
     if len(after.doubts) > len(before.doubts):
         raise refusal
 
@@ -173,6 +179,12 @@ def exec_advice(server: ScriptServer) -> str:
     command = server.call.command.parts.words[0].span
     written = shortened(command.code.text[command.start : server.call.command.span.end])
     return f"edit it by hand, or start the server with: synthaccept exec -- {written}"
+
+
+def _forces_an_evaluation(document: Document) -> bool:
+    with contextlib.suppress(Refusal):  # a worker that cannot be read is refused for that
+        return any(each.accuracy and any(map(registry.switch_of, each.workers)) for each in document.variants)
+    return False
 
 
 def _workers(document: Document) -> dict[str, Worker]:

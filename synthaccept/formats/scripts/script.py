@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from synthaccept.engine_api import registry
 from synthaccept.engine_api.injector import Injector
@@ -14,12 +14,22 @@ from synthaccept.formats import accounting, mentions, record
 from synthaccept.formats.accounting import Accounting
 from synthaccept.formats.document import Changes, Document, Records
 from synthaccept.formats.record import InjectionRecord
-from synthaccept.formats.scripts import claims, edits, injector_calls, surroundings, variants, vocabulary
+from synthaccept.formats.scripts import (
+    claims,
+    edits,
+    injector_calls,
+    rewriting,
+    statements,
+    surroundings,
+    variants,
+    vocabulary,
+)
 from synthaccept.formats.scripts.paths import Reading, Start
+from synthaccept.formats.scripts.rewriting import NotExact
 from synthaccept.model import Remark, SettingKey, Variant, Worker
 from synthaccept.shell.limits import NotFollowed
 from synthaccept.shell.state import Variable
-from synthaccept.shell.values import Text
+from synthaccept.shell.values import Origin, Text
 from synthaccept.text import splice
 from synthaccept.text.textfile import TextFile
 from synthaccept.values import number
@@ -86,18 +96,23 @@ class Script(Document):
         except NotFollowed:
             return []
 
-    def stranded_values(self) -> Iterator[Remark]:
-        """Yield each variable that holds a switch or a length, if the script's servers speculate and none is forced."""
-        if self._reading is None or self.doubts or not self.runs_real(self.variants):
-            return
+    def stranded_values(self) -> dict[Origin, str]:
+        """Return the variables that hold a switch or a length, although the servers speculate and none is forced.
 
+        Each is given by its assignment.
+        """
+        if self._reading is None or self.doubts or not self.runs_real(self.variants):
+            return {}
+
+        stranded = {}
         for trace in self._reading.traces:
             for name, variable in trace.assigned:
                 text = " ".join(item.hint for item in variable.items)
                 is_a_switch = any(each.may_force for each in mentions.in_text(f"{name}={text}", registry.every()))
                 is_a_length = re.search(vocabulary.NAMES_A_LENGTH, name) and (number(text) or 0) > 1
                 if (is_a_switch or is_a_length) and variable.origin and variable.origin.place.file == self.file:
-                    yield Remark(name, variable.origin.place)
+                    stranded[variable.origin] = name
+        return stranded
 
     def runs_real(self, some_variants: Sequence[Variant]) -> bool:
         """Return whether the throughput jobs among some variants speculate, and are surely not forced."""
@@ -137,9 +152,28 @@ class Script(Document):
         written = {label: each for label, each in records.items() if self._needs_record(label, each)}
         text = record.write(splice.apply(self.text_file.text, splices), written, marks={})
 
-        edited = Script(TextFile(self.text_file.bom + text, self.file), self.framework)
+        edited = self._with_text(text)
         edits.refuse_unless_exact(self, edited, servers, changes)
-        return edited
+        return edited if self.runs_real(self.variants) else edited._without_unused_lengths()
+
+    def _with_text(self, text: str) -> Script:
+        return Script(TextFile(self.text_file.bom + text, self.file), self.framework)
+
+    def _without_unused_lengths(self) -> Script:
+        """Remove the lengths that nothing reads any more, now that the switch is stripped."""
+        text = self.text_file.text
+        unused = []
+        for origin, name in self.stranded_values().items():
+            if len(re.findall(rf"\b{name}\b", text)) == len(re.findall(rf"\b{name}=[\d.\"']+(?!\S)", text)):
+                unused.append(origin)
+        if not unused:
+            return self
+
+        try:
+            splices = rewriting.splices_in(self.text_file, statements.without_variables(unused))
+        except NotExact:
+            return self
+        return self._with_text(splice.apply(text, splices))
 
     def _starts_of(self, variant: Variant) -> list[Start]:
         return [start for worker in variant.workers for start in self._starts[variant.label(worker)]]

@@ -199,6 +199,8 @@ class ScriptServer:
             value = self.flag_value(flag)
             if value.unknowns:
                 self._note(unknowns.in_value(flag.name, value))
+            if registry.is_plug_in(self.injector):  # any of its flags may be about drafts
+                self.wanted += value.unknowns
 
         positional = flags.positional(self.words, self.first_argument)
         model_index = None

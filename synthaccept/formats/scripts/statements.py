@@ -113,6 +113,9 @@ def _removal(text: str, start: int, end: int) -> Splice:
     rest = re.compile(r"[ \t]*(\r?\n|\Z)").match(text, end)
     if rest and not text[line_start:start].strip():
         return Splice(line_start, rest.end())
+    next_statement = re.compile(r" *(;|&&) *(?=[^\s;])").match(text, end)
+    if next_statement and not re.match(CLOSES_A_BLOCK, text[next_statement.end() :]):
+        return Splice(start, next_statement.end())
     return Splice(start, end, ":")
 
 

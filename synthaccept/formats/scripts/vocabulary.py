@@ -6,7 +6,10 @@ import functools
 import re
 
 from synthaccept.engine_api import registry
+from synthaccept.engine_api.injector import Injector
 from synthaccept.shell.values import CLOSE, OPEN, OR
+
+Injectors = tuple[Injector, ...]
 
 ABOUT_DRAFTS = r"(?i)specul|(?<![a-z])spec(?![a-z])|draft|mtp|accept|nextn|reject|decoding.type|^method$|^-sc\b"
 """Matches the name of a flag, or of a member of one, that may give a draft length or a switch.
@@ -23,7 +26,7 @@ NAMES_A_LENGTH = r"(?i)(^|_)(acc(ept(ance)?)?_(len|length)|(synthetic|golden|sim
 NAMES_MORE_FLAGS = r"(?i)args|flags|opts|options|extra|^\$@$"
 """Matches the name of a variable that holds flags, and not the value of one."""
 
-EVALUATORS = r"(?<![\w.-])(run_eval|run_lm_eval|lm[-_]eval|sglang\.test\.(run_eval|few_shot_\w+)|trtllm-eval)(?![\w.-])"
+EVALUATORS = r"(?<![\w.-])(run_eval|run_lm_eval|lm[-_]eval|\w+\.test\.(run_eval|few_shot_\w+)|\w+llm-eval)(?![\w.-])"
 """Matches a program that measures accuracy. The first two are functions of InferenceX's benchmark_lib.sh."""
 INJECTORS = r"inject_synthetic_acceptance\.py|\bsynthaccept (inject|hook|strip)\b"
 LAUNCHERS = r"(?<![\w.-])(srtctl|sbatch|srun|kubectl)(?![\w.-])"
@@ -46,7 +49,7 @@ WORDS_THAT_MATTER = (
         "THINKING",
     ),
     *("disaggregation-mode", "kv_consumer", "kv_producer", "-prefill-worker", "-decode-worker", "DYN_"),
-    *("run_eval", "lm_eval", "lm-eval", "few_shot", "trtllm-eval"),
+    *("run_eval", "lm_eval", "lm-eval", "few_shot", "llm-eval"),
     *("srtctl", "sbatch", "srun", "kubectl", "docker run", "podman run"),
 )
 """A statement is followed if it has one of these, a server's command or a switch."""
@@ -68,22 +71,25 @@ STARTS_NOTHING = (
 """These programs may be given a server's name, or an evaluator's."""
 
 
-@functools.lru_cache(maxsize=8192)
 def matters(text: str) -> bool:
     """Return whether a text is worth following."""
+    return _matters(text, registry.every())
+
+
+@functools.lru_cache(maxsize=8192)
+def _matters(text: str, _injectors: Injectors) -> bool:
     return any(word in text for word in WORDS_THAT_MATTER) or is_about_forcing(text) or names_a_server(text)
 
 
 def names_a_server(text: str) -> bool:
-    return any(pattern.search(text) for word, pattern in _server_commands() if word in text)
+    return any(pattern.search(text) for word, pattern in _server_commands(registry.every()) if word in text)
 
 
 def is_about_forcing(text: str) -> bool:
     """Return whether a text holds a switch, something that looks like one, or the call of an injector."""
-    return any(pattern.search(text) for word, pattern in _forcing_words() if word in text)
+    return any(pattern.search(text) for word, pattern in _forcing_words(registry.every()) if word in text)
 
 
-@functools.cache
 def is_about_a_switch(variable: str) -> bool:
     """Return whether a variable of a server's environment must be known."""
     if variable in registry.variables() or re.search("_ACC_|ACCEPT|THINKING", variable):
@@ -95,17 +101,18 @@ def is_about_a_switch(variable: str) -> bool:
 
 
 @functools.cache
-def _server_commands() -> list[tuple[str, re.Pattern[str]]]:
+def _server_commands(injectors: Injectors) -> list[tuple[str, re.Pattern[str]]]:
     between_words = rf"[\s\\{OPEN}{OR}{CLOSE}]+"
-    commands = [command.split() for injector in registry.every() for command in injector.commands]
+    commands = [command.split() for injector in injectors for command in injector.commands]
     return [(max(words, key=len), re.compile(between_words.join(map(re.escape, words)))) for words in commands]
 
 
 @functools.cache
-def _forcing_words() -> list[tuple[str, re.Pattern[str]]]:
-    patterns = [(name, name) for name in (*sorted(registry.variables()), "inject_synthetic", "synthaccept ", "_AL=")]
+def _forcing_words(injectors: Injectors) -> list[tuple[str, re.Pattern[str]]]:
+    variables = [name for injector in injectors for name in injector.variables]
+    patterns = [(name, name) for name in (*variables, "inject_synthetic", "synthaccept ", "_AL=")]
     patterns += [("_ACC_", r"_ACC_\w*="), ("ACCEPT", r"ACCEPT\w*=")]
-    for injector in registry.every():
+    for injector in injectors:
         for name in (*injector.switch_arguments, *injector.switch_values):
             value = injector.switch_values.get(name)
             pattern = name.replace("-", ".") + (rf"\W+{value}" if value else "")

@@ -234,12 +234,16 @@ UNRESOLVED = [
         "/in/image.yaml is not provided by this file",
     ),
     (
-        {"command": ["sh", "-c", 'A="--x $B"; vllm serve m $A']},
-        "$A may stand for further arguments",
+        {"command": ["sh", "-c", 'A="--x 1 $B"; vllm serve m $A']},
+        "$B may stand for further arguments",
     ),
     (
-        {"command": ["sh", "-c", "vllm serve m $(A)"], "env": [{"name": "A", "value": f"-sc '{REAL_CONFIG}'"}]},
-        "$(A) may",
+        {"command": ["sh", "-c", "vllm serve m $(A)"], "env": [from_a_secret("A")]},
+        "$A may stand for further arguments, and is not defined in this file",
+    ),
+    (
+        {"command": ["sh", "-c", "if true; then vllm serve m"]},
+        "syntax error",
     ),
     (
         {"command": ["bash", "-lc", "vllm serve m --port=1 $MORE"]},
@@ -269,17 +273,40 @@ def test_check_cannot_tell_about_what_it_cannot_resolve(container, message):
 
 
 @pytest.mark.parametrize(
-    ("script", "message"),
+    ("script", "stripped"),
     [
-        (f"export {SGLANG_LENGTH}=3; {SGLANG_SCRIPT}", "gets its value from a script"),
-        ("vllm serve a & " * 17, "over 16 servers"),
-        ("vllm serve $(((((1))))) -sc x", "too deep"),
+        (f"export {SGLANG_LENGTH}=3\n{SGLANG_SCRIPT}", SGLANG_SCRIPT),
+        (f"export {SGLANG_LENGTH}=3; {SGLANG_SCRIPT}", SGLANG_SCRIPT),
+        (f"{SGLANG_LENGTH}=3 {SGLANG_SCRIPT}", SGLANG_SCRIPT),
     ],
 )
-def test_a_script_that_cannot_be_edited_is_refused(run, script, message):
-    result = run("strip", save_pod(command=["sh", "-c", script]), status=1)
+def test_a_variable_that_the_script_sets_is_stripped_there(run, script, stripped):
+    path = save_pod(command=["sh", "-c", script])
 
-    assert message in result.stderr
+    run("strip", path)
+
+    assert load_container(path)["command"][-1] == stripped
+
+
+def test_a_variable_that_the_script_sets_is_mended_there(run):
+    path = save_pod(command=["sh", "-c", f"AL=2.9\nexport {SGLANG_LENGTH}=$AL\n{SGLANG_SCRIPT}"])
+
+    run("check", path, "--fix")
+
+    assert load_container(path)["command"][-1].startswith("AL=2.27\n")
+
+
+def test_flags_that_reach_the_server_as_the_scripts_arguments_are_edited_in_their_list(run):
+    path = save_pod(
+        command=["sh", "-c", 'exec vllm serve "$@"', "sh"], args=["dsv4", "--spec-method=mtp", "--spec-tokens=2"]
+    )
+    original = path.read_bytes()
+
+    run("inject", path)
+    assert length_in(load_container(path)["args"][-1]) == 2.27
+
+    run("strip", path)
+    assert path.read_bytes() == original
 
 
 SWITCHES_OUT_OF_REACH = {
@@ -373,6 +400,10 @@ def save_script_with_variables(script):
         ("if true; then export A=1 N=2 && {} $N; fi", 2),
         ("K=1 ./before; {} $K; K=1", 3),
         ("sglang serve dsv4 --port 1 $MORE", 2),
+        ("{} 1 $MORE", 2),
+        ("N=2; small() {{ N=1; }}; {} $N", 2),
+        ("if true; then K=2; else K=1; fi; {} $K", 2),
+        ('[ "$K" = 3 ] && K=1; {} $K', 1),
     ],
 )
 def test_a_variable_with_one_value_gives_the_draft_length(run, script, k):
@@ -382,26 +413,15 @@ def test_a_variable_with_one_value_gives_the_draft_length(run, script, k):
     assert "may stand for further" not in result.stderr
 
 
-def test_a_variable_that_would_override_an_earlier_flag_is_a_doubt(run):
-    result = run("inject", save_script_with_variables("{} 1 $MORE"), "--json")
+@pytest.mark.parametrize("script", ['[ "$A" = b ] && K=1; {} $K', "case $A in b) K=1;; esac; {} $K"])
+def test_paths_that_need_different_lengths_cannot_share_the_containers_variable(run, script):
+    result = run("inject", save_script_with_variables(script), status=1)
 
-    assert reported(result, "draft_length") == [1]
-    assert "may stand for further" in result.stderr
+    assert "cannot express this edit" in result.stderr
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "N=2; true | grep -q x && N=1; {} $N",
-        "N=2; small() {{ N=1; }}; {} $N",
-        "N=2; N+=1; {} $N",
-        "if true; then K=2; else K=1; fi; {} $K",
-        '[ "$A" = b ] && K=1; {} $K',
-        "case $A in b) K=1;; esac; {} $K",
-        "unset K; {} $K",
-    ],
-)
-def test_a_variable_without_one_value_gives_no_draft_length(run, script):
+@pytest.mark.parametrize("script", ["N=$(cat k); {} $N", "{} $N"])
+def test_a_variable_that_is_not_known_gives_no_draft_length(run, script):
     result = run("inject", save_script_with_variables(script), "--json", status=1)
 
     assert "not stated" in result.stderr

@@ -24,7 +24,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	shellcheck -x .ci/run runners/*.sh tests/engine/*.sh
+	shellcheck -x .ci/run runners/*.sh configs/scripts/*.sh tests/engine/*.sh
 
 benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py $(TREE)

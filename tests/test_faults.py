@@ -147,3 +147,22 @@ def test_metrics_in_schema_2_write_no_key_that_srtctl_rejects(run_json):
 
     assert columns(jobs, "gpus") == [8, 8]
     assert "observability" not in load(jobs[0]["recipe"])
+
+
+def test_a_script_is_read_but_its_model_is_not_known():
+    result = check("serve.sh")
+
+    assert result.findings == []
+    assert [(doubt.place.line, doubt.reason) for doubt in result.cannot_tell] == [(2, "no model is named")]
+
+
+def test_flags_under_a_condition_that_the_container_settles_are_forced():
+    (change,) = inject("conditional-flags.yaml").changes
+
+    assert change.acceptance_length == 2.99
+
+
+def test_a_variable_in_single_quotes_reaches_the_engine_as_it_is():
+    (finding,) = [finding for finding in check("single-quoted-variable.yaml").findings if finding.severity == "error"]
+
+    assert "cannot be read as a JSON object" in finding.message

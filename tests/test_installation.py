@@ -95,6 +95,9 @@ def test_pre_commit_blocks_a_wrong_length(repository, monkeypatch):
     save("export SGLANG_SIMULATE_ACC_LEN=3\n", "start.sh")
     assert "start.sh:1:8: error[unread-switch]" in commit().stdout
 
+    save("SGLANG_SIMULATE_ACC_LEN=3 sglang serve dsv4 --speculative-algo EAGLE --speculative-num-steps 3\n", "start.sh")
+    assert "start.sh:1:25: error[al-not-reference]" in commit().stdout
+
 
 def test_an_injector_from_another_package():
     save(toy_engine(), "toy/toy.py")

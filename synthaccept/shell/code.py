@@ -50,8 +50,9 @@ class Code:
         return parts
 
     def origin(self, start: int, end: int, quote: str = "") -> Origin | None:
-        """Return where a span is written, or None if its ends do not come from the same text."""
-        return Text(self.literal(start, end, quote)).span()
+        """Return where a span is written, or else where it starts, if its ends come from different places."""
+        text = Text(self.literal(start, end, quote))
+        return text.span() or text.origin()
 
     def place(self, offset: int) -> Place:
         origin = self.origin(offset, offset + 1)

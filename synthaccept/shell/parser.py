@@ -9,12 +9,10 @@ import functools
 import re
 from collections.abc import Sequence
 
-import tree_sitter
-import tree_sitter_bash
 from tree_sitter import Node
 
 from synthaccept.errors import Place
-from synthaccept.shell import syntax
+from synthaccept.shell import grammar, syntax
 from synthaccept.shell.code import Code
 from synthaccept.shell.limits import MAX_SCRIPT_LENGTH, NotFollowed
 from synthaccept.shell.syntax import CommandParts, Literal, Redirect, Span, Statement, Word
@@ -44,17 +42,10 @@ def parse_value(value: Text, place: Place) -> Statement:
     return parse(Code(value, place))
 
 
-@functools.cache
-def _grammar() -> tree_sitter.Parser:
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
-
-
 class _Parser:
     def __init__(self, code: Code) -> None:
         self._code = code
-        # The grammar counts bytes. With one for each character, its offsets are those of the text.
-        ascii_text = code.text if code.text.isascii() else re.sub(r"[^\x00-\x7f]", "_", code.text)
-        self._root = _grammar().parse(ascii_text.encode() + b"\n").root_node
+        self._root = grammar.tree_of(code.text)
 
     def program(self) -> Statement:
         node = self._root

@@ -62,7 +62,7 @@ class WordReader:
         """Read a simple command, or with `has_name` a later part of one."""
         parts = CommandParts([], [], [])
         takes_assignments = not has_name
-        while self._skip_blanks():
+        while self._skip_blanks_in_line():
             redirection = self._take(REDIRECTION)
             if redirection:
                 parts.redirects.append(self._redirect(redirection[0]))
@@ -294,6 +294,14 @@ class WordReader:
         """Move to the next word, and return whether there is one."""
         self._take(BLANKS)
         return self._at < self._end
+
+    def _skip_blanks_in_line(self) -> bool:
+        """Do the same within a simple command, which the grammar may wrongly have joined to the next line."""
+        start = self._at
+        has_word = self._skip_blanks()
+        if has_word and "\n" in self._text[start : self._at].replace("\\\n", ""):
+            raise syntax_error(self._code, start)
+        return has_word
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         match = pattern.match(self._text, self._at, self._end)

@@ -49,6 +49,10 @@ def carried(value: Text, splice: Splice) -> Edit:
     # An insertion or a removal ends where the next character is written.
     end = _required(following)
     start = _required(old.cut(0, 1).span()) if old.parts else end
+    if old.parts and start.quotes == ('"',):  # or else with its string, as in `JSON+=", \"k\": $K"`
+        string_end = _end_of_string(start)
+        if end.start < start.start or "\n" in start.holder.text[string_end : end.start]:
+            return replacement(start._replace(end=string_end), "")
     if start.holder is not end.holder or start.quotes != end.quotes or start.start > end.start:
         raise NotExact
     return replacement(start._replace(end=end.start), splice.text)
@@ -113,6 +117,13 @@ def _written_flag(flag: Text, word_count: int) -> Origin:
     if not written:
         raise NotExact
     return Origin(origin.holder, start, written.end(), (quote, *outer_quotes))
+
+
+def _end_of_string(origin: Origin) -> int:
+    """Return the offset of the double quote that closes the string in which something is written."""
+    rest = re.compile(r'(?s)(?:[^"\\]|\\.)*').match(origin.holder.text, origin.start)
+    assert rest is not None  # it matches even the empty string
+    return rest.end()
 
 
 def _is_written_out(value: Text) -> bool:

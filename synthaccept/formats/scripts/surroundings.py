@@ -39,7 +39,8 @@ class Surroundings:
         defined_at = {}
         for index, word in enumerate(words):
             for name, value in _definitions(word):
-                environment[name] = Variable((value.cut(len(name) + 1),), is_exported=True, origin=value.span())
+                origin = value.span() or value.origin()
+                environment[name] = Variable((value.cut(len(name) + 1),), is_exported=True, origin=origin)
                 defined_at[name] = index
 
         shown = [word.shown for word in words]

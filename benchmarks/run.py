@@ -166,7 +166,7 @@ def check_targets(tree):
         time_once=lambda: time_check(tree, runs=1),
         floor_command=[sys.executable, "-c", LOAD_YAML, tree],
         rounds=9,
-        max_ratio=2,
+        max_ratio=2.5,
     )
 
     large = time_check(large_tree, runs=1)

@@ -32,7 +32,7 @@ DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
 
 BLANKS = re.compile(r"(?:\s|\\\n|#[^\n]*)*")
 WORD_END = " \t\n;&|<>()"
-REDIRECTION = re.compile(r"(?:\d*|\{\w+\})(?:<<<|&>>|&>|>>|>&|<&|>\||<|>)(?!\()")
+REDIRECTION = re.compile(r"(?:\d*|\{\w+\})(?:<<<|<>|&>>|&>|>>|>&|<&|>\||<|>)(?!\()")
 ASSIGNMENT_START = re.compile(r"(?P<name>[A-Za-z_][A-Za-z0-9_]*)(?:\[(?P<index>[^]\n]*)\])?(?P<append>\+?)=")
 TEST_OPERATOR = re.compile(r"&&|\|\||[()<>]")
 SIMPLE_PARAMETER = re.compile(r"\$([A-Za-z_][A-Za-z0-9_]*|[-0-9@*#?$!])")

@@ -67,7 +67,9 @@ def test_a_cell_gives_the_image():
     config = "cat > c.yaml <<E\nspeculative_config: {decoding_type: MTP, max_draft_len: 3}\nE\n"
     save(f"{config}export {TRT_TOKENS}=1.49\ntrtllm-serve $MODEL --config c.yaml\n", f"{FOLDER}/dsv4_fp4_b200_mtp.sh")
 
-    assert rules(save_master(image="nvcr.io/nvidia/tensorrt-llm/release:1.2.0")) == ["unsupported-engine"]
+    findings = check(save_master(image="nvcr.io/nvidia/tensorrt-llm/release:1.2.0")).findings
+
+    assert any("1.2.0 runs real when given a fraction" in finding.message for finding in findings)
 
 
 def test_a_script_that_starts_no_server_leaves_its_cell_in_doubt():

@@ -8,7 +8,13 @@ from support import ROOT, SGLANG_LENGTH, save
 
 from synthaccept import Refusal, check, inject, strip
 
-STAND_INS = 'given() { printf "%s\\n" "$@"; env; }; for name in vllm sglang python; do eval "$name() { given \\"\\$@\\"; }"; done'
+STAND_INS = """
+given() { printf "%s\\n" "$@"; env; }
+vllm() { given "$@"; }
+sglang() { given "$@"; }
+python() { given "$@"; }
+export -f given vllm sglang python
+"""
 SGLANG = "sglang serve --model-path dsv4 --speculative-algorithm EAGLE --speculative-num-steps 3"
 ATOM = "python -m atom.entrypoints.openai_server --model dsv4"
 JSON = '{"method":"mtp","num_speculative_tokens":3}'
@@ -17,7 +23,7 @@ EVALUATE = '[ "$EVAL_ONLY" != true ] || echo evaluating'
 
 
 def given_to_the_server(path, **env):
-    script = f"{STAND_INS}; export -f given vllm sglang python; source {path}; wait"
+    script = f"{STAND_INS}source {path}; wait"
     return subprocess.check_output(["bash", "-c", script], env={"PATH": os.environ["PATH"], **env}, text=True)
 
 

@@ -16,6 +16,7 @@ NAME_AND_VALUE = r"([A-Za-z_]\w*)(=|\Z)"
 KEYED_ITEM = r"\[([^]\ue000]*)\]="
 SET_OPTIONS = {"e": "errexit", "a": "allexport"}
 READ_OPTIONS_WITH_VALUE = r"-\w*[dinNptu]"
+SPECIAL = "is declared with an option that is not followed"
 FROM_INPUT = "is read from a file or a program"
 
 
@@ -23,17 +24,28 @@ class Assigner:
     def __init__(self, machine: Machine, expander: Expander) -> None:
         self._machine = machine
         self._expander = expander
+        self._integers: set[str] = set()  # those declared with `-i`
+        self._stand_for: dict[str, str] = {}  # what an assignment changes, for those declared with `-n`, `-l` or `-u`
 
-    def assign(self, assignment: Assignment, options: str = "") -> None:
-        """`options` are the letters of a declaration's options. `L` among them stands for `local`."""
+    def assign(self, assignment: Assignment) -> None:
+        name = assignment.name
+        values = self._values(assignment)
+        self._assign_values(assignment, values)
+
+        is_calculated = name in self._integers and (assignment.appends or not _is_integer(joined(values)))
+        if is_calculated or name in self._stand_for:
+            changed = self._stand_for.get(name, name)
+            self._machine.assign_unknown(changed, SPECIAL, assignment.origin, joined(values).question)
+
+    def _values(self, assignment: Assignment) -> list[Text]:
+        if isinstance(assignment.value, Word):
+            return [self._expander.string(assignment.value)]
+        return self._expander.items(assignment.value)
+
+    def _assign_values(self, assignment: Assignment, values: list[Text]) -> None:
         machine = self._machine
         name = assignment.name
         origin = assignment.origin
-        if isinstance(assignment.value, Word):
-            values = [self._expander.string(assignment.value)]
-        else:
-            values = self._expander.words(assignment.value)
-        self._declare(name, options)
 
         old = machine.variable(name, origin) if assignment.appends else machine.state.variables.get(name, UNSET)
         if assignment.subscript:
@@ -51,13 +63,21 @@ class Assigner:
         """Follow `export`, `local` or one of their kin. Return the arguments that cannot be followed."""
         options = {"export": "x", "readonly": ""}.get(command, "L")
         not_followed = []
-        for word in words:
+
+        # bash expands all arguments before it assigns any, so `export A=1 B=$A` gives B the old A.
+        expanded = [
+            self._values(word) if isinstance(word, Assignment) else self._expander.words([word]) for word in words
+        ]
+        for word, texts in zip(words, expanded, strict=True):
             if isinstance(word, Assignment):
-                self.assign(word, options)
+                if "n" in options and joined(texts).known is None:
+                    not_followed.append(joined(texts))
+                self._declare(word.name, options)
+                self._assign_values(word, texts)
                 self._set_attributes(word.name, options, word.origin)
                 continue
 
-            for text in self._expander.words([word]):
+            for text in texts:
                 if re.fullmatch(r"[-+]\w+", text.masked):
                     options = _with_options(options, text.shown, command)
                 elif "f" not in options and "p" not in options and not self._declare_text(text, options):
@@ -65,8 +85,6 @@ class Assigner:
         return not_followed
 
     def unset(self, arguments: Sequence[Text]) -> None:
-        if any(argument.shown == "-f" for argument in arguments):
-            return
         for argument in arguments:
             name, bracket, _index = argument.shown.partition("[")
             if bracket:
@@ -86,6 +104,7 @@ class Assigner:
                     self._machine.set_option(option, word.startswith("-"))
 
         if left:
+            self._machine.skipper.has_own_arguments = True
             self._machine.set_arguments(left[1:] if left[0].shown == "--" else left)
 
     def shift(self, arguments: Sequence[Text]) -> None:
@@ -137,6 +156,7 @@ class Assigner:
         self._machine.state.status = self._machine.outcome(span)
 
     def _declare(self, name: str, options: str) -> None:
+        """`options` are the letters of a declaration's options. `L` among them stands for `local`."""
         if "L" in options:
             self._machine.make_local(name)
         if "A" in options and not self._machine.state.variables.get(name, UNSET).is_associative:
@@ -147,6 +167,8 @@ class Assigner:
         head = re.match(NAME_AND_VALUE, text.masked)
         if not head:
             return text.known is not None
+        if "n" in options and text.known is None:
+            return False
 
         name = head[1]
         self._declare(name, options)
@@ -160,9 +182,16 @@ class Assigner:
     def _set_attributes(self, name: str, options: str, origin: Origin | None) -> None:
         machine = self._machine
         value = machine.state.variables.get(name, UNSET).value
-        is_calculated = "i" in options and not re.fullmatch(r"[1-9]\d*|0", value.masked)
-        if is_calculated or "n" in options or "l" in options or "u" in options:
-            machine.assign_unknown(name, "is declared with an option that is not followed", origin)
+        if "i" in options:
+            self._integers.add(name)
+        is_special = "n" in options or "l" in options or "u" in options
+        if is_special:
+            self._stand_for[name] = value.shown if "n" in options else name
+            machine.skipper.names_that_matter.add(name)
+        if "n" in options:  # any builtin may now change the variable that it names
+            machine.assign_unknown(value.shown, SPECIAL, origin)
+        if is_special or ("i" in options and not _is_integer(value)):
+            machine.assign_unknown(name, SPECIAL, origin)
         if "x" in options or "X" in options:
             machine.export(name, "x" in options, origin)
 
@@ -202,6 +231,10 @@ class Assigner:
                 Text([Unknown(f"${name}", NOT_FOLLOWED, origin, everything.question, everything.hint, is_list=True)])
             ]
         machine.assign(name, Variable(tuple(items), is_array=True, origin=origin))
+
+
+def _is_integer(value: Text) -> bool:
+    return re.fullmatch(r"[1-9]\d*|0", value.masked) is not None
 
 
 def _keyed(name: str, origin: Origin | None, is_associative: bool) -> Variable:

@@ -32,6 +32,8 @@ def of_strings(machine: Machine, left: Text, right: Text) -> Status:
     unknown = _input(left.cut(len(before), len(left.shown) - len(after)))
     if unknown:
         literal = right.known[len(before) : len(right.known) - len(after)]
+        if unknown.default and not literal:
+            return False
         return machine.answers.status(InputTest(unknown.input, "=", literal, unknown.default))
     return unsettled(machine, left, "=", right)
 

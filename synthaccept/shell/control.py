@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from synthaccept.shell import comparisons, conditions, syntax
@@ -13,7 +12,7 @@ from synthaccept.shell.expansion import Expander
 from synthaccept.shell.limits import MAX_ROUNDS, NotFollowed
 from synthaccept.shell.machine import Arrivals, Left, Machine
 from synthaccept.shell.questions import Question, Status, Undecided, negated
-from synthaccept.shell.state import Variable, differing, merged
+from synthaccept.shell.state import UNSET, State, Variable, differing, merged
 from synthaccept.shell.syntax import Redirect, Statement
 from synthaccept.shell.values import EMPTY, Text, Unknown, joined
 from synthaccept.shell.words import HERE_DOCUMENT
@@ -29,10 +28,12 @@ class ControlFlow:
         self.machine = machine
         self.expander = Expander(machine, self._output_of)
         self.functions: dict[str, syntax.Function] = {}
+        self.redefined_under: dict[str, Undecided] = {}  # the functions that may still have an earlier definition
         self.stdin: Text | None = None
 
         # Where each kind of jump leads, with the innermost target last.
         self.exits: list[Arrivals] = []
+        self.returns: list[Arrivals] = []
         self.breaks: list[Arrivals] = []
         self.continues: list[Arrivals] = []
 
@@ -56,16 +57,16 @@ class ControlFlow:
         machine = self.machine
         outer = machine.state.variables.copy()
         outer_functions = self.functions.copy()
-        outer_jumps = self.breaks, self.continues
-        self.breaks, self.continues = [], []
+        outer_jumps = self.returns, self.breaks, self.continues
+        self.returns, self.breaks, self.continues = [], [], []
         try:
             with machine.landing(self.exits):
                 yield
-        except Left:  # as by a `return`, or `${NAME:?}`
+        except Left:  # as by `${NAME:?}`
             machine.state = machine.state.copy()
             machine.state.status = False
         self.functions = outer_functions
-        self.breaks, self.continues = outer_jumps
+        self.returns, self.breaks, self.continues = outer_jumps
         machine.state.variables = outer | machine.written_files()
 
     def run_redirected(self, redirects: Sequence[Redirect], run: Callable[[], None]) -> None:
@@ -91,9 +92,8 @@ class ControlFlow:
         path = self.expander.string(redirect.target)
         is_file = redirect.operator in TO_A_FILE and not path.shown.startswith("/dev/")
         output = self._printed_by(run, is_kept=is_file)
-        if is_file and self.machine.skipper.matters(output.hint):  # whatever names the file may change it
-            self.machine.skipper.names_that_matter.update(re.findall(r"\w+", redirect.target.span.text))
         if is_file:
+            self.machine.watch_file(redirect.target, output)
             self.machine.write_file(path, output, appends=redirect.operator.endswith(">>"))
 
     def _printed_by(self, run: Callable[[], None], is_kept: bool = True) -> Text:
@@ -114,8 +114,7 @@ class ControlFlow:
                 self.run_command(statement)
                 self._end_on_failure()
             case syntax.Function():
-                self.functions[statement.name] = statement
-                machine.state.status = True
+                self._define(statement)
             case syntax.Block():
                 if not statement.statements:
                     machine.state.status = True
@@ -160,6 +159,14 @@ class ControlFlow:
             self._run(deferred.statement)
         else:
             machine.skip(summaries)
+
+    def _define(self, function: syntax.Function) -> None:
+        machine = self.machine
+        if machine.guards and self.functions.get(function.name, function) is not function:
+            self.redefined_under[function.name] = machine.guards[-1]
+            machine.skipper.follow_calls_of(self.functions[function.name], function)
+        self.functions[function.name] = function
+        machine.state.status = True
 
     def _finish_with(self, status: Status) -> None:
         self.machine.state.status = status
@@ -241,7 +248,7 @@ class ControlFlow:
 
     def _run_for(self, loop: syntax.For) -> None:
         machine = self.machine
-        items = list(machine.arguments) if loop.words is None else self.expander.words(loop.words)
+        items = list(machine.arguments) if loop.words is None else self.expander.items(loop.words)
 
         def run_round(item: Text) -> None:
             machine.assign(loop.name, Variable((item,), origin=item.origin()))
@@ -250,9 +257,8 @@ class ControlFlow:
 
         self._succeed()
         everything = joined(items)
-        has_glob = any(sign in word.span.text for word in loop.words or [] for sign in "*?" if word.constant)
         with machine.landing(self.breaks):
-            if everything.is_list or has_glob or len(items) > MAX_ROUNDS:
+            if everything.is_list or len(items) > MAX_ROUNDS:
                 reason = "takes values that are not known"
                 item = Text([Unknown(f"${loop.name}", reason, loop.span.origin, everything.question, everything.hint)])
                 self._repeat(lambda: run_round(item), everything.question)
@@ -297,9 +303,17 @@ class ControlFlow:
                 machine.state = before
                 break
 
-            newly_changed = differing(before, machine.state) - changed
+            newly_changed = _with_other_values(before, machine.state) - changed
             machine.state = merged(before, machine.state, question)
             if not newly_changed:
                 break
             changed |= newly_changed
         machine.guards.pop()
+
+
+def _with_other_values(before: State, after: State) -> set[str]:
+    names = set()
+    for name in differing(before, after):
+        if before.variables.get(name, UNSET).items != after.variables.get(name, UNSET).items:
+            names.add(name)
+    return names

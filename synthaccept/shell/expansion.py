@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from synthaccept.shell.arithmetic import Calculator
 from synthaccept.shell.machine import Machine
@@ -35,6 +35,22 @@ class Expander:
                 expanded.append(word.constant)
         self._machine.budget.hold(sum([len(text.shown) + 1 for text in expanded]))
         return expanded
+
+    def items(self, words: Sequence[Word]) -> list[Text]:
+        """Expand the items of an array or a `for`. There a glob, or a lone input outside quotes, stands for many."""
+        items = []
+        for word in words:
+            texts = self.words([word])
+            is_lone_input = (
+                len(words) == 1 and len(texts) == 1 and texts[0].sole_unknown and not word.parts[0].is_quoted
+            )
+            if is_lone_input:
+                texts = [Text([texts[0].unknowns[0]._replace(is_list=True)])]
+            elif texts and _is_a_glob(word):
+                reason = "stands for the files that match it"
+                texts = [Text([Unknown("$FILES", reason, word.span.origin, hint=joined(texts).hint, is_list=True)])]
+            items += texts
+        return items
 
     def string(self, word: Word) -> Text:
         """Expand a word without splitting it, as in an assignment."""
@@ -99,7 +115,7 @@ class Expander:
             self._add(fields, item, parameter.is_quoted)
 
     def _add_operand(self, fields: _Fields, parameter: Parameter, expansion: ParameterExpansion) -> bool:
-        """Add the words of an operand, with its own quotes, if it takes the parameter's place. Return whether it does."""
+        """Add an operand's words, with its own quotes, if it takes the parameter's place. Return whether it does."""
         is_alternative = parameter.operator.endswith("+")
         takes_operand = expansion.takes_operand()
         if takes_operand is not True and not is_alternative:
@@ -140,6 +156,13 @@ class Expander:
         if variable is None or not variable.items:
             return DEFAULT_SEPARATORS
         return variable.value
+
+
+def _is_a_glob(word: Word) -> bool:
+    if "*" not in word.span.text and "?" not in word.span.text:
+        return False
+    unquoted = "".join(part.text.shown for part in word.parts if isinstance(part, Literal) and not part.is_quoted)
+    return re.match(r"[^-[].*[*?]|[*?]", unquoted) is not None
 
 
 class _Fields:

@@ -9,6 +9,7 @@ again with `answers.next(questions)`. machine.py explains why that is cheaper th
 from __future__ import annotations
 
 import contextlib
+import fnmatch
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -19,14 +20,14 @@ from synthaccept.shell.assignments import Assigner
 from synthaccept.shell.code import Code
 from synthaccept.shell.control import ControlFlow
 from synthaccept.shell.limits import MAX_CALL_DEPTH, Budget, NotFollowed
-from synthaccept.shell.machine import Arrivals, Left, Machine, callers_arguments
+from synthaccept.shell.machine import Left, Machine, callers_arguments
 from synthaccept.shell.parser import parse_value
-from synthaccept.shell.questions import Answers
+from synthaccept.shell.questions import Answers, Follow
 from synthaccept.shell.skipping import Skipper, assigned_names
 from synthaccept.shell.state import ARGUMENTS, UNSET, State, Variable
 from synthaccept.shell.syntax import Command, CommandParts, Function, Span, Statement, Word
 from synthaccept.shell.trace import Call, Gap, Observer, Trace
-from synthaccept.shell.values import Text, Unknown, joined
+from synthaccept.shell.values import MASK, Text, Unknown, joined
 from synthaccept.shell.words import DECLARATIONS
 
 SHELLS = ("sh", "bash", "dash", "zsh")
@@ -35,6 +36,7 @@ SCRIPT_OPTION = r"-[a-z]*c[a-z]*"
 WITHOUT_EFFECT = (":", "true", "trap", "shopt", "ulimit", "umask", "sleep", "mkdir", "disown")
 """These are taken to succeed, and to print nothing."""
 ONLY_READ_FILES = ("cat", "grep", "ls", "head", "tail", "wc", "diff", "chmod")
+ASSIGNS_IN_A_WORD = re.compile(r"\$\(\(|\$\{\w+:?=")
 EVAL = "`eval` is not followed"
 FROM_A_PROGRAM = "comes from another program"
 
@@ -102,7 +104,6 @@ class _Interpreter(ControlFlow):
         self._own_code = code
         self._failing = failing
         self._assigner = Assigner(machine, self.expander)
-        self._returns: list[Arrivals] = []
         self._outer_words: list[Text] = []
         self._own_call: Command | None = None  # the last command of the script's own text, and not of a library's
         self._depth = 0
@@ -124,13 +125,12 @@ class _Interpreter(ControlFlow):
         machine = self.machine
         first = parts.words[0].span.text if parts.words else ""
         if first in DECLARATIONS:
-            for text in self._assigner.declare(first, parts.words[1:]):
-                self._add_gap(f"`{first}` is given {text.unknowns[0].text}, which may set anything", command, text)
+            self._note_unknown_names(command, first, self._assigner.declare(first, parts.words[1:]))
             machine.state.status = True
             return
 
         only_prints = first == "echo" or (first == "printf" and " -v" not in command.span.text)
-        if only_prints and machine.state.output is None and ":=" not in command.span.text:
+        if only_prints and machine.state.output is None and not ASSIGNS_IN_A_WORD.search(command.span.text):
             self._trace.inert.append(command.span)
             machine.state.status = True
             return
@@ -156,7 +156,12 @@ class _Interpreter(ControlFlow):
             self._run_program(command, [Text.of("cat")])
 
     def _run_words(self, command: Command, words: list[Text]) -> None:
+        if words[0].known in ("time", "builtin") and words[1:]:
+            words = words[1:]
         name = words[0].known or ""
+        if not name and self._may_name_a_function(words[0]):
+            self._add_gap(f"{words[0].shown} may be the name of a function", command, words[0])
+
         if name in self.functions:
             self._call(command, self.functions[name], words)
         elif len(words) == 1 and words[0].sole_unknown and not self._matters(words):  # as in `if $USE_DRAFTS`
@@ -165,12 +170,25 @@ class _Interpreter(ControlFlow):
         elif not self._run_jump(name, words[1:]) and not self._run_builtin(command, name, words[1:]):
             self._run_program(command, words)
 
+    def _may_name_a_function(self, word: Text) -> bool:
+        if word.sole_unknown:
+            is_unread = isinstance(word.question, Follow) and bool(self.functions)
+            return is_unread or not self.functions.keys().isdisjoint(re.findall(r"[\w-]+", word.sole_unknown.hint))
+        pattern = re.sub(f"{MASK}+", "*", word.masked)
+        return bool(word.unknowns and fnmatch.filter(self.functions, pattern))
+
+    def _note_unknown_names(self, command: Command, builtin: str, names: Sequence[Text]) -> None:
+        for name in names:
+            if name.unknowns and "[" not in name.masked:
+                self._add_gap(f"`{builtin}` is given {name.unknowns[0].text}, which may set anything", command, name)
+
     def _run_jump(self, name: str, arguments: list[Text]) -> bool:
         machine = self.machine
         if name in ("exit", "return"):
             if arguments:
                 machine.state.status = comparisons.of_strings(machine, arguments[0], Text.of("0"))
-            machine.jump(self._returns[-1] if name == "return" and self._returns else self.exits[-1])
+                machine.has_other_statuses |= arguments[0].known not in ("0", "1")
+            machine.jump(self.returns[-1] if name == "return" and self.returns else self.exits[-1])
 
         targets = {"break": self.breaks, "continue": self.continues}.get(name)
         if targets:
@@ -189,7 +207,11 @@ class _Interpreter(ControlFlow):
                 machine.state.status = conditions.of_test(machine, span, arguments[:-1] if name == "[" else arguments)
             case "set":
                 self._assigner.set(arguments)
+            case "unset" if arguments and arguments[0].shown == "-f":
+                for function in arguments[1:] if not machine.guards else ():
+                    self.functions.pop(function.shown, None)
             case "unset":
+                self._note_unknown_names(command, name, arguments)
                 self._assigner.unset(arguments)
                 self._trace.inert.append(span)
             case "shift":
@@ -199,12 +221,14 @@ class _Interpreter(ControlFlow):
             case "pwd":
                 machine.print(machine.variable("PWD").value + printing.NEWLINE)
             case "read" | "mapfile" | "readarray" | "getopts":
+                self._note_unknown_names(command, name, arguments[-1:])
                 self._assigner.read(arguments, self.stdin, span)
             case "let":
                 for expression in arguments:
                     machine.state.status = Calculator(machine, span).status(expression)
             case "printf" if len(arguments) > 1 and arguments[0].shown == "-v":
                 value = printing.printf(arguments[2:]) or _output_of_program(span, name, arguments)
+                self._note_unknown_names(command, name, arguments[1:2])
                 machine.assign(arguments[1].shown, Variable((value,), origin=span.origin))
             case "source" | "." if arguments:
                 self._source(command, arguments)
@@ -223,14 +247,20 @@ class _Interpreter(ControlFlow):
             self._run_program(command, words)
             return
 
+        guard = self.redefined_under.get(function.name)
+        if guard:
+            reason = f"`{function.name}` has more than one definition"
+            self._trace.gaps.append(Gap(reason, command.span.place, "", len(self._trace.calls), guard.question, False))
+
+        outer_loops = self.breaks, self.continues
+        self.breaks, self.continues = [], []
         saved: dict[str, Variable | None] = {ARGUMENTS: machine.state.variables[ARGUMENTS]}
-        machine.saved_locals.append(saved)
         try:
-            with self._nested(), machine.restoring(saved), machine.landing(self._returns):
+            with self._nested(), machine.restoring(saved), machine.function_scope(), machine.landing(self.returns):
                 machine.set_arguments(words[1:])
                 self.run(function.body)
         finally:
-            machine.saved_locals.pop()
+            self.breaks, self.continues = outer_loops
 
     def _source(self, command: Command, arguments: list[Text]) -> None:
         path = arguments[0]
@@ -259,7 +289,7 @@ class _Interpreter(ControlFlow):
             machine.set_arguments(arguments[1:])
         own_path = _own_name(script.span.code).get("0", Variable((arguments[0],))).value
         machine.state.variables["BASH_SOURCE"] = Variable((own_path, *callers.items), is_array=True)
-        with self._nested(), machine.restoring(saved), machine.landing(self._returns):
+        with self._nested(), machine.restoring(saved), machine.landing(self.returns):
             self.run(script)
 
     def _sourced_script(self, command: Command, path: Text) -> Statement | None:
@@ -286,6 +316,10 @@ class _Interpreter(ControlFlow):
             self._run_shell(command, words, index)
             return
 
+        if name == "tee" and self.stdin is not None:
+            for word in command.parts.words[1:]:
+                if isinstance(word, Word):
+                    machine.watch_file(word, self.stdin)
         output = self._printed(name, words[1:])
         if output is not None or name in ("echo", "printf"):
             machine.print(output or _output_of_program(command.span, name, words[1:]))
@@ -330,12 +364,13 @@ class _Interpreter(ControlFlow):
             self._add_gap(f"the script of `-c` is not followed: {refusal.cause}", command, words[index])
             return
 
-        environment = self._observer.passed_on(words[:index], machine.exported())
+        exported = machine.exported()
+        environment = self._observer.passed_on(words[:index], exported)
+        dropped = dict.fromkeys(exported.keys() - environment.keys(), UNSET)
         outer_words = self._outer_words
         self._outer_words = [*outer_words, *words[:index]]
         with self._nested(), self.subshell():
-            hidden = {name: UNSET for name in machine.state.variables if name.isidentifier() and name != "PWD"}
-            machine.state.variables = machine.written_files() | hidden | environment
+            machine.state.variables = machine.written_files() | machine.unexported() | dropped | environment
             machine.set_arguments(words[index + 2 :])
             machine.state.variables["0"] = Variable(tuple(words[index + 1 : index + 2]))
             self._assigner.set(shell_options([word.shown for word in words[:index]]))
@@ -377,15 +412,19 @@ class _Interpreter(ControlFlow):
     def _nested(self) -> Iterator[None]:
         if self._depth == MAX_CALL_DEPTH:
             raise NotFollowed(f"the script's calls nest deeper than the limit of {MAX_CALL_DEPTH}")
+        skipper = self.machine.skipper
+        had_own_arguments = skipper.has_own_arguments
+        skipper.has_own_arguments = True
         self._depth += 1
         try:
             yield
         finally:
+            skipper.has_own_arguments = had_own_arguments
             self._depth -= 1
 
 
 def _output_of_program(span: Span, name: str, arguments: Sequence[Text]) -> Text:
-    """Return what a program prints. If it is one that is followed, an answer about its arguments may make that known."""
+    """Return what a program prints. For one that is followed, an answer about its arguments may make that known."""
     given = joined(arguments)
     question = given.question if name in printing.PRINTERS else None
     shown = re.sub(r"[^\w.-]", "", name)[:40]

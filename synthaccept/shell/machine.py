@@ -9,16 +9,27 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 from synthaccept.shell.limits import Budget
-from synthaccept.shell.questions import IS_SET, Answers, InputTest, Outcome, Question, Status, Undecided
+from synthaccept.shell.questions import IS_SET, Answers, Default, InputTest, Outcome, Question, Status, Undecided
 from synthaccept.shell.skipping import Skipper, Summary, after_skipping
-from synthaccept.shell.state import ARGUMENTS, FILE_PREFIX, OPTION_PREFIX, UNSET, State, Variable, merged
-from synthaccept.shell.syntax import Span
-from synthaccept.shell.values import EMPTY, Origin, Text, Unknown
+from synthaccept.shell.state import (
+    ARGUMENTS,
+    FILE_PREFIX,
+    HIDDEN_PREFIX,
+    NOT_SET_HERE,
+    OPTION_PREFIX,
+    UNSET,
+    State,
+    Variable,
+    merged,
+)
+from synthaccept.shell.syntax import Span, Word
+from synthaccept.shell.values import EMPTY, Origin, Text, Unknown, hint_of
 
 FROM_THE_CALLER = "is not set in this script"
 SKIPPED = Undecided(None)
@@ -42,7 +53,8 @@ class Machine:
         self.inputs_read: set[str] = set()
         self.exports: list[tuple[str, Origin]] = []
         self.assigned: list[tuple[str, Variable]] = []  # each assignment of something that matters
-        self.saved_locals: list[dict[str, Variable | None]] = []  # for each function that runs, what `local` hid
+        self.has_other_statuses = False  # some `return` or `exit` has had a status above 1
+        self._local_names: list[set[str]] = []  # for each function that runs
         self._times_run: Counter[Span] = Counter()
 
     # Variables.
@@ -70,8 +82,10 @@ class Machine:
         old = self.state.variables.get(name, UNSET)
         if old.is_keyed:
             self.forget_keys(name)
-        if old.is_exported or self.is_on("allexport"):
+        if self.is_on("allexport"):
             variable = variable._replace(is_exported=True)
+        elif old.is_exported:
+            variable = variable._replace(is_exported=True, export_doubt=old.export_doubt)
         self.state.variables[name] = variable
 
         hint = " ".join([item.hint for item in variable.items])
@@ -99,10 +113,39 @@ class Machine:
             del self.state.variables[item_name]
 
     def make_local(self, name: str) -> None:
-        if self.saved_locals and name not in self.saved_locals[-1]:
-            old = self.state.variables.get(name)
-            self.saved_locals[-1][name] = old
-            self.state.variables[name] = Variable((), is_exported=old is not None and old.is_exported)
+        """What `local` hides is kept in the state, since another branch may not hide it."""
+        variables = self.state.variables
+        if not self._local_names or self._hidden(name) in variables:
+            return
+
+        old = variables.get(name, NOT_SET_HERE)
+        self._local_names[-1].add(name)
+        variables[self._hidden(name)] = old
+        variables[name] = Variable((), is_exported=old.is_exported, export_doubt=old.export_doubt)
+
+    @contextlib.contextmanager
+    def function_scope(self) -> Iterator[None]:
+        """Put back what `local` hides within a block."""
+        self._local_names.append(set())
+        try:
+            yield
+            for name in self._local_names[-1]:
+                self._unhide(name)
+        finally:
+            self._local_names.pop()
+
+    def _hidden(self, name: str) -> str:
+        return f"{HIDDEN_PREFIX}{len(self._local_names)} {name}"
+
+    def _unhide(self, name: str) -> None:
+        variables = self.state.variables
+        old = variables.pop(self._hidden(name), None)
+        if old is NOT_SET_HERE:
+            variables.pop(name, None)
+        elif old and old.is_keyed:  # its items were not kept
+            self.assign_unknown(name, "is an array with keys that `local` has hidden", old.origin)
+        elif old:
+            variables[name] = old
 
     @contextlib.contextmanager
     def restoring(self, saved: dict[str, Variable | None]) -> Iterator[None]:
@@ -116,12 +159,34 @@ class Machine:
 
     def export(self, name: str, is_exported: bool = True, origin: Origin | None = None) -> None:
         variable = self.variable(name, origin)
-        if variable.is_exported != is_exported:
-            self.state.variables[name] = variable._replace(is_exported=is_exported)
+        if variable.is_exported != is_exported or variable.export_doubt:
+            self.state.variables[name] = variable._replace(is_exported=is_exported, export_doubt=None)
 
     def exported(self) -> dict[str, Variable]:
-        variables = self.state.variables.items()
-        return {name: it for name, it in variables if it.is_exported and it.items and not it.is_array}
+        environment = {}
+        for name, variable in self.state.variables.items():
+            if variable.is_exported and variable.items and not variable.is_array and name.isidentifier():
+                doubt = variable.export_doubt
+                if doubt and doubt is not variable.value.sole_unknown:
+                    variable = variable._replace(items=(Text([doubt._replace(hint=hint_of(variable.value))]),))
+                environment[name] = variable
+        return environment
+
+    def unexported(self) -> dict[str, Variable]:
+        """Return what another shell sees of the variables that the script has set, but not exported.
+
+        One that the script has read from its caller is exported all the same, if the caller did give it.
+        """
+        seen = {}
+        for name, variable in self.state.variables.items():
+            if not name.isidentifier() or name == "PWD":
+                continue
+            is_given = name in self.inputs_read and self.answers.status(InputTest(name, IS_SET))
+            if isinstance(is_given, Undecided):
+                unknown = Unknown(f"${name}", "is not exported", variable.origin, is_given.question)
+                variable = Variable((Text([unknown._replace(hint=hint_of(variable.value))]),))
+            seen[name] = variable if is_given else UNSET
+        return seen
 
     @property
     def arguments(self) -> tuple[Text, ...]:
@@ -151,12 +216,20 @@ class Machine:
     def written_files(self) -> dict[str, Variable]:
         return {name: file for name, file in self.state.variables.items() if name[0] == FILE_PREFIX}
 
+    def watch_file(self, path: Word, content: Text) -> None:
+        """Follow whatever names a file from now on, since that may change it. A program's log is not worth that."""
+        if not content.sole_unknown or self.skipper.matters(content.hint):
+            self.skipper.names_that_matter.update(re.findall(r"\w*[A-Za-z]\w*", path.span.text))
+
     def write_file(self, path: Text, content: Text, appends: bool = False) -> None:
         if appends:
             earlier = self.file(path)
             if earlier is None:
                 earlier = Text([Unknown("$FILE", "is what the file held before", path.origin())])
             content = earlier + content
+        if path.question and not isinstance(path.question, Default):  # an answer may show it to be another file
+            unknown = Unknown("$FILE", "has a name that is not known", path.origin(), path.question, content.hint)
+            content = Text([unknown])
         self.budget.hold(len(content.shown))
         self.state.variables[_file_key(self.state.variables, path)] = Variable((content,))
 
@@ -230,4 +303,5 @@ def callers_arguments() -> Variable:
 
 def _file_key(variables: dict[str, Variable], path: Text) -> str:
     folder = variables["PWD"].value if "PWD" in variables else EMPTY
-    return FILE_PREFIX + os.path.normpath(os.path.join(folder.shown, path.shown)).replace("$PWD/", "")
+    runs = [unknown.input for unknown in path.unknowns if "\n" in unknown.input]  # each `$(mktemp)` is another file
+    return FILE_PREFIX + os.path.normpath(os.path.join(folder.shown, path.shown)).replace("$PWD/", "") + "".join(runs)

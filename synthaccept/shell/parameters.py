@@ -170,6 +170,8 @@ class ParameterExpansion:
         status = self._machine.state.status
         if isinstance(status, Undecided):
             return Text([Unknown("$?", "is the status of another program", self._parameter.origin, status.question)])
+        if not status and self._machine.has_other_statuses and not self._machine.state.has_failed:
+            return Text([Unknown("$?", "is a status that is not followed", self._parameter.origin)])
         return Text.of("0" if status else "1")
 
     def _by_emptiness(self, variable: Variable) -> Text:
@@ -225,7 +227,7 @@ class ParameterExpansion:
         return self._operands.string(self._parameter.operands[0])
 
     def _unknown(self, made_from: Text) -> Text:
-        """Return the result of an expansion that cannot be worked out. It is the same unknown only at the same place."""
+        """Return the result of an expansion that cannot be worked out. It is the same unknown only at one place."""
         parameter = self._parameter
         reason = made_from.unknowns[0].reason if made_from.unknowns else NOT_UNDERSTOOD
         return Text([Unknown(f"${parameter.name}", reason, parameter.origin, made_from.question, made_from.hint)])

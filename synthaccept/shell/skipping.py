@@ -19,19 +19,26 @@ from synthaccept.shell.values import CLOSE, OPEN, OR, Text, Unknown
 
 COMMENT = re.compile(r"""(?m)^[ \t]*#.*| # [^\n"']*$""")
 """Matches a line that is a comment, or a comment at the end of one that cannot be part of a string."""
-MESSAGE = re.compile(r"""echo "(?![^"\n]*:=)[^"\n]*"(?= >&2|[ \t]*(?:[;\n]|\Z))""")
+MESSAGE = re.compile(r"""echo "(?:[^"\n$]|\$(?!\(\(|\{\w+:?=))*"(?= >&2|[ \t]*(?:[;\n]|\Z))""")
 """Matches a message such as `echo "K=$K"`, which assigns nothing."""
 SPACES_FOR_SIGNS = {ord(sign): " " for sign in string.punctuation if sign != "_"}
 REFERENCE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)")
-ASSIGNMENT = re.compile(r"""(?x) (?<![\w$-]) ([A-Za-z_]\w*) (?:\[[^]\n]*\])? (?: \s?[-+*/:]?=(?!=) | \+\+ | -- )
-    (?= ( \([^)]*\) | "(?:[^"\\]|\\.)*" \s | [^\n;]* ) )""")
+ASSIGNMENT = re.compile(r"""(?xs)
+    (?<![\w$-]) ([A-Za-z_]\w*) (?:\[[^\n=]*\])? (?: \ *(?:[-+*/:%&|^]|<<|>>)?=(?!=) | \+\+ | -- )
+    (?= ( \( (?:[^()]|\([^()]*\))* \) | "(?:[^"\\]|\\.)*" (?![^\s;]) | (?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\n;])* ) )""")
 """Matches whatever may assign a variable. The groups are its name, and about the text that it is given."""
+INCREMENTED = re.compile(r"(?:\+\+|--) *([A-Za-z_]\w*)")
+ARGUMENT = re.compile(r"\$\{?[1-9@*#]|\bfor \w+\s*(;|do\b)|\bgetopts\b")
+COMPUTED_COMMAND = re.compile(r"""(?:[;&|]|\{ |[^\\]\n|\bthen |\bdo |\belse )[ \t]*"?[\w-]*\$(?!\()""")
+"""Matches the start of a command whose name comes from a variable, unless it is at the start of the text."""
 NAMING_COMMANDS = {"unset", "read", "mapfile", "readarray", "getopts", "for", "export", "printf", "let"}
 NAMED_BY_A_COMMAND = re.compile(r"\b(?:unset|read|mapfile|readarray|getopts|for|export|let|printf\s+-v)\s([^\n;&|<]*)")
+NAME_AS_AN_ARGUMENT = re.compile(r"""(?<!\S)["']?([A-Za-z_]\w*)(?![^\s"'[)])""")
 CHANGES_THE_SHELL = re.compile(r"""(?mx)
       (?<![^\s;&|{(]) (?:eval|source|(?<!\w\s)\.) [ \t]+ [^\s;&|]
-    | (?:export|declare|unset|read|printf\s+-v) \s+ (?:-\w+\s+)? "?\$      # the variable's name is computed
-    | (?:declare|local) \s+ -\w*n | \b set \s+ [-+]\w*[eao] | \b IFS=\S*$
+    | (?:export|declare|unset|read|printf\s+-v) \s+ (?:-\w+\s+)? "?\w*\$      # the variable's name is computed
+    | (?:declare|local) \s+ -\w*n | \b set \s+ [-+]\w*[eao] | \b unset \s+ (?:-f|IFS)
+    | \b IFS= (?! (?:'[^']*'|"[^"]*"|[^\s'"])* [ \t]+ read \b )
 """)
 MAY_CHANGE_THE_SHELL = {"eval", "source", ".", "export", "declare", "unset", "read", "printf", "local", "set", "IFS"}
 """A quick first test for that."""
@@ -41,6 +48,7 @@ ACT_ON_THE_CALLER = {*CHANGE_THE_FOLDER, "return", "local", "declare", "typeset"
 WITHOUT_EFFECT = re.compile(r"(\{ )?set [-+]x(; \} 2>/dev/null)?|trap \w+( [A-Z]+)+")
 DEFINES_A_FUNCTION = re.compile(r"\(\)\s*[{(]|function\s+\w+\s*\{")
 STARTS_A_LOOP = re.compile(r"(for|while|until)\b")
+MAY_LEAVE_AN_OUTER_LOOP = re.compile(r"\b(break|continue) +[^\s;&|]|\bdone *(&&|\|\|)")
 IS_CONDITIONAL = re.compile(r"(?m)^(if|case|for|while|until)\b|&&|\|\|")
 ENDS_WITH_EXIT = re.compile(r"\bexit\b[^\n;]*[\s;]*\}\Z")
 
@@ -62,6 +70,8 @@ class Skipper:
     def __init__(self, script: Statement, matters: Callable[[str], bool], asked_for: Iterable[str]) -> None:
         self.names_that_matter: set[str] = set()  # the variables and files that hold such text
         self.matters = matters
+        self._defines_functions = _defines_functions(script)
+        self.has_own_arguments = False  # `$1` and `$@` are a function's, or others than the script's caller gave
         self._followed = _with_their_sources(script, frozenset(asked_for) | _beside_what_matters(script, matters))
 
     def changes_if_skipped(self, statement: Statement, functions: Mapping[str, Function]) -> list[Summary] | None:
@@ -76,18 +86,28 @@ class Skipper:
             functions.update(defined)
         return summaries
 
+    def follow_calls_of(self, *definitions: Function) -> None:
+        """Follow each call of a function that has several definitions, if any of them assigns or starts something."""
+        for definition in definitions:
+            summary = _summary(definition.body)
+            if summary.changed or self._must_be_followed(summary):
+                self.names_that_matter.add(definition.name)
+
     def _changes(self, own: Summary, statement: Statement, functions: Mapping[str, Function]) -> list[Summary] | None:
         if WITHOUT_EFFECT.fullmatch(own.text):
             return []
-        leaves_a_loop = ("break" in own.words or "continue" in own.words) and not STARTS_A_LOOP.match(own.text)
         acts_on_the_caller = not own.words.isdisjoint(ACT_ON_THE_CALLER)
-        if leaves_a_loop or acts_on_the_caller or self._must_be_followed(own) or own.defines_a_function:
+        if acts_on_the_caller or self._must_be_followed(own) or own.defines_a_function or _may_leave_a_loop(own):
+            return None
+        if self.has_own_arguments and ARGUMENT.search(own.text):
             return None
 
         summaries = [own]
         may_exit = "exit" in own.words
         reached: set[str] = set()
         for summary in summaries:  # which grows as functions are reached
+            if self._defines_functions and _may_call_by_variable(summary.text):
+                return None
             for name in summary.words.intersection(functions).difference(reached):
                 reached.add(name)
                 called = _summary(functions[name].body)
@@ -107,6 +127,22 @@ class Skipper:
         if summary.changes_the_shell or not self._followed.isdisjoint(summary.changed):
             return True
         return not summary.words.isdisjoint(self.names_that_matter) or self.matters(summary.text)
+
+
+def _may_leave_a_loop(summary: Summary) -> bool:
+    if "break" not in summary.words and "continue" not in summary.words:
+        return False
+    return not STARTS_A_LOOP.match(summary.text) or MAY_LEAVE_AN_OUTER_LOOP.search(summary.text) is not None
+
+
+@functools.lru_cache(maxsize=64)
+def _defines_functions(script: Statement) -> bool:
+    return DEFINES_A_FUNCTION.search(script.span.text) is not None
+
+
+@functools.lru_cache(maxsize=8192)
+def _may_call_by_variable(text: str) -> bool:
+    return "$" in text and COMPUTED_COMMAND.search(f";{text}") is not None
 
 
 def after_skipping(new: Variable, old: Variable) -> Variable:
@@ -145,9 +181,13 @@ def _summary_of_text(text: str) -> Summary:
     values: dict[str, list[str]] = {}  # what each variable may be given, if the text says so
     for name, value in ASSIGNMENT.findall(code) if "=" in code or "((" in code else ():
         values.setdefault(name, []).append(value)
+    if "((" in code or "let" in words:
+        values = {name: [] for name in INCREMENTED.findall(code)} | values
     if not words.isdisjoint(NAMING_COMMANDS):
         for arguments in NAMED_BY_A_COMMAND.findall(text):
-            values |= {name: [] for name in re.findall(r"(?<!\S)[A-Za-z_]\w*(?!\S)", arguments)}
+            values |= {name: [] for name in NAME_AS_AN_ARGUMENT.findall(arguments)}
+    if "=~" in words:
+        values["BASH_REMATCH"] = []
     values.pop("IFS", None)
     if not words.isdisjoint(CHANGE_THE_FOLDER):
         values["PWD"] = []
@@ -165,9 +205,9 @@ def _unknown(name: str, values: list[str]) -> Variable:
     hint = ""
     if values:
         hint = OPEN + OR.join(value.strip("() \n") for value in values) + CLOSE
-        hint = hint.replace('"', "").replace("'", "").replace("${", "$").replace("$", "${")
+        hint = hint.replace('"', "").replace("'", "").replace("${", "$").replace("`", "$").replace("$", "${")
     unknown = Unknown(f"${name}", "is set where the script was not followed", None, Follow(name), hint, is_list=True)
-    return Variable((Text([unknown]),), is_exported=True)
+    return Variable((Text([unknown]),), is_exported=True, export_doubt=unknown)
 
 
 @functools.lru_cache(maxsize=64)

@@ -12,6 +12,7 @@ from synthaccept.shell.values import EMPTY, Origin, Text, Unknown, either, eithe
 ARGUMENTS = "@"
 FILE_PREFIX = ">"
 OPTION_PREFIX = "set -o "
+HIDDEN_PREFIX = "local "
 
 NOT_FOLLOWED = "is set in a way that cannot be followed"
 
@@ -26,6 +27,8 @@ class Variable(NamedTuple):
     is_keyed: bool = False
     """Each of its items is kept as a variable of its own, with a name such as `NAME[key]`."""
     is_associative: bool = False
+    export_doubt: Unknown | None = None
+    """It is given if the variable may not be exported after all. It then stands for what a program gets."""
 
     @property
     def value(self) -> Text:
@@ -62,6 +65,8 @@ def merged(first: State, second: State, question: Question | None) -> State:
         state.status = Undecided(question)
     if first.output is not None and second.output is not None:
         state.output = either(first.output, second.output, Unknown("$OUTPUT", NOT_FOLLOWED, question=question))
+    elif first.output is not second.output:  # one has jumped out of a redirection
+        state.output = Text([Unknown("$OUTPUT", NOT_FOLLOWED, question=question)])
     return state
 
 
@@ -76,6 +81,10 @@ def _either_variable(name: str, first: Variable | None, second: Variable | None,
     if first is not None and first == second:
         return first
     only = first or second
+    if only and not (first and second) and name.startswith(HIDDEN_PREFIX):  # only one branch made it local
+        return Variable(
+            (Text([Unknown(f"${name.split()[-1]}", NOT_FOLLOWED, only.origin, question)]),), False, only.is_exported
+        )
     if only and not (first and second) and only.value.unknowns and isinstance(only.value.question, Follow):
         return only  # it is unknown as it is, and following it comes before any fork
 
@@ -85,16 +94,18 @@ def _either_variable(name: str, first: Variable | None, second: Variable | None,
     origin = one.origin or other.origin
     unknown = Unknown(shown, NOT_FOLLOWED, origin, question)
     is_exported = one.is_exported or other.is_exported
+    export_doubt = unknown if one.is_exported != other.is_exported else one.export_doubt or other.export_doubt
 
     if one.is_keyed and other.is_keyed and one.is_associative == other.is_associative:
         return one
     if one.is_array or other.is_array:
         items = one.items if one.items == other.items else either_list(one.items, other.items, unknown)
         return Variable(items, True, is_exported, origin)
-    if first and second and one.items and other.items and one.is_exported == other.is_exported:
-        return Variable((either(one.value, other.value, unknown),), False, is_exported, origin)
-    if not one.items and not other.items:
-        return one
 
-    # Whether it is set, or exported, is open. So all of it is unknown, even where the two values agree.
-    return Variable((Text([unknown._replace(hint=hint_of(one.value, other.value))]),), False, is_exported, origin)
+    if first and second and one.items and other.items:
+        items = (either(one.value, other.value, unknown),)
+    elif not one.items and not other.items:
+        items = ()
+    else:  # whether it is set is open
+        items = (Text([unknown._replace(hint=hint_of(one.value, other.value))]),)
+    return Variable(items, False, is_exported, origin, export_doubt=export_doubt)

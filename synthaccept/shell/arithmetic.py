@@ -16,18 +16,20 @@ from synthaccept.shell.machine import Machine
 from synthaccept.shell.questions import Status, Undecided, negated
 from synthaccept.shell.state import Variable
 from synthaccept.shell.syntax import Span
-from synthaccept.shell.values import Origin, Text, Unknown
+from synthaccept.shell.values import Origin, Text, Unknown, either
 
 SIMPLE = r"[\w\s()+\-*/%<>=!.]*"
 NOT_SIMPLE = r"\*\*|//|\+\+|--|!(?!=)|\b(and|or|not|in|is|if|True|False|None)\b|\d_"
 ASSIGNMENT = r"(?s)\s*(?P<name>[A-Za-z_]\w*)\s*(?P<operator>[-+*/%]?)=(?!=)(?P<value>.*)"
 INCREMENT = r"\s*(?P<before>\+\+|--)?(?P<name>[A-Za-z_]\w*)(?P<after>\+\+|--)?\s*"
 CHANGED_NAME = r"([A-Za-z_]\w*)(?:\[[^]]*\])?\s*(?:[-+*/%&|^]?=(?!=)|<<=|>>=|\+\+|--)|(?:\+\+|--)\s*([A-Za-z_]\w*)"
+CHOICE = r"([^?:]+)\?([^?:]+):(.+)"
 DECIMAL_INTEGER = r"\s*[-+]?(0|[1-9]\d{0,17})\s*"
 LONGEST_EXPRESSION = 500
 TOO_HARD = "is arithmetic that cannot be followed"
 
 COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+SIGNS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Mod: "%"}
 OPERATIONS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -83,6 +85,10 @@ class Calculator:
         return value
 
     def _of_expression(self, source: str) -> Text:
+        choice = re.fullmatch(CHOICE, source)
+        if choice and len(source) <= LONGEST_EXPRESSION and all(_parsed(part) for part in choice.groups()[:2]):
+            return self._of_choice(*choice.groups())
+
         tree = _parsed(source)
         if tree is not None:
             return self._of_node(tree)
@@ -90,6 +96,13 @@ class Calculator:
         for names in re.findall(CHANGED_NAME, source):
             self._machine.assign_unknown("".join(names), TOO_HARD, self._span.origin)
         return self._unknown()
+
+    def _of_choice(self, condition: str, if_true: str, if_false: str) -> Text:
+        status = self._is_not_zero(self._of_expression(condition))
+        if not isinstance(status, Undecided):
+            return self._of_expression(if_true if status else if_false)
+        unknown = Unknown("$((...))", TOO_HARD, self._span.origin, status.question)
+        return either(self._of_expression(if_true), self._of_expression(if_false), unknown)
 
     def _of_node(self, node: ast.expr) -> Text:
         match node:
@@ -120,7 +133,7 @@ class Calculator:
 
     def _operation(self, sign: type, left: Text, right: Text) -> Text:
         if left.known is None or right.known is None:
-            return (left + right).derived()
+            return (left + Text.of(SIGNS[sign]) + right).derived()
         if sign in (ast.Div, ast.Mod) and int(right.known) == 0:
             return self._unknown()
 

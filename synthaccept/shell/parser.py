@@ -25,6 +25,8 @@ SUBSTITUTIONS = ("command_substitution", "process_substitution")
 OPERATORS = ("&&", "||", "|", "|&", "!")
 STRAY_KEYWORD = re.compile(r"(then|else|elif|fi|do|done|esac|\})(\s|$)")
 """Matches a word that closes a statement. The grammar takes a stray one for a command's name."""
+CALCULATION = re.compile(r"\$\(\((?:[^()`\n]|(?<!\$)\([^()`\n]*\))+\)\)")
+BACKTICKS = re.compile(r"`([^`\\]+)`")
 
 Chain = list[Statement | str]
 """Statements with the operators between them, in the order of the text."""
@@ -253,7 +255,10 @@ class _Parser:
         while node is not None and node.type not in SUBSTITUTIONS:
             node = node.parent
         if node is None or self._code.text[node.start_byte : offset].strip():
-            raise syntax_error(self._code, offset)
+            quoted = BACKTICKS.match(self._code.text, offset)  # the grammar overlooks these in a here-document
+            if not quoted:
+                raise syntax_error(self._code, offset)
+            return parse(Code(Text(self._code.literal(*quoted.span(1), "")), self._code.place(offset))), quoted.end()
 
         if node.child_by_field_name("redirect"):  # `$(< file)`
             opening = self._code.text.index("(", offset) + 1

@@ -73,7 +73,7 @@ class Reading:
         if read and self.starts and not self._has_given_up:
             self._follow_evaluation(read)
 
-        self.starts = [start for start in self.starts if not self._is_overridden_by_caller(start)]
+        self._drop_overridden_by_caller()
         self.doubts = list(dict.fromkeys(self.doubts))
 
     def _follow_evaluation(self, names: list[str]) -> None:
@@ -153,8 +153,20 @@ class Reading:
             command = shortened(joined(call.words).shown)
             self.doubts.append(Remark(f"`{command}` is not read as a known server", call.command.span.place))
 
+    def _drop_overridden_by_caller(self) -> None:
+        """The paths that are left then assume those defaults, so that a caller who gives the value is followed anew."""
+        kept = []
+        defaults: dict[Question, bool] = {}
+        for start in self.starts:
+            if self._is_overridden_by_caller(start):
+                defaults |= {Default(unknown.input): True for unknown in start.server.needed}
+            else:
+                kept.append(start)
+        if defaults:
+            self.starts = [start._replace(answers=Answers(start.answers.given | defaults)) for start in kept]
+
     def _is_overridden_by_caller(self, start: Start) -> bool:
-        """Return whether a path differs from another only in that the caller gives a value which has a default there."""
+        """Return whether a path differs from another only in that the caller gives what has a default there."""
         needed = start.server.needed
         if not needed or not all(f"{unknown.input}!=''" in start.conditions for unknown in needed):
             return False

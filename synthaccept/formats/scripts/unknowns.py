@@ -57,7 +57,7 @@ def that_may_be_flags(
             stands_alone = index in loose and word.masked.startswith("\ue000") and index != model_index
             if not unknown.hint:
                 may_be_flags = stands_alone or is_in_flag_name or _is_named_like_flags(unknown, word)
-                may_be_flags = may_be_flags and not _is_scripts_own(unknown.text, script)
+                may_be_flags = may_be_flags and not (unknown.input and _is_scripts_own(unknown.text, script))
             else:
                 may_be_flags = _hints_at_flags(unknown, shown[index - 1], stands_alone or is_in_flag_name, script)
             if may_be_flags:

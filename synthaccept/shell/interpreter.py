@@ -171,9 +171,11 @@ class _Interpreter(ControlFlow):
             self._run_program(command, words)
 
     def _may_name_a_function(self, word: Text) -> bool:
-        if word.sole_unknown:
-            is_unread = isinstance(word.question, Follow) and bool(self.functions)
-            return is_unread or not self.functions.keys().isdisjoint(re.findall(r"[\w-]+", word.sole_unknown.hint))
+        unknown = word.sole_unknown
+        if unknown and isinstance(unknown.question, Follow) and (not unknown.hint or "$" in unknown.hint):
+            return bool(self.functions)
+        if unknown:
+            return not self.functions.keys().isdisjoint(re.findall(r"[\w-]+", unknown.hint))
         pattern = re.sub(f"{MASK}+", "*", word.masked)
         return bool(word.unknowns and fnmatch.filter(self.functions, pattern))
 

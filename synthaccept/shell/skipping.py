@@ -28,6 +28,7 @@ ASSIGNMENT = re.compile(r"""(?xs)
     (?= ( \( (?:[^()]|\([^()]*\))* \) | "(?:[^"\\]|\\.)*" (?![^\s;]) | (?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\n;])* ) )""")
 """Matches whatever may assign a variable. The groups are its name, and about the text that it is given."""
 INCREMENTED = re.compile(r"(?:\+\+|--) *([A-Za-z_]\w*)")
+WRITTEN_TO = re.compile(r"""> "?\$\{?(\w+)\}?"?(?!\S)""")
 ARGUMENT = re.compile(r"\$\{?[1-9@*#]|\bfor \w+\s*(;|do\b)|\bgetopts\b")
 COMPUTED_COMMAND = re.compile(r"""(?:[;&|]|\{ |[^\\]\n|\bthen |\bdo |\belse )[ \t]*"?[\w-]*\$(?!\()""")
 """Matches the start of a command whose name comes from a variable, unless it is at the start of the text."""
@@ -125,6 +126,9 @@ class Skipper:
 
     def _must_be_followed(self, summary: Summary) -> bool:
         if summary.changes_the_shell or not self._followed.isdisjoint(summary.changed):
+            return True
+        may_write_a_followed_file = ">" in summary.words and not summary.words.isdisjoint(self._followed)
+        if may_write_a_followed_file and not self._followed.isdisjoint(WRITTEN_TO.findall(summary.text)):
             return True
         return not summary.words.isdisjoint(self.names_that_matter) or self.matters(summary.text)
 

@@ -30,6 +30,8 @@ def in_value(flag: str, value: Text) -> Found:
     is_about_drafts = re.search(vocabulary.ABOUT_DRAFTS, flag) or re.search(ENGINE_OVERRIDES, flag)
     if is_about_drafts and value.shown.lstrip().startswith("{"):
         return _in_members(value, needs_bare_values=True)
+    if is_about_drafts and _is_config_flag(flag):  # a file that is not at hand gives its own doubt
+        return Found([], list(value.unknowns))
     if is_about_drafts and not re.search(vocabulary.NAMES_A_FILE, flag):
         return Found(list(value.unknowns), [])
     if is_about_drafts or re.search(vocabulary.ABOUT_THE_ROLE, f"{flag} {value.hint}"):
@@ -148,7 +150,11 @@ def _words_of_hint(hint: str, word_before: str) -> Iterator[tuple[str, str]]:
             current += token
 
 
+def _is_config_flag(name: str) -> bool:
+    return any(name.replace("_", "-") in injector.config_flags for injector in registry.every())
+
+
 def _is_flag_that_matters(name: str) -> bool:
-    if any(name.replace("_", "-") in injector.config_flags for injector in registry.every()):
+    if _is_config_flag(name):
         return True
     return bool(re.search(vocabulary.ABOUT_DRAFTS, name)) and not name.endswith("backend")

@@ -119,14 +119,32 @@ class ParameterExpansion:
         return variable
 
     def _indexed(self, variable: Variable, index: Word) -> Variable:
+        if not variable.is_array and variable.value.known is None:  # it may be an array after all
+            return Variable((self._unknown(variable.value),))
+
         key = self._operands.string(index) if variable.is_associative else self._operands.number(index)
+        if key.known is None and variable.is_associative:
+            return self._by_unknown_key(key)
         if key.known is None:
             return Variable((self._unknown(key),))
         if variable.is_keyed:
             return self._machine.state.variables.get(f"{self._parameter.name}[{key.known}]", UNSET)
-        if not variable.is_array and variable.value.known is None:  # it may be an array after all
-            return Variable((self._unknown(variable.value),))
         return self._item(variable.items, int(key.known))
+
+    def _by_unknown_key(self, key: Text) -> Variable:
+        """Look a key up as a `case` would, so that a table of lengths by concurrency forks."""
+        start = f"{self._parameter.name}["
+        for name, item in self._machine.state.variables.items():
+            status = name.startswith(start) and comparisons.of_strings(
+                self._machine, key, Text.of(name[len(start) : -1])
+            )
+            if isinstance(status, Undecided):
+                return Variable(
+                    (Text([Unknown(f"${start[:-1]}", NOT_UNDERSTOOD, self._parameter.origin, status.question)]),)
+                )
+            if status:
+                return item
+        return UNSET
 
     def _item(self, items: tuple[Text, ...], index: int) -> Variable:
         passed = items[: index + 1] if index >= 0 else items[index:]

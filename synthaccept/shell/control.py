@@ -12,7 +12,7 @@ from synthaccept.shell.expansion import Expander
 from synthaccept.shell.limits import MAX_ROUNDS, NotFollowed
 from synthaccept.shell.machine import Arrivals, Left, Machine
 from synthaccept.shell.questions import Question, Status, Undecided, negated
-from synthaccept.shell.state import UNSET, State, Variable, differing, merged
+from synthaccept.shell.state import FILE_PREFIX, UNSET, State, Variable, differing, merged
 from synthaccept.shell.syntax import Redirect, Statement
 from synthaccept.shell.values import EMPTY, Text, Unknown, joined
 from synthaccept.shell.words import HERE_DOCUMENT
@@ -312,8 +312,11 @@ class ControlFlow:
 
 
 def _with_other_values(before: State, after: State) -> set[str]:
+    """Leave out new files, since each round may write one with another name."""
     names = set()
     for name in differing(before, after):
-        if before.variables.get(name, UNSET).items != after.variables.get(name, UNSET).items:
+        old = before.variables.get(name, UNSET)
+        is_new_file = name.startswith(FILE_PREFIX) and name not in before.variables
+        if old.items != after.variables.get(name, UNSET).items and not is_new_file:
             names.add(name)
     return names

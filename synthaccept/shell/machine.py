@@ -15,8 +15,18 @@ from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 from synthaccept.shell.limits import Budget
-from synthaccept.shell.questions import IS_SET, Answers, Default, InputTest, Outcome, Question, Status, Undecided
-from synthaccept.shell.skipping import Skipper, Summary, after_skipping
+from synthaccept.shell.questions import (
+    IS_SET,
+    Answers,
+    Default,
+    Follow,
+    InputTest,
+    Outcome,
+    Question,
+    Status,
+    Undecided,
+)
+from synthaccept.shell.skipping import STATUS, Skipper, Summary, after_skipping
 from synthaccept.shell.state import (
     ARGUMENTS,
     FILE_PREFIX,
@@ -32,7 +42,7 @@ from synthaccept.shell.syntax import Span, Word
 from synthaccept.shell.values import EMPTY, Origin, Text, Unknown, hint_of
 
 FROM_THE_CALLER = "is not set in this script"
-SKIPPED = Undecided(None)
+SKIPPED = Undecided(Follow(STATUS))
 ON = Variable((Text.of("on"),))
 
 Arrivals = list[tuple[State, Question | None]]
@@ -82,8 +92,9 @@ class Machine:
         old = self.state.variables.get(name, UNSET)
         if old.is_keyed:
             self.forget_keys(name)
-        if self.is_on("allexport"):
-            variable = variable._replace(is_exported=True)
+        exports_all = self.state.variables.get(OPTION_PREFIX + "allexport", UNSET)
+        if exports_all.items:  # which is an unknown if only some branch has had `set -a`
+            variable = variable._replace(is_exported=True, export_doubt=exports_all.value.sole_unknown)
         elif old.is_exported:
             variable = variable._replace(is_exported=True, export_doubt=old.export_doubt)
         self.state.variables[name] = variable

@@ -17,6 +17,8 @@ from synthaccept.shell.state import Variable
 from synthaccept.shell.syntax import Block, Function, Statement
 from synthaccept.shell.values import CLOSE, OPEN, OR, Text, Unknown
 
+STATUS = "?"
+"""Any statement sets this variable, so to follow it is to pass over nothing."""
 COMMENT = re.compile(r"""(?m)^[ \t]*#.*| # [^\n"']*$""")
 """Matches a line that is a comment, or a comment at the end of one that cannot be part of a string."""
 MESSAGE = re.compile(r"""echo "(?:[^"\n$]|\$(?!\(\(|\{\w+:?=))*"(?= >&2|[ \t]*(?:[;\n]|\Z))""")
@@ -95,6 +97,8 @@ class Skipper:
                 self.names_that_matter.add(definition.name)
 
     def _changes(self, own: Summary, statement: Statement, functions: Mapping[str, Function]) -> list[Summary] | None:
+        if STATUS in self._followed:
+            return None
         if WITHOUT_EFFECT.fullmatch(own.text):
             return []
         acts_on_the_caller = not own.words.isdisjoint(ACT_ON_THE_CALLER)

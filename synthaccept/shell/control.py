@@ -90,6 +90,10 @@ class ControlFlow:
 
     def _run_into(self, redirect: Redirect, run: Callable[[], None]) -> None:
         path = self.expander.string(redirect.target)
+        if path.shown == "/dev/stdout" or (redirect.operator in TO_A_DESCRIPTOR and path.shown == "1"):
+            run()
+            return
+
         is_file = redirect.operator in TO_A_FILE and not path.shown.startswith("/dev/")
         output = self._printed_by(run, is_kept=is_file)
         if is_file:
@@ -162,8 +166,10 @@ class ControlFlow:
 
     def _define(self, function: syntax.Function) -> None:
         machine = self.machine
-        if machine.guards and self.functions.get(function.name, function) is not function:
-            self.redefined_under[function.name] = machine.guards[-1]
+        early_returns = [Undecided(question) for arrivals in self.returns for _state, question in arrivals]
+        guards = [*early_returns, *machine.guards]
+        if guards and self.functions.get(function.name, function) is not function:
+            self.redefined_under[function.name] = guards[-1]
             machine.skipper.follow_calls_of(self.functions[function.name], function)
         self.functions[function.name] = function
         machine.state.status = True

@@ -35,6 +35,7 @@ SCRIPT_OPTION = r"-[a-z]*c[a-z]*"
 """Matches a shell's `-c`, alone or among other letters, as in `-lc` and `-ce`."""
 WITHOUT_EFFECT = (":", "true", "trap", "shopt", "ulimit", "umask", "sleep", "mkdir", "disown")
 """These are taken to succeed, and to print nothing."""
+CHANGE_VARIABLES = (*DECLARATIONS, "eval", "source", ".", "unset", "read", "printf", "let", "set", "cd")
 ONLY_READ_FILES = ("cat", "grep", "ls", "head", "tail", "wc", "diff", "chmod")
 ASSIGNS_IN_A_WORD = re.compile(r"\$\(\(|\$\{\w+:?=")
 EVAL = "`eval` is not followed"
@@ -164,6 +165,11 @@ class _Interpreter(ControlFlow):
 
         if name in self.functions:
             self._call(command, self.functions[name], words)
+        elif name in DECLARATIONS:  # it is not written as a plain first word, so its arguments are expanded as any are
+            arguments = [Word((), command.span, word) for word in words[1:]]
+            self._note_unknown_names(command, name, self._assigner.declare(name, arguments))
+        elif name == "command" and words[1:] and words[1].known in CHANGE_VARIABLES:
+            self._run_words(command, words[1:])
         elif len(words) == 1 and words[0].sole_unknown and not self._matters(words):  # as in `if $USE_DRAFTS`
             self.machine.state.status = comparisons.of_strings(self.machine, words[0], Text.of("true"))
             self.machine.print(_output_of_program(command.span, words[0].shown, []))

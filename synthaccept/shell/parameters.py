@@ -260,7 +260,7 @@ def is_set(machine: Machine, name: str, variable: Variable) -> Status:
         return machine.answers.status(InputTest(name, IS_SET))
     if unknown is None:
         return bool(variable.items)
-    if unknown.input == name and name.isdecimal():
+    if unknown.input == name and variable.origin is None:  # it is an argument, or was only exported
         return machine.answers.status(InputTest(name, IS_SET))
     if unknown.input:  # it was assigned from an input
         return True

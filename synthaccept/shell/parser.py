@@ -169,7 +169,7 @@ class _Parser:
         if opening == "((" and span.text.endswith("))"):
             return self._arithmetic(span.start + 2, span.end - 2)
         if kind in (*SIMPLE_COMMANDS, "test_command"):
-            return syntax.Command(span, self._reader(span.start, span.end).command)
+            return self._command(span, span.start, span.end)
 
         if kind == "compound_statement":
             return self._block(node, node.children)
@@ -184,6 +184,10 @@ class _Parser:
         if kind in ("while_statement", "for_statement", "c_style_for_statement"):
             return self._loop(node)
         raise syntax_error(self._code, span.start)
+
+    def _command(self, span: Span, start: int, end: int) -> Statement:
+        """Each try to read it starts afresh, so that a syntax error is one every time."""
+        return syntax.Command(span, lambda: self._reader(start, end).command())
 
     def _function_body(self, node: Node) -> Statement:
         def read() -> list[Statement]:
@@ -262,7 +266,7 @@ class _Parser:
 
         if node.child_by_field_name("redirect"):  # `$(< file)`
             opening = self._code.text.index("(", offset) + 1
-            return syntax.Command(self._span(node), self._reader(opening, node.end_byte - 1).command), node.end_byte
+            return self._command(self._span(node), opening, node.end_byte - 1), node.end_byte
         return self._block(node, node.children, may_be_empty=True), node.end_byte
 
     def _field(self, node: Node, name: str) -> Node:

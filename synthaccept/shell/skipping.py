@@ -19,11 +19,12 @@ from synthaccept.shell.values import CLOSE, OPEN, OR, Text, Unknown
 
 STATUS = "?"
 """Any statement sets this variable, so to follow it is to pass over nothing."""
-COMMENT = re.compile(r"""(?m)^[ \t]*#.*| # [^\n"']*$""")
+COMMENT = re.compile(r"""(?m)^[ \t]*#.*|(?<!\\) # [^\n"'}]*$""")
 """Matches a line that is a comment, or a comment at the end of one that cannot be part of a string."""
 MESSAGE = re.compile(r"""echo "(?:[^"\n$]|\$(?!\(\(|\{\w+:?=))*"(?= >&2|[ \t]*(?:[;\n]|\Z))""")
 """Matches a message such as `echo "K=$K"`, which assigns nothing."""
 SPACES_FOR_SIGNS = {ord(sign): " " for sign in string.punctuation if sign != "_"}
+SPACES_FOR_SEPARATORS = {ord(sign): " " for sign in ";&|()`"}
 REFERENCE = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)")
 ASSIGNMENT = re.compile(r"""(?xs)
     (?<![\w$-]) ([A-Za-z_]\w*) (?:\[[^\n=]*\])? (?: \ *(?:[-+*/:%&|^]|<<|>>)?=(?!=) | \+\+ | -- )
@@ -35,11 +36,13 @@ ARGUMENT = re.compile(r"\$\{?[1-9@*#]|\bfor \w+\s*(;|do\b)|\bgetopts\b")
 COMPUTED_COMMAND = re.compile(r"""(?:[;&|]|\{ |[^\\]\n|\bthen |\bdo |\belse )[ \t]*"?[\w-]*\$(?!\()""")
 """Matches the start of a command whose name comes from a variable, unless it is at the start of the text."""
 NAMING_COMMANDS = {"unset", "read", "mapfile", "readarray", "getopts", "for", "export", "printf", "let"}
+SET_WITHOUT_NAMING = {"=~": "BASH_REMATCH", "read": "REPLY", "getopts": "OPTARG"}
 NAMED_BY_A_COMMAND = re.compile(r"\b(?:unset|read|mapfile|readarray|getopts|for|export|let|printf\s+-v)\s([^\n;&|<]*)")
 NAME_AS_AN_ARGUMENT = re.compile(r"""(?<!\S)["']?([A-Za-z_]\w*)(?![^\s"'[)])""")
 CHANGES_THE_SHELL = re.compile(r"""(?mx)
       (?<![^\s;&|{(]) (?:eval|source|(?<!\w\s)\.) [ \t]+ [^\s;&|]
-    | (?:export|declare|unset|read|printf\s+-v) \s+ (?:-\w+\s+)? "?\w*\$      # the variable's name is computed
+    | (?:export|declare|unset) [ \t]+ (?:[^\s;&|"'(]+[ \t]+)* "?\w*\$      # the variable's name is computed
+    | (?:read|printf\s+-v) \s+ (?:-\w+\s+)? "?\w*\$
     | (?:declare|local) \s+ -\w*n | \b set \s+ [-+]\w*[eao] | \b unset \s+ (?:-f|IFS)
     | \b IFS= (?! (?:'[^']*'|"[^"]*"|[^\s'"])* [ \t]+ read \b )
 """)
@@ -184,18 +187,18 @@ def _summary_of_text(text: str) -> Summary:
     if "#" in text:
         text = COMMENT.sub("", text)
     code = MESSAGE.sub("", text) if "echo" in text else text
-    words = frozenset(code.translate(SPACES_FOR_SIGNS).split() + code.split())
+    words = frozenset(code.translate(SPACES_FOR_SIGNS).split() + code.translate(SPACES_FOR_SEPARATORS).split())
 
     values: dict[str, list[str]] = {}  # what each variable may be given, if the text says so
-    for name, value in ASSIGNMENT.findall(code) if "=" in code or "((" in code else ():
+    for name, value in ASSIGNMENT.findall(code) if "=" in code or "((" in code or "++" in code else ():
         values.setdefault(name, []).append(value)
     if "((" in code or "let" in words:
         values = {name: [] for name in INCREMENTED.findall(code)} | values
     if not words.isdisjoint(NAMING_COMMANDS):
         for arguments in NAMED_BY_A_COMMAND.findall(text):
             values |= {name: [] for name in NAME_AS_AN_ARGUMENT.findall(arguments)}
-    if "=~" in words:
-        values["BASH_REMATCH"] = []
+    for word in words.intersection(SET_WITHOUT_NAMING):
+        values[SET_WITHOUT_NAMING[word]] = []
     values.pop("IFS", None)
     if not words.isdisjoint(CHANGE_THE_FOLDER):
         values["PWD"] = []

@@ -63,6 +63,7 @@ class Reading:
         self.unknown_calls: list[Call] = []  # programs that are no known server, but have flags for drafting
         self.evaluation_flags: list[str] = []  # such as `EVAL_ONLY=true`
         self._framework = framework
+        self._maybe_evaluated: list[Start] = []  # on evaluation paths, in a script that has no plain test for those
         self._forks = 0
         self._has_given_up = False
 
@@ -95,6 +96,12 @@ class Reading:
         for trace in list(self.traces):
             answers = {each: answer for each, answer in trace.answers.given.items() if not _is_about_evaluation(each)}
             self._follow_all(Answers(flags | answers), evaluation)
+
+        # The script may only pass the variable on. But if its servers draft otherwise, it tests it in some other way.
+        usual = [_drafting_settings(start.server) for start in self.starts]
+        if any(_drafting_settings(start.server) not in usual for start in self._maybe_evaluated):
+            accuracy = Remark(f"{self.evaluation_flags[0]} makes this an evaluation", code.place(0))
+            self.starts += [start._replace(accuracy=accuracy) for start in self._maybe_evaluated]
 
     def _follow_all(self, first: Answers, evaluation: Remark | None) -> None:
         """Follow each path from some first answers. `evaluation` is given if these ask for one."""
@@ -142,10 +149,9 @@ class Reading:
             accuracy = evaluated.get(index)
             if evaluation and evaluation.text:
                 accuracy = evaluation
-            elif evaluation and not accuracy:  # the script only passes the variable on
-                continue
             doubts = [*_gaps_before(gaps, index), *server.doubts()]
-            self.starts.append(Start(server, trace.answers, accuracy, evaluation is not None, doubts))
+            starts = self._maybe_evaluated if evaluation and not accuracy else self.starts
+            starts.append(Start(server, trace.answers, accuracy, evaluation is not None, doubts))
 
     def _add_unknown_call(self, call: Call) -> None:
         if not _starts_nothing(call) and _may_start_a_server(_hint(call)):
@@ -192,6 +198,15 @@ def _questions(trace: Trace, found: dict[int, ScriptServer | None], is_evaluatio
             yield from (word.question for word in call.words if _may_be_a_program(word.hint, call))
         elif _is_evaluator(call) and not is_evaluation:
             yield call.question
+
+
+def _drafting_settings(server: ScriptServer) -> dict[str, object]:
+    settings = {**server.worker.args, **server.worker.env}
+    return {
+        name: value
+        for name, value in settings.items()
+        if re.search(vocabulary.ABOUT_DRAFTS, name) or vocabulary.is_about_a_switch(name)
+    }
 
 
 def _may_be_a_program(hint: str, call: Call) -> bool:

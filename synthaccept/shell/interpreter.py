@@ -36,6 +36,7 @@ SCRIPT_OPTION = r"-[a-z]*c[a-z]*"
 WITHOUT_EFFECT = (":", "true", "trap", "shopt", "ulimit", "umask", "sleep", "mkdir", "disown")
 """These are taken to succeed, and to print nothing."""
 CHANGE_VARIABLES = (*DECLARATIONS, "eval", "source", ".", "unset", "read", "printf", "let", "set", "cd")
+SET_ANYTHING = ("export", "unset", "eval")
 ONLY_READ_FILES = ("cat", "grep", "ls", "head", "tail", "wc", "diff", "chmod")
 ASSIGNS_IN_A_WORD = re.compile(r"\$\(\(|\$\{\w+:?=")
 EVAL = "`eval` is not followed"
@@ -160,8 +161,8 @@ class _Interpreter(ControlFlow):
         if words[0].known in ("time", "builtin") and words[1:]:
             words = words[1:]
         name = words[0].known or ""
-        if not name and self._may_name_a_function(words[0]):
-            self._add_gap(f"{words[0].shown} may be the name of a function", command, words[0])
+        if not name and self._may_run_in_this_shell(words[0]):
+            self._add_gap(f"{words[0].shown} may name a function or a builtin", command, words[0])
 
         if name in self.functions:
             self._call(command, self.functions[name], words)
@@ -176,12 +177,12 @@ class _Interpreter(ControlFlow):
         elif not self._run_jump(name, words[1:]) and not self._run_builtin(command, name, words[1:]):
             self._run_program(command, words)
 
-    def _may_name_a_function(self, word: Text) -> bool:
+    def _may_run_in_this_shell(self, word: Text) -> bool:
         unknown = word.sole_unknown
         if unknown and isinstance(unknown.question, Follow) and (not unknown.hint or "$" in unknown.hint):
             return bool(self.functions)
         if unknown:
-            return not self.functions.keys().isdisjoint(re.findall(r"[\w-]+", unknown.hint))
+            return any(name in self.functions or name in SET_ANYTHING for name in re.findall(r"[\w-]+", unknown.hint))
         pattern = re.sub(f"{MASK}+", "*", word.masked)
         return bool(word.unknowns and fnmatch.filter(self.functions, pattern))
 

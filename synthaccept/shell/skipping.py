@@ -85,7 +85,7 @@ class Skipper:
         return self._changes(_summary(statement), statement, functions)
 
     def library_changes_if_skipped(self, script: Statement, functions: dict[str, Function]) -> list[Summary] | None:
-        """Do the same for a whole file that is sourced. If it is passed over, its functions are defined all the same."""
+        """Do the same for a whole file that is sourced. If it is passed over, its functions are still defined."""
         defined, summary = _library(script)
         summaries = self._changes(summary, script, functions | defined)
         if summaries is not None:

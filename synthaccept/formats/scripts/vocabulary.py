@@ -44,7 +44,7 @@ WORDS_THAT_MATTER = (
         "-sc.",
         "--method",
         "--config",
-"_api_options",
+        "_api_options",
         ".yaml",
         ".yml",
         "THINKING",

@@ -327,7 +327,7 @@ class _Interpreter(ControlFlow):
 
         if name == "tee" and self.stdin is not None:
             for word in command.parts.words[1:]:
-                if isinstance(word, Word):
+                if isinstance(word, Word) and not word.span.text.startswith("-"):
                     machine.watch_file(word, self.stdin)
         output = self._printed(name, words[1:])
         if output is not None or name in ("echo", "printf"):

@@ -230,7 +230,8 @@ class Machine:
     def watch_file(self, path: Word, content: Text) -> None:
         """Follow whatever names a file from now on, since that may change it. A program's log is not worth that."""
         if not content.sole_unknown or self.skipper.matters(content.hint):
-            self.skipper.names_that_matter.update(re.findall(r"\w*[A-Za-z]\w*", path.span.text))
+            stem, _extension = os.path.splitext(os.path.basename(path.span.text))
+            self.skipper.names_that_matter.update(re.findall(r"\w*[A-Za-z]\w*", stem))
 
     def write_file(self, path: Text, content: Text, appends: bool = False) -> None:
         if appends:

@@ -53,6 +53,8 @@ ACT_ON_THE_CALLER = {*CHANGE_THE_FOLDER, "return", "local", "declare", "typeset"
 """A statement with one of these is always followed, though a call of a function that has one need not be."""
 WITHOUT_EFFECT = re.compile(r"(\{ )?set [-+]x(; \} 2>/dev/null)?|trap \w+( [A-Z]+)+")
 DEFINES_A_FUNCTION = re.compile(r"\(\)\s*[{(]|function\s+\w+\s*\{")
+FUNCTION_NAME = re.compile(r"([\w-]+) ?\(\)|function ([\w-]+)")
+BEFORE_A_VALUE = r"""(?:[="'-]|=\(|[\w"](?<!\bif)(?<!\bthen)(?<!\belse)(?<!\bdo)(?<!\bfunction) +)"""
 STARTS_A_LOOP = re.compile(r"(for|while|until)\b")
 MAY_LEAVE_AN_OUTER_LOOP = re.compile(r"\b(break|continue) +[^\s;&|]|\bdone *(&&|\|\|)")
 IS_CONDITIONAL = re.compile(r"(?m)^(if|case|for|while|until)\b|&&|\|\|")
@@ -76,7 +78,7 @@ class Skipper:
     def __init__(self, script: Statement, matters: Callable[[str], bool], asked_for: Iterable[str]) -> None:
         self.names_that_matter: set[str] = set()  # the variables and files that hold such text
         self.matters = matters
-        self._defines_functions = _defines_functions(script)
+        self._passes_functions_around = _passes_functions_around(script)
         self.has_own_arguments = False  # `$1` and `$@` are a function's, or others than the script's caller gave
         self._followed = _with_their_sources(script, frozenset(asked_for) | _beside_what_matters(script, matters))
 
@@ -114,7 +116,7 @@ class Skipper:
         may_exit = "exit" in own.words
         reached: set[str] = set()
         for summary in summaries:  # which grows as functions are reached
-            if self._defines_functions and _may_call_by_variable(summary.text):
+            if self._passes_functions_around and _may_call_by_variable(summary.text):
                 return None
             for name in summary.words.intersection(functions).difference(reached):
                 reached.add(name)
@@ -147,8 +149,16 @@ def _may_leave_a_loop(summary: Summary) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
-def _defines_functions(script: Statement) -> bool:
-    return DEFINES_A_FUNCTION.search(script.span.text) is not None
+def _passes_functions_around(script: Statement) -> bool:
+    """Return whether the name of one of a script's functions may get into a variable, or be built from one."""
+    lines = [line.strip() for line in script.span.text.split("\n")]
+    for definition in [line for line in lines if "()" in line or "function " in line]:
+        for name in map("".join, FUNCTION_NAME.findall(definition)):
+            stem = re.split("[-_]", name)[0]
+            uses = "\n".join([line for line in lines if stem in line and not line.startswith(("#", "trap "))])
+            if re.search(rf"{BEFORE_A_VALUE}{name}(?![\w(-])|(?<![\w$/{{-]){stem}[\w-]*\$", uses):
+                return True
+    return False
 
 
 @functools.lru_cache(maxsize=8192)

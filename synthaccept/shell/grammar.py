@@ -15,6 +15,7 @@ VALUE = r"""(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\((?:[^()]|\([^()]*\))*\)|[^\s'"\
 LAST_ASSIGNMENTS = re.compile(rf"(?<![^\s;&|({{)])((?:\w+\+?={VALUE}[ \t]+)+)\w+\+?={VALUE}(?=[ \t]*$|[ \t]+#)")
 """Matches two or more assignments at the end of a line. Version 0.25 takes the next line for their command."""
 ASSIGNMENT = re.compile(rf"(\w+\+?={VALUE})([ \t]+)")
+CALCULATION = re.compile(r"\$\(\((?:[^()`\n]|(?<!\$)\([^()`\n]*\))+\)\)")
 LONGEST_LINE_MENDED = 500
 
 
@@ -25,7 +26,12 @@ def tree_of(text: str) -> tree_sitter.Node:
     text = text.replace("<>", "> ")  # it lacks this redirection
     text = text.replace(":-{", ":-_")  # and it rejects JSON as a default
     lines = [_with_assignments_joined(line) if line.count("=") > 1 else line for line in text.split("\n")]
-    return _parser().parse("\n".join(lines).encode() + b"\n").root_node
+    text = "\n".join(lines) + "\n"
+    root = _parser().parse(text.encode()).root_node
+    if root.has_error and "<<" in text:  # in a here-document it takes `$((` for the start of commands
+        text = CALCULATION.sub(lambda match: "${" + "_" * (len(match[0]) - 3) + "}", text)
+        return _parser().parse(text.encode()).root_node
+    return root
 
 
 def _with_assignments_joined(line: str) -> str:

@@ -25,7 +25,6 @@ SUBSTITUTIONS = ("command_substitution", "process_substitution")
 OPERATORS = ("&&", "||", "|", "|&", "!")
 STRAY_KEYWORD = re.compile(r"(then|else|elif|fi|do|done|esac|\})(\s|$)")
 """Matches a word that closes a statement. The grammar takes a stray one for a command's name."""
-CALCULATION = re.compile(r"\$\(\((?:[^()`\n]|(?<!\$)\([^()`\n]*\))+\)\)")
 BACKTICKS = re.compile(r"`([^`\\]+)`")
 
 Chain = list[Statement | str]

@@ -21,7 +21,7 @@ STATUS = "?"
 """Any statement sets this variable, so to follow it is to pass over nothing."""
 COMMENT = re.compile(r"""(?m)^[ \t]*#.*|(?<!\\) # [^\n"'}]*$""")
 """Matches a line that is a comment, or a comment at the end of one that cannot be part of a string."""
-MESSAGE = re.compile(r"""echo "(?:[^"\n$]|\$(?!\(\(|\{\w+:?=))*"(?= >&2|[ \t]*(?:[;\n]|\Z))""")
+MESSAGE = re.compile(r"""echo "[^"\n$]*(?:\$(?!\(\(|\{\w+:?=)[^"\n$]*)*"(?= >&2|[ \t]*(?:[;\n]|\Z))""")
 """Matches a message such as `echo "K=$K"`, which assigns nothing."""
 SPACES_FOR_SIGNS = {ord(sign): " " for sign in string.punctuation if sign != "_"}
 SPACES_FOR_SEPARATORS = {ord(sign): " " for sign in ";&|()`"}
@@ -78,6 +78,7 @@ class Skipper:
     def __init__(self, script: Statement, matters: Callable[[str], bool], asked_for: Iterable[str]) -> None:
         self.names_that_matter: set[str] = set()  # the variables and files that hold such text
         self.matters = matters
+        self._code = script.span.code
         self._passes_functions_around = _passes_functions_around(script)
         self.has_own_arguments = False  # `$1` and `$@` are a function's, or others than the script's caller gave
         self._followed = _with_their_sources(script, frozenset(asked_for) | _beside_what_matters(script, matters))
@@ -109,19 +110,17 @@ class Skipper:
         acts_on_the_caller = not own.words.isdisjoint(ACT_ON_THE_CALLER)
         if acts_on_the_caller or self._must_be_followed(own) or own.defines_a_function or _may_leave_a_loop(own):
             return None
-        if self.has_own_arguments and ARGUMENT.search(own.text):
+        if (self.has_own_arguments and ARGUMENT.search(own.text)) or self._may_call_by_variable(statement):
             return None
 
         summaries = [own]
         may_exit = "exit" in own.words
         reached: set[str] = set()
         for summary in summaries:  # which grows as functions are reached
-            if self._passes_functions_around and _may_call_by_variable(summary.text):
-                return None
             for name in summary.words.intersection(functions).difference(reached):
                 reached.add(name)
                 called = _summary(functions[name].body)
-                if self._must_be_followed(called):
+                if self._must_be_followed(called) or self._may_call_by_variable(functions[name].body):
                     return None
                 is_own = functions[name].span.code is statement.span.code
                 may_exit = may_exit or ("exit" in called.words and (is_own or bool(ENDS_WITH_EXIT.search(called.text))))
@@ -132,6 +131,9 @@ class Skipper:
         if tests_what_is_followed or (may_exit and not IS_CONDITIONAL.search(own.text)):
             return None
         return summaries
+
+    def _may_call_by_variable(self, statement: Statement) -> bool:
+        return self._passes_functions_around and statement.span.code is self._code and _has_computed_command(statement)
 
     def _must_be_followed(self, summary: Summary) -> bool:
         if summary.changes_the_shell or not self._followed.isdisjoint(summary.changed):
@@ -162,8 +164,8 @@ def _passes_functions_around(script: Statement) -> bool:
 
 
 @functools.lru_cache(maxsize=8192)
-def _may_call_by_variable(text: str) -> bool:
-    return "$" in text and COMPUTED_COMMAND.search(f";{text}") is not None
+def _has_computed_command(statement: Statement) -> bool:
+    return COMPUTED_COMMAND.search(f";{_summary(statement).text}") is not None
 
 
 def after_skipping(new: Variable, old: Variable) -> Variable:

@@ -70,7 +70,8 @@ class Inspection:
             self._repository.settings(path)  # a fault in these stops the run, since every finding depends on them
             is_stray_json = textfiles.is_json(path) and path not in self._named
             if textfiles.is_script(path) and self._is_worth_following(path):
-                self._inspect_script(self._repository.script(path))
+                with self._refusal_as_hit(path):
+                    self._inspect_script(self._repository.script(path))
                 continue
             if textfiles.is_searched_as_text(path) or (is_stray_json and not self._may_hold_a_switch(path)):
                 self._search_text(path)
@@ -94,32 +95,27 @@ class Inspection:
         self._add_unread(accounting.of_text(text, path).unread)
 
     def _is_worth_following(self, path: str) -> bool:
-        try:
-            text = self._repository.text_file(path).text
-            is_agentic = screening.is_agentic(path, text) and screening.names_drafting(text)
-            return is_agentic or self._screen.may_force(path, text)
-        except Refusal:  # searching it will say why
-            return False
+        signs = self._screen.signs(path)
+        if signs.may_force:
+            return True
+        return signs.drafting and screening.is_agentic(path, self._repository.text_file(path).text)
 
     def _inspect_script(self, script: Script) -> None:
         self._scripts.append(script)
-        with self._refusal_as_hit(script.file):
-            self._inspect_document(script)
-            self._apply_rules(CheckedScript(script, script.variants, None))
+        self._inspect_document(script)
+        self._apply_rules(CheckedScript(script, script.variants, None))
 
     def _account_for_scripts(self) -> None:
-        """Report the switches that no script reads. One in a file that is sourced is read by the script that does so."""
-        unread_by_file: dict[str, list[Remark]] = {}
+        """Report the switches that no script reads. One in a library is read if any script that sources it does so."""
+        verdicts_by_file: dict[str, list[dict[int, Remark]]] = {}  # each script's unread switches there, by line
         for script in self._scripts:
             unread = script.account().unread
-            for file in [script.file, *script.sourced_files()]:
-                own = [switch for switch in unread if switch.place.file == file]
-                earlier = unread_by_file.get(self._repository.real_path(file), own)
-                lines = {switch.place.line for switch in own}
-                unread_by_file[self._repository.real_path(file)] = [it for it in earlier if it.place.line in lines]
+            for file in [script.text_file, *script.sourced_files()]:
+                by_line = {switch.place.line: switch for switch in unread if switch.place.file == file.file}
+                verdicts_by_file.setdefault(self._repository.real_path(file.file), []).append(by_line)
 
-        for unread in unread_by_file.values():
-            self._add_unread(unread)
+        for first, *others in verdicts_by_file.values():
+            self._add_unread([first[line] for line in sorted(set(first).intersection(*others))])
 
     def _may_hold_a_switch(self, path: str) -> bool:
         try:
@@ -268,8 +264,8 @@ class Inspection:
         if path is None:
             self.cannot_tell.append(_without_recipe(cell))
             return
-        if not cell.agentic and not self._screen.may_force(path, self._repository.text_file(path).text):
-            return  # it runs real, as it should
+        if not cell.agentic and self._screen.signs(path).surely_runs_real:
+            return
 
         for script, variants in self._repository.cell_scripts(cell, path):
             if not variants or script.doubts or any(variant.doubts for variant in variants):

@@ -1,8 +1,8 @@
 """The things that rules look at.
 
-A recipe, manifest or script gives a `CheckedDocument`, a `CheckedVariant` for each of its variants, and a `CheckedWorker` for
-each of their workers. A master config gives a `CheckedKey`, and a `CheckedCell` for each of its cells. Both give a
-`ForcedWorker` for each worker that will run forced, so that the rules about a length serve both.
+A recipe, manifest or script gives a `CheckedDocument`, a `CheckedVariant` for each of its variants, and a
+`CheckedWorker` for each of their workers. A master config gives a `CheckedKey`, and a `CheckedCell` for each of its
+cells. Both give a `ForcedWorker` for each worker that will run forced, so that the rules about a length serve both.
 A script also gives a `CheckedScript`, once by itself and once for each cell that it launches.
 """
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from typing import Any, NamedTuple
 
 import click
@@ -12,6 +13,7 @@ from synthaccept.cli import common
 from synthaccept.forcing.edit import STRIP, Task, edit_in_memory, injection
 from synthaccept.forcing.outcome import EditedWorker, Outcome
 from synthaccept.forcing.request import Options
+from synthaccept.formats import textfiles
 from synthaccept.workspace.settings import AGENTIC_POLICY, OPT_IN_POLICY
 
 targets_argument = click.argument("targets", nargs=-1, required=True, metavar="FILE[:SELECTOR]...", type=click.Path())
@@ -55,7 +57,7 @@ def inject_command(
 ) -> None:
     """Force the servers of a file to an acceptance length.
 
-    It takes srt-slurm recipes, Kubernetes manifests, Compose files and an engine's own config file.
+    It takes srt-slurm recipes, Kubernetes manifests, Compose files, bash scripts and an engine's own config file.
 
     \b
     Examples:
@@ -181,8 +183,11 @@ def _write(outcome: Outcome, output: str | None) -> None:
         outcome.write()
         return
 
-    (text,) = outcome.after.values()  # -o takes one input file
+    ((path, text),) = outcome.after.items()  # -o takes one input file
     if output == "-":
         common.emit(text)
     else:
+        is_new = not os.path.exists(output)
         files.write({output: text})
+        if is_new and textfiles.is_script(path):  # so that the copy can be run as the original can
+            shutil.copymode(path, output)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 from collections.abc import Iterable
@@ -61,4 +62,4 @@ def _first_line(path: str) -> bytes:
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return b""
     with open(path, "rb") as file:
-        return file.readline(LONGEST_FIRST_LINE)
+        return file.readline(LONGEST_FIRST_LINE).removeprefix(codecs.BOM_UTF8)

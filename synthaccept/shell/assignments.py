@@ -10,10 +10,10 @@ from synthaccept.shell.expansion import Expander
 from synthaccept.shell.machine import Machine
 from synthaccept.shell.state import NOT_FOLLOWED, UNSET, Variable
 from synthaccept.shell.syntax import Assignment, Span, Word
-from synthaccept.shell.values import Origin, Text, Unknown, joined
+from synthaccept.shell.values import MASK, Origin, Text, Unknown, joined
 
 NAME_AND_VALUE = r"([A-Za-z_]\w*)(=|\Z)"
-KEYED_ITEM = r"\[([^]\ue000]*)\]="
+KEYED_ITEM = rf"\[([^]{MASK}]*)\]="
 SET_OPTIONS = {"e": "errexit", "a": "allexport"}
 READ_OPTIONS_WITH_VALUE = r"-\w*[dinNptu]"
 SPECIAL = "is declared with an option that is not followed"

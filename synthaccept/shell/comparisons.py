@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from synthaccept.shell.machine import Machine
 from synthaccept.shell.patterns import Pattern
 from synthaccept.shell.questions import INTEGER, NUMBER_COMPARISONS, InputTest, Outcome, Status, Undecided, negated
-from synthaccept.shell.values import Text, Unknown
+from synthaccept.shell.values import MASK, Text, Unknown
 
 MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -23,9 +23,9 @@ def of_strings(machine: Machine, left: Text, right: Text) -> Status:
         return unsettled(machine, left, "=", right)
 
     # As in `"x$A" = xyes`, known text around one unknown is taken off both sides.
-    before = left.masked.partition("\ue000")[0]
-    after = left.masked.rpartition("\ue000")[2]
-    known_length = len(left.masked.replace("\ue000", ""))
+    before = left.masked.partition(MASK)[0]
+    after = left.masked.rpartition(MASK)[2]
+    known_length = len(left.masked.replace(MASK, ""))
     if not (right.known.startswith(before) and right.known.endswith(after)) or known_length > len(right.known):
         return False
 

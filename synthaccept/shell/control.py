@@ -6,13 +6,13 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
 
-from synthaccept.shell import comparisons, conditions, syntax
+from synthaccept.shell import comparisons, conditions, options, syntax
 from synthaccept.shell.arithmetic import Calculator
 from synthaccept.shell.expansion import Expander
 from synthaccept.shell.limits import MAX_ROUNDS, NotFollowed
 from synthaccept.shell.machine import Arrivals, Left, Machine
 from synthaccept.shell.questions import Question, Status, Undecided, negated
-from synthaccept.shell.state import FILE_PREFIX, UNSET, State, Variable, differing, merged
+from synthaccept.shell.state import ARGUMENTS, FILE_PREFIX, UNSET, State, Variable, differing, merged
 from synthaccept.shell.syntax import Redirect, Statement
 from synthaccept.shell.values import EMPTY, Text, Unknown, joined
 from synthaccept.shell.words import HERE_DOCUMENT
@@ -288,6 +288,7 @@ class ControlFlow:
             run_body()
             self._repeat(run_round, None)
 
+        before = machine.state.copy()
         with machine.landing(self.breaks) as breaks:
             for round_number in range(MAX_ROUNDS + 1):
                 status = self._status_of(loop.condition)
@@ -295,6 +296,9 @@ class ControlFlow:
                     machine.branch(status, run_any_number_of_rounds, self._succeed)
                     break
                 run_body()
+
+        if options.are_read_by(loop.condition) and any(word.is_list for word in before.variables[ARGUMENTS].items):
+            options.make_inputs(machine, before)
 
     def _repeat(self, run_round: Callable[[], None], question: Question | None) -> None:
         """Follow a loop of any number of rounds, until all that a round can change has become unknown."""

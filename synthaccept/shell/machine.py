@@ -87,6 +87,25 @@ class Machine:
             return Text([unknown])
         return Text.of(value, unknown.origin)
 
+    def input_or_default(self, unknown: Unknown, default: Text) -> Text:
+        """Return `${input:-default}`. It stays an input, so that the script's tests of it still fork."""
+        if unknown.is_given:
+            return self.input(unknown)
+
+        unknown = unknown._replace(question=self.default_question(unknown), hint=hint_of(default))
+        if default.known is None:
+            return Text([unknown._replace(input="")])
+        value = self.answers.value(unknown.input, default.known)
+        if value is None:
+            return Text([unknown._replace(default=default.known)])
+        return default if value == default.known else Text.of(value, unknown.origin)
+
+    def default_question(self, unknown: Unknown) -> Default | None:
+        """Return the assumption that an input is not given, unless it is known to be."""
+        if unknown.is_given or not self.answers.may_be_unset(unknown.input):
+            return None
+        return Default(unknown.input)
+
     def assign(self, name: str, variable: Variable) -> None:
         """Set a variable. It stays exported if it was."""
         old = self.state.variables.get(name, UNSET)

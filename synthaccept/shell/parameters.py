@@ -8,7 +8,7 @@ from typing import Protocol
 from synthaccept.shell import comparisons, patterns
 from synthaccept.shell.machine import FROM_THE_CALLER, Left, Machine
 from synthaccept.shell.patterns import Pattern
-from synthaccept.shell.questions import IS_SET, Default, InputTest, Status, Undecided, negated
+from synthaccept.shell.questions import IS_SET, InputTest, Status, Undecided, negated
 from synthaccept.shell.state import UNSET, Variable
 from synthaccept.shell.syntax import Parameter, Word
 from synthaccept.shell.values import EMPTY, Text, Unknown, either, hint_of, joined
@@ -228,18 +228,12 @@ class ParameterExpansion:
         return either(self._operand(), otherwise, unknown)
 
     def _input_or_default(self, unknown: Unknown) -> Text:
-        """Return an input that may be empty. It stays an input, so that the script's tests of it still fork."""
-        default = self._operand()
-        answers = self._machine.answers
-        question = Default(unknown.input) if answers.may_be_unset(unknown.input) else None
-        unknown = unknown._replace(question=question, hint=hint_of(default))
-        if default.known is None or not self._parameter.operator.startswith(":"):
-            return Text([unknown._replace(input="")])
+        if self._parameter.operator.startswith(":"):
+            return self._machine.input_or_default(unknown, self._operand())
 
-        value = answers.value(unknown.input, default.known)
-        if value is None:
-            return Text([unknown._replace(default=default.known)])
-        return default if value == default.known else Text.of(value, unknown.origin)
+        # Without the colon an empty input stays empty, so a test of the result is no test of the input.
+        question = self._machine.default_question(unknown)
+        return Text([unknown._replace(input="", question=question, hint=hint_of(self._operand()))])
 
     def _operand(self) -> Text:
         return self._operands.string(self._parameter.operands[0])

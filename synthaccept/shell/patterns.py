@@ -6,7 +6,7 @@ import fnmatch
 import glob
 import re
 
-from synthaccept.shell.values import Text
+from synthaccept.shell.values import MASK, Text
 
 EXTENDED = r"[?*+@!]\(|\[:"
 """Matches what Python's globs lack: the groups of `extglob`, and classes such as `[:digit:]`."""
@@ -71,7 +71,7 @@ def replaced(value: Text, operator: str, pattern: Pattern, replacement: Text) ->
 
 def _trimmed_around_unknowns(value: Text, operator: str, pattern: Pattern) -> Text | None:
     """Follow the two common cases in which the known end of a value decides."""
-    known_end = value.masked.rpartition("\ue000")[2]
+    known_end = value.masked.rpartition(MASK)[2]
     if operator == "##" and pattern.glob == "*/" and "/" in known_end:
         return value.cut(value.masked.rindex("/") + 1)
     if operator.startswith("%") and pattern.is_plain and len(known_end) >= len(pattern.text.shown):

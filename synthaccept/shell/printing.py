@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from synthaccept.shell.arithmetic import DECIMAL_INTEGER, real_value
 from synthaccept.shell.limits import MAX_VALUE_LENGTH
-from synthaccept.shell.values import EMPTY, Part, Piece, Text, joined
+from synthaccept.shell.values import EMPTY, MASK, Part, Piece, Text, joined
 
 NEWLINE = Text.of("\n")
 ESCAPES = {"\\n": "\n", "\\t": "\t", "\\\\": "\\", '\\"': '"', "%%": "%"}
@@ -91,7 +91,7 @@ def dirname(arguments: Sequence[Text]) -> Text | None:
 def basename(arguments: Sequence[Text]) -> Text | None:
     if len(arguments) != 1:
         return None
-    name = re.search(r"(?:^|/)([^/\ue000]+)/*\Z", arguments[0].masked)
+    name = re.search(rf"(?:^|/)([^/{MASK}]+)/*\Z", arguments[0].masked)
     return name and arguments[0].cut(*name.span(1)) + NEWLINE
 
 

@@ -132,7 +132,7 @@ class Answers:
 
     def names(self) -> list[str]:
         """Return the variables that have been asked about."""
-        return [question.name for question in self.given if not isinstance(question, Outcome)]
+        return [question.name.partition("\n")[0] for question in self.given if not isinstance(question, Outcome)]
 
     def status(self, question: Question) -> Status:
         if question in self.given:

@@ -44,6 +44,11 @@ class Origin(NamedTuple):
         return self.holder.place(self.start)
 
     @property
+    def quote(self) -> str:
+        """The kind of quote that it stands in, if any."""
+        return self.quotes[0] if self.quotes else ""
+
+    @property
     def written(self) -> str:
         return self.holder.text[self.start : self.end]
 
@@ -77,6 +82,8 @@ class Unknown(NamedTuple):
     input: str = ""
     """The name of the input that it is, unchanged but for a default."""
     default: str = ""
+    is_given: bool = False
+    """The input is known to be given, so no default is assumed for it."""
     is_list: bool = False
     """It may be any number of words."""
 

@@ -24,7 +24,7 @@ from synthaccept.shell.syntax import (
     Word,
     WordPart,
 )
-from synthaccept.shell.values import EMPTY, Piece, Text, Unknown, joined
+from synthaccept.shell.values import EMPTY, MASK, Piece, Text, Unknown, joined
 
 HERE_DOCUMENT = "<<"
 """Stands for the quoting of a here-document that expands variables."""
@@ -194,7 +194,7 @@ class WordReader:
     def _escape(self, quote: str) -> list[WordPart]:
         start = self._at
         escaped = self._text[start + 1 : start + 2]
-        if not escaped or escaped == "\ue000" or (quote and escaped not in ESCAPED_IN[quote]):
+        if not escaped or escaped == MASK or (quote and escaped not in ESCAPED_IN[quote]):
             self._at += 1
             return [self._literal(start, self._at, quote)]
 

@@ -39,7 +39,7 @@ def faulty_switch(checked: CheckedWorker) -> RuleOutput:
 @RULE.on(CheckedScript)
 def stranded_value(checked: CheckedScript) -> RuleOutput:
     if checked.cell is None:
-        for assignment, name in checked.script.stranded_values().items():
+        for name, assignment in checked.script.stranded_values():
             message = f"{name} is set, but never reaches the server, which runs real; pass it on, or remove it"
             yield Hit(assignment.place, message)
 

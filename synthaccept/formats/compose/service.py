@@ -15,6 +15,7 @@ from synthaccept.formats.containers.container import Container, Expansion, Mount
 from synthaccept.formats.containers.words import CommandWord
 from synthaccept.formats.mounts import Mounts
 from synthaccept.model import Remark
+from synthaccept.text import dotenv
 from synthaccept.text.data import DataPath, get, list_at, mapping_at
 from synthaccept.text.yamltree import Tree
 
@@ -48,6 +49,10 @@ class Service(Container):
         for file in self._env_files():
             if not os.path.isfile(file):
                 self.doubts.append(Remark(f"the env_file {file} is not there", self.place("env_file")))
+                continue
+            for name, value in dotenv.unquoted(files.read(file)).items():
+                if name not in registry.variables():  # a switch there is reported as unread
+                    self.values_from_files[name] = value
 
     def references(self, text: str) -> Iterator[Reference]:
         for reference in re.finditer(REFERENCE, text):

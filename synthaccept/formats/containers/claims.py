@@ -26,7 +26,7 @@ def of_scripted_server(server: ScriptedServer, injectors: Sequence[Injector]) ->
 
 
 def of_script(script: ContainerScript, injectors: Sequence[Injector]) -> Iterator[Claim]:
-    for origin, setting in script_claims.of_reading(script.reading, injectors) if script.reading else ():
+    for origin, setting in script_claims.of_reading(script.reading, injectors):
         if isinstance(origin.holder, YamlString):
             yield Claim(origin.holder.path, setting, Span(origin.start, origin.end))
 

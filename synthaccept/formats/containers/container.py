@@ -72,6 +72,7 @@ class Container:
         self.models: list[str] = []  # what the file calls the model outside the command
         self.definitions: dict[str, list[Variable]] = {}  # by the variable's name; the last one is in force
         self.doubts: list[Remark] = []
+        self.values_from_files: dict[str, str] = {}  # which its script sees, but which are not edited
         self.assumptions: dict[DataPath, str] = {}  # why a variable may have another value, by its entry
         self._expanded_size = 0
 

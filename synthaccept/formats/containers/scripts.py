@@ -7,20 +7,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from synthaccept.errors import Place
-from synthaccept.formats import wrappers
+from synthaccept.errors import Place, Refusal
 from synthaccept.formats.containers import servers, traced
 from synthaccept.formats.containers.container import Container, MountedFile
 from synthaccept.formats.containers.traced import Assumed
 from synthaccept.formats.containers.words import CommandWord
-from synthaccept.formats.scripts import variants, vocabulary
-from synthaccept.formats.scripts.paths import Reading, Start
+from synthaccept.formats.scripts import exploring, variants, vocabulary
+from synthaccept.formats.scripts.reading import Reading, Start
 from synthaccept.formats.scripts.servers import ScriptServer
 from synthaccept.formats.scripts.surroundings import Surroundings
 from synthaccept.model import ARGUMENTS, IMAGE, Remark, SettingKey, Shadowed, Worker
 from synthaccept.shell import state
 from synthaccept.shell.interpreter import script_index
-from synthaccept.shell.limits import NotFollowed
 from synthaccept.shell.parser import parse_value
 from synthaccept.shell.syntax import Statement
 from synthaccept.shell.values import Text, joined
@@ -30,7 +28,7 @@ class ContainerScript(Surroundings):
     """The script of one container, and what it finds around it there.
 
     Attributes:
-        reading: None if the script cannot be followed, or holds nothing that matters.
+        reading: It is empty if the script holds nothing that matters.
         arguments: The words after the script, by their expanded text.
         mounted: The config files that its servers load, by their text.
     """
@@ -38,8 +36,6 @@ class ContainerScript(Surroundings):
     def __init__(self, container: Container, index: int, framework: str | None) -> None:
         self.container = container
         self.image = container.image
-        self.reading: Reading | None = None
-        self.doubts: list[Remark] = []
         self.mounted: dict[Text, MountedFile] = {}
 
         words = [traced.of_word(container, word) for word in container.words]
@@ -48,20 +44,20 @@ class ContainerScript(Surroundings):
         )
         self._given = {name: traced.of_variable(container, name) for name in container.definitions}
         self._wrappers = words[:index]
-        variables = self.passed_on(self._wrappers, self._given)
+        from_files = {
+            name: state.Variable((Text.of(value),), is_exported=True)
+            for name, value in container.values_from_files.items()
+        }
+        variables = self.passed_on(self._wrappers, from_files | self._given)
         variables["0"] = state.Variable(tuple(words[index + 1 : index + 2]))
         variables[state.ARGUMENTS] = state.Variable(tuple(words[index + 2 :]), is_array=True)
 
         everything = joined([*words, *(variable.value for variable in self._given.values())]).hint
-        if not vocabulary.matters(everything) and not framework:
-            return
-        place = container.tree.locate(container.words[index].path)
-        try:
-            self.reading = Reading(parse_value(words[index], place), variables, self, framework)
-            self.doubts = self.reading.doubts
-        except NotFollowed as refusal:
-            if vocabulary.names_a_server(everything) or vocabulary.is_about_forcing(everything):
-                self.doubts = [Remark(refusal.cause, refusal.place or place)]
+        self.reading = Reading(variables, self)
+        may_serve = vocabulary.names_a_server(everything) or re.search(vocabulary.DRAFTING_FLAG, everything)
+        if framework or may_serve or vocabulary.is_about_forcing(everything):
+            parse = functools.partial(parse_value, words[index], container.tree.locate(container.words[index].path))
+            self.reading = exploring.read(parse, variables, self, framework)
 
     def sourced(self, path: Text, folder: Text) -> Statement | None:
         text = self.config(path, folder)
@@ -81,16 +77,24 @@ class ContainerScript(Surroundings):
 
     def wrapper_that_drops(self, server: ScriptServer, name: str) -> str | None:
         """Return the program that would keep one of the container's variables from a server."""
-        words = [*self._wrappers, *server.call.outer_words, *server.call.words[: server.first_argument]]
-        return wrappers.dropping([word.shown for word in words], [name], server.worker.env)
+        return server.wrapper_that_drops(name, [*self._wrappers, *server.call.outer_words])
 
     def servers(self) -> list[ScriptedServer]:
-        """The container's variables say whether it is an evaluation, so the script's other path is left out."""
-        starts = [start for start in self.reading.starts if not start.is_evaluation_path] if self.reading else []
+        """Return a server for each distinct start.
+
+        The container's variables say whether it is an evaluation. So a start on the script's evaluation path is left
+        out, unless it has a switch of its own.
+        """
         scripted = []
-        for group in variants.distinct(starts):
-            doubts = [*self.container.doubts, *group[0].doubts, *_assumptions(group[0].server)]
-            scripted.append(ScriptedServer(self._worker(group[0].server), self, group, doubts))
+        switch_places = set()
+        for group in variants.distinct(self.reading.starts):
+            server = group.first.server
+            place = _place_of_switch(server)
+            if group.first.is_evaluation_path and (place is None or place in switch_places):
+                continue
+            switch_places.add(place)
+            doubts = [*self.container.doubts, *group.first.doubts, *_assumptions(server)]
+            scripted.append(ScriptedServer(self._worker(server), self, group.starts, doubts))
         return scripted
 
     def _worker(self, server: ScriptServer) -> Worker:
@@ -145,6 +149,14 @@ def of_container(container: Container, framework: str | None) -> ContainerScript
     if index is None:
         return None
     return ContainerScript(container, index, framework)
+
+
+def _place_of_switch(server: ScriptServer) -> Place | None:
+    try:
+        switch = server.injector.switch(server.worker)
+    except Refusal as refusal:
+        return refusal.place
+    return switch and server.worker.locate(switch.keys[0])
 
 
 def _assumptions(server: ScriptServer) -> Iterator[Remark]:

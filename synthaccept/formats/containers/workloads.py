@@ -54,7 +54,7 @@ class WorkloadFile(YamlDocument):
 
         seeming_servers = [container for container in self._unknown if servers.seems_to_speculate(container)]
         self.doubts = tuple(_not_a_known_server(container) for container in seeming_servers)
-        self.doubts += tuple(doubt for script in self._scripts for doubt in script.doubts)
+        self.doubts += tuple(doubt for script in self._scripts for doubt in script.reading.doubts)
 
     def account(self, injectors: Sequence[Injector] | None = None) -> Accounting:
         in_this_file = super().account(injectors)
@@ -164,6 +164,6 @@ def _accuracy(workers: list[Worker]) -> Remark | None:
 
 def _evaluation_in_a_script(all_servers: list[AnyServer]) -> Remark | None:
     for server in all_servers:
-        if isinstance(server, ScriptedServer) and server.starts[0].accuracy:
+        if isinstance(server, ScriptedServer) and server.starts[0].accuracy and not server.starts[0].is_evaluation_path:
             return server.starts[0].accuracy
     return None

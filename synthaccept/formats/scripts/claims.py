@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from synthaccept.engine_api.injector import Injector
 from synthaccept.formats import accounting, flags
-from synthaccept.formats.scripts.paths import Reading
+from synthaccept.formats.scripts.reading import Reading
 from synthaccept.formats.scripts.servers import ScriptServer
 from synthaccept.model import SettingKey
 from synthaccept.shell.values import Origin, Text
@@ -33,8 +33,8 @@ def of_reading(reading: Reading, injectors: Sequence[Injector]) -> Iterator[Scri
                 yield from _of_text(start.server.call.words[index], None)
 
     for trace in reading.traces:
-        for span in trace.inert if reading.starts else ():  # what a script without a server prints may be run
-            if span.origin:
+        for span in trace.inert:
+            if span.origin and reading.starts:  # what a script without a server prints may be run by another
                 yield ScriptClaim(span.origin)
         for name, origin in trace.exports:
             if name in variables:

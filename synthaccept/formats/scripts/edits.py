@@ -13,14 +13,13 @@ from decimal import Decimal
 
 from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
-from synthaccept.formats import flags
+from synthaccept.formats import flags, wrappers
 from synthaccept.formats.document import Changes, Document
 from synthaccept.formats.scripts import rewriting, statements
-from synthaccept.formats.scripts.paths import shortened
 from synthaccept.formats.scripts.rewriting import Edit, NotExact
 from synthaccept.formats.scripts.servers import ScriptServer
-from synthaccept.model import Change, Worker, changes_in
-from synthaccept.shell.values import Origin, Text
+from synthaccept.model import Change, SettingKey, Worker, changes_in
+from synthaccept.shell.values import MASK, Origin, Text
 from synthaccept.text.data import get
 from synthaccept.text.splice import Edited, Splice
 from synthaccept.text.textfile import TextFile
@@ -69,17 +68,33 @@ class ServerEdits:
             return changes
 
         key = old.keys[0]
-        text = server.text_of(key)
-        origin = text and text.known and len(text.parts) == 1 and text.origin()
-        written = number(origin.written) if origin else None
-        is_passed_as_written = text and written == number(text.shown) and new.keys[0] == key
-        if not origin or written is None or (written != old.length and not is_passed_as_written):
+        origin = self._origin_of_number(key)
+        written = origin and number(origin.written)
+        if origin is None or written is None:
             return changes
 
-        if new.length != old.length:
-            spelling = _spelled_like(origin.written, written + new.length - old.length, written == old.length)
+        is_the_length = written == old.length
+        is_passed_as_written = new.keys[0] == key and written == number(self._value(key))
+        if not is_the_length and not is_passed_as_written:
+            return changes
+
+        if new.length != old.length:  # an engine that counts drafts alone keeps its offset of 1
+            if _has_other_uses(origin):
+                raise NotExact
+            spelling = _spelled_like(origin.written, written + new.length - old.length, keeps_zeros=is_the_length)
             self.edits.append(rewriting.replacement(origin, spelling))
         return [change for change in changes if change.key not in (key, new.keys[0])]
+
+    def _origin_of_number(self, key: SettingKey) -> Origin | None:
+        """Return where a setting's value comes from, if that is one place."""
+        text = self._server.text_of(key)
+        if text is None or text.known is None or len(text.parts) != 1:
+            return None
+        return text.origin()
+
+    def _value(self, key: SettingKey) -> str | None:
+        text = self._server.text_of(key)
+        return None if text is None else text.known
 
     def _change_arguments(self, changes: list[Change]) -> None:
         server = self._server
@@ -125,7 +140,7 @@ class ServerEdits:
             raise NotExact
 
 
-def of_script(file: TextFile, servers: Servers, changes: Changes, evaluation_flags: Sequence[str]) -> list[Splice]:
+def of_script(file: TextFile, servers: Servers, changes: Changes, evaluation_flags: Mapping[str, str]) -> list[Splice]:
     """Return the splices of a script's own text. New variables are not set if one of `evaluation_flags` is."""
     commands = {server.call.command for each in servers.values() for server in each}
     edits: list[Edit] = []
@@ -154,7 +169,7 @@ def refuse_unless_exact(before: Document, after: Document, servers: Servers, cha
         return
     server = servers[changed[0]][0]
     if _forces_an_evaluation(after) and not _forces_an_evaluation(before):
-        cause = "the script's evaluation path shares this text, and so would be forced too"
+        cause = "a path that evaluates shares the text to edit, and so would be forced too"
         raise Refusal(cause, server.place, exec_advice(server))
 
     refusal = not_exact(server)
@@ -176,9 +191,13 @@ def not_exact(server: ScriptServer) -> Refusal:
 
 
 def exec_advice(server: ScriptServer) -> str:
-    command = server.call.command.parts.words[0].span
-    written = shortened(command.code.text[command.start : server.call.command.span.end])
-    return f"edit it by hand, or start the server with: synthaccept exec -- {written}"
+    if wrappers.has_wrapper(server.words[: server.first_argument]):
+        return "edit it by hand, or put `synthaccept exec --` right before the server's own command"
+
+    first_word = server.call.command.parts.words[0].span
+    written = first_word.code.text[first_word.start : server.call.command.span.end]
+    one_line = re.sub(r"\s*\\\n\s*", " ", written).replace(MASK, "")
+    return f"edit it by hand, or start the server with: synthaccept exec -- {one_line}"
 
 
 def _forces_an_evaluation(document: Document) -> bool:
@@ -224,6 +243,16 @@ def _is_so_already(worker: Worker, change: Change) -> bool:
     if members and isinstance(value, str):
         return False
     return bool(get(value, *members) == change.value)
+
+
+def _has_other_uses(number_origin: Origin) -> bool:
+    """Return whether a number is a variable's that is read twice, and whose name does not say that it is a length."""
+    text = number_origin.holder.text
+    assignment = re.search(r"""(\w+)(=["']?|:[-=])\Z""", rewriting.text_before(text, number_origin.start))
+    if not assignment or re.search("(?i)acc|len|synth|sim|(^|_)al($|_)", assignment[1]):
+        return False
+    readers = re.findall(rf"(?m)^(?![ \t]*(?:echo |#|{assignment[1]}=)).*\$\{{?{assignment[1]}\b", text)
+    return len(readers) > 1
 
 
 def _spelled_like(old: str, value: Decimal, keeps_zeros: bool) -> str:

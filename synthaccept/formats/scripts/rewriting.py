@@ -22,6 +22,7 @@ WORD_IN_A_STRING = {
     "'": r"[^\s']+",
 }
 """A word of a string that is split later, as in `FLAGS="--a 1 --b 2"`."""
+NEARBY = 200
 
 
 class NotExact(Exception):
@@ -34,7 +35,12 @@ class Edit(NamedTuple):
 
 
 def replacement(origin: Origin, text: str) -> Edit:
-    return Edit(origin.holder, Splice(origin.start, origin.end, _escaped(text, origin.quotes)))
+    """Return the edit that gives a span a new text. It keeps to Windows line ends, and never parts one."""
+    written = origin.holder.text
+    start, end = (offset - written.startswith("\r\n", max(0, offset - 1)) for offset in (origin.start, origin.end))
+    if "\r\n" in written:
+        text = text.replace("\n", "\r\n")
+    return Edit(origin.holder, Splice(start, end, _escaped(text, origin.quotes)))
 
 
 def carried(value: Text, splice: Splice) -> Edit:
@@ -62,16 +68,16 @@ def without_flag(flag: Text, word_count: int) -> Edit:
     """Return the edit that removes a flag and its value, with the blanks before them or else those after them."""
     origin = _written_flag(flag, word_count)
     text = origin.holder.text
-    before = re.search(rf"{BLANKS}\Z", text[max(0, origin.start - 200) : origin.start])
+    before = re.search(rf"{BLANKS}\Z", text_before(text, origin.start))
     if before:
         return Edit(origin.holder, Splice(origin.start - len(before[0]), origin.end))
-    after = re.compile(r"[ \t]*").match(text, origin.end)
-    return Edit(origin.holder, Splice(origin.start, after.end() if after else origin.end))
+    rest = text[origin.end : origin.end + NEARBY]
+    return Edit(origin.holder, Splice(origin.start, origin.end + len(rest) - len(rest.lstrip(" \t"))))
 
 
 def after_flag(flag: Text, word_count: int, words: Sequence[str]) -> Edit:
     origin = _written_flag(flag, word_count)
-    if not origin.quotes[:1] or not origin.quotes[0]:
+    if not origin.quote:
         return after_word(origin, words)
     return replacement(origin._replace(start=origin.end), " " + " ".join(words))
 
@@ -97,6 +103,10 @@ def splices_in(holder: Holder, edits: Iterable[Edit]) -> list[Splice]:
         if earlier.end > later.start or earlier[:2] == later[:2]:
             raise NotExact
     return splices
+
+
+def text_before(text: str, offset: int) -> str:
+    return text[max(0, offset - NEARBY) : offset]
 
 
 def _written_flag(flag: Text, word_count: int) -> Origin:

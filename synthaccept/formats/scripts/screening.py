@@ -4,71 +4,88 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from synthaccept import files
 from synthaccept.errors import Refusal
 from synthaccept.formats.scripts import vocabulary
-from synthaccept.formats.scripts.surroundings import Checkout
-from synthaccept.shell.values import Text, Unknown
+from synthaccept.formats.scripts.surroundings import SOME_FOLDER, Checkout
+from synthaccept.shell.values import Text
 
 DRAFTING_WORDS = ("speculative", "--spec-", " -sc ", " -sc=", " -sc.")
-SOURCE = r"(?:^|[;&|({]|\bthen|\belse|\bdo)\s*(?:source|\.)[ \t]+([^#]+)"
-"""Matches a `source`. The group is the rest of its line."""
+SOURCE = r"(?:^|[;&|({]|\bthen|\belse|\bdo)\s*(?:source|\.)[ \t]+([^#;&|]+)"
+"""Matches a `source`. The group is what it is given."""
 BELOW_A_FOLDER = r"""(?:.*(?:[)}]|\$\w+)"?/|["']?)(?P<path>[\w.-][\w./-]*)["']?\s*"""
 """Matches a path that is written out, but for a folder at its start."""
-TAKES_IN_TEXT = {"eval ": r"(?<![\w-])eval [\"'$]", "$(cat ": r"\$\(cat [^<]", "$(<": ""}
-"""The ways in which a switch may come from another file. Each has a word that is quick to look for, and a pattern."""
+TAKES_IN_TEXT = {
+    "eval ": r"""(?<![\w-])eval ["'$]""",
+    "$(cat ": r"\$\(cat [^<]",
+    "$(<": "",
+    "--env-file": "",
+}
+"""The ways in which a switch may come from elsewhere. Each has a word that is quick to look for, and a pattern."""
 AGENTIC = r"(?i)(?<![a-z])agentic(?![a-z])"
-SOME_FOLDER = Text([Unknown("$FOLDER", "is not known")])
 
 
-def is_agentic(path: str, text: str) -> bool:
-    """Return whether a script is one of InferenceX's agentic benchmarks, by its folder or by the client that it runs."""
-    *_, folder, name = f"//{path}".split("/")
-    is_twin = "nosynthetic" in name
-    return not is_twin and bool(re.search(AGENTIC, f"{folder}/{name}") or "run_agentic_replay" in _code(text))
+class Signs(NamedTuple):
+    """What the words of a script, and of the files that it sources, say of it."""
 
+    server: bool
+    drafting: bool
+    forcing: bool
+    """It has a switch or something like one, or it calls an injector."""
+    hidden_switch: bool
+    """A switch may come from a file or a program that has not been looked at."""
 
-def names_drafting(text: str) -> bool:
-    code = _code(text)
-    return any(word in code for word in DRAFTING_WORDS)
+    @property
+    def may_force(self) -> bool:
+        return self.forcing or (self.hidden_switch and (self.server or self.drafting))
+
+    @property
+    def surely_runs_real(self) -> bool:
+        return self.server and not self.may_force
 
 
 class Screen:
-    """It remembers what it has learnt of each file, since many scripts source the same library."""
+    """It remembers the signs of each file, since many scripts source the same library."""
 
     def __init__(self) -> None:
-        self.may_force = functools.cache(self._may_force)
-        self._may_give_a_switch: dict[str, bool] = {}  # by the path of a sourced file
+        self._signs: dict[str, Signs] = {}
 
-    def _may_force(self, path: str, text: str) -> bool:
-        """Return whether a script may force a server or call an injector: by its own text, or by what it takes in."""
-        code = _code(text)
-        if vocabulary.is_about_forcing(code):
-            return True
-        if names_drafting(text) and any(word in code and re.search(use, code) for word, use in TAKES_IN_TEXT.items()):
-            return True
-        return (names_drafting(text) or vocabulary.names_a_server(code)) and self._may_source_a_switch(path, code)
+    def signs(self, path: str) -> Signs:
+        if path not in self._signs:
+            self._signs[path] = Signs(False, False, False, hidden_switch=True)  # if it sources itself, or is unreadable
+            with contextlib.suppress(Refusal):
+                self._signs[path] = self._read(path)
+        return self._signs[path]
 
-    def _may_source_a_switch(self, path: str, code: str) -> bool:
+    def _read(self, path: str) -> Signs:
+        code = _code(files.read(path))
+        server = vocabulary.names_a_server(code)
+        drafting = any(word in code for word in DRAFTING_WORDS)
+        loads_a_config = server and ".y" in code and "<<" not in code
+        takes_in_text = drafting and any(word in code and re.search(use, code) for word, use in TAKES_IN_TEXT.items())
+        signs = Signs(server, drafting, vocabulary.is_about_forcing(code), loads_a_config or takes_in_text)
+
         for written in _sourced_paths(code):
             below = re.fullmatch(BELOW_A_FOLDER, written)
             file = below and Checkout(path).find(Text.of(below["path"]), SOME_FOLDER)
-            if not file or self._gives_a_switch(file):
-                return True
-        return False
+            if file:
+                signs = Signs(*(own or its for own, its in zip(signs, self.signs(file), strict=True)))
+            else:
+                signs = signs._replace(hidden_switch=True)
+        return signs
 
-    def _gives_a_switch(self, file: str) -> bool:
-        if file not in self._may_give_a_switch:
-            self._may_give_a_switch[file] = True  # for a file that sources itself, or that cannot be read
-            with contextlib.suppress(Refusal):
-                code = _code(files.read(file))
-                self._may_give_a_switch[file] = vocabulary.is_about_forcing(code) or self._may_source_a_switch(
-                    file, code
-                )
-        return self._may_give_a_switch[file]
+
+def is_agentic(path: str, text: str) -> bool:
+    """Return whether a script is an agentic benchmark of InferenceX's: by its folder or name, or by its client."""
+    folder, name = os.path.split(os.path.abspath(path))
+    if "nosynthetic" in name:
+        return False
+    return bool(re.search(AGENTIC, f"{os.path.basename(folder)}/{name}")) or "run_agentic_replay" in _code(text)
 
 
 def _sourced_paths(code: str) -> Iterator[str]:

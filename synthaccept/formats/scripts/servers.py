@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from synthaccept.engine_api import registry
 from synthaccept.engine_api.injector import Injector
 from synthaccept.errors import Place, Refusal
-from synthaccept.formats import docker, flags
+from synthaccept.formats import docker, flags, wrappers
 from synthaccept.formats.flags import Flag
 from synthaccept.formats.scripts import unknowns, vocabulary
-from synthaccept.formats.scripts.surroundings import Surroundings
+from synthaccept.formats.scripts.surroundings import SOME_FOLDER, Surroundings
 from synthaccept.model import Remark, SettingKey, Shadowed, Worker
 from synthaccept.shell.state import UNSET
 from synthaccept.shell.trace import Call
-from synthaccept.shell.values import Text, Unknown
+from synthaccept.shell.values import MASK, Text, Unknown
 from synthaccept.text import jsontext
 from synthaccept.text.yamltree import Tree
 
@@ -93,6 +93,12 @@ class ScriptServer:
         leading_words = [word.shown for word in self.call.outer_words] + self.words[: self.first_argument]
         return re.search(vocabulary.FORCING_WRAPPER, " ".join(leading_words)) is not None
 
+    def wrapper_that_drops(self, name: str, outer_words: Sequence[Text] = ()) -> str | None:
+        """Return the program that would keep a variable of the script's, or of its caller's, from the server."""
+        words = [*outer_words, *self.call.words[: self.first_argument]]
+        values = {name: variable.value.shown for name, variable in self.call.environment.items()}
+        return wrappers.dropping([word.shown for word in words], [name], values)
+
     def doubts(self) -> list[Remark]:
         doubts = list(self.other_doubts)
         for unknown in self.needed:
@@ -123,9 +129,14 @@ class ScriptServer:
     def place_of_setting(self, key: SettingKey) -> Place:
         """Return where a setting is spelled, which need not be where its number is."""
         section, name, *members = key
-        origin = self.environment[name].origin if section == "env" and name in self.environment else None
-        for flag in flags.named(self.flags, name) if section == "args" else ():
-            origin = self.call.words[flag.indexes[-1] if members else flag.indexes[0]].origin()
+        named = flags.named(self.flags, name)
+        origin = None
+        if section == "env" and name in self.environment:
+            origin = self.environment[name].origin
+        elif named and members:
+            origin = self.flag_value(named[-1]).origin()
+        elif named:
+            origin = self.call.words[named[-1].indexes[0]].origin()
         return origin.place if origin else self._locate(key)
 
     def _locate(self, key: SettingKey) -> Place:
@@ -151,7 +162,10 @@ class ScriptServer:
                 (self.needed if is_needed else self.wanted).extend(variable.value.unknowns)
 
         for index, word in enumerate(self.call.words[: self.first_argument]):
-            self.wanted += [each for each in word.unknowns if vocabulary.is_about_forcing(each.hint)]
+            if word.sole_unknown and self.words[index + 1 : index + 2] in (["run"], ["exec"]):
+                self.needed.append(word.unknowns[0]._replace(reason="may start a container, which gets no variables"))
+            elif index == 0 or word.is_list or vocabulary.is_about_forcing(word.hint):  # it may be a wrapper
+                self.wanted += word.unknowns
             if word.shown.startswith("--env-file"):
                 file = word.shown.partition("=")[2] or self.words[index + 1]
                 self.other_doubts.append(Remark(f"the variables of {file} are not read", self.place))
@@ -166,7 +180,11 @@ class ScriptServer:
         for name in flags.config_files(self.injector, self.flags, variable_args):
             paths = [self.flag_value(flag) for flag in self.flags if flag.value == name]
             path = paths[-1] if paths else Text.of(name)
-            text = self._config_text(path)
+            try:
+                text = self._config_text(path)
+            except Refusal as refusal:
+                self.other_doubts.append(Remark(f"the config file {name} cannot be read: {refusal.cause}", self.place))
+                continue
             if text is None:
                 self.wanted += path.unknowns
                 self.other_doubts.append(Remark(f"the config file {name} is not at hand", self.place))
@@ -192,7 +210,7 @@ class ScriptServer:
         if written is not None:
             return written
         folder = self.call.variables.get("PWD", UNSET).value
-        return self._surroundings.config(path, folder if folder.shown else Text([Unknown("$PWD", "")]))
+        return self._surroundings.config(path, folder if folder.shown else SOME_FOLDER)
 
     def _note_unknown_arguments(self, args: dict[str, Any]) -> None:
         for flag in self.flags:
@@ -226,7 +244,7 @@ class ScriptServer:
         for name in flags.models(args, self.words[self.first_argument :]):
             text = texts.get(name, Text.of(name))
             self.wanted += [unknown for unknown in text.unknowns if unknowns.may_name_a_model(unknown)]
-            if name and "\ue000" not in text.masked.rstrip("/").rpartition("/")[2]:
+            if name and MASK not in text.masked.rstrip("/").rpartition("/")[2]:
                 names.append(name)
         return tuple(dict.fromkeys(names))
 

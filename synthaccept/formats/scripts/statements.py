@@ -6,8 +6,9 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from synthaccept.errors import Refusal
 from synthaccept.formats import docker
-from synthaccept.formats.scripts.rewriting import BLANKS, WORD, Edit, NotExact, after_word, as_code
+from synthaccept.formats.scripts.rewriting import BLANKS, WORD, Edit, NotExact, after_word, as_code, text_before
 from synthaccept.formats.scripts.servers import ScriptServer
 from synthaccept.shell.values import Holder, Origin
 from synthaccept.text.splice import Splice
@@ -19,14 +20,18 @@ CONTINUED = r"(\\|&&|\|)\s*\Z"
 STATEMENT_START = r"(?:^|(?<=[;&|({])|(?<=\bthen )|(?<=\belse )|(?<=\bdo ))[ \t]*"
 OPENS_A_BLOCK = r"(^|[\s;])(then|else|do)$|[{(]$"
 CLOSES_A_BLOCK = r"(fi|else|elif|done)\b|[})]"
-SIMPLE_IF = r"if \[.*\]\s*;\s*then"
+TEST = r"\[\[? [^][`(]* \]\]?"
+SIMPLE_IF = rf"if {TEST}( (&&|\|\|) {TEST})*\s*;\s*then"
 """Matches an `if` that does nothing but test."""
+ENVIRONMENT_OPTION = rf"({BLANKS})?(-e|--env|-x) \Z"
+FURTHER_WORD = r"(?:[ \t]|\\\r?\n)+(?=[^\s;&|#)])"
+NEXT_STATEMENT = r" *(;|&&) *(?=[^\s;])"
 
 
 def with_variables(
-    server: ScriptServer, variables: Mapping[str, str], evaluation_flags: Sequence[str], is_only_server: bool
+    server: ScriptServer, variables: Mapping[str, str], evaluation_flags: Mapping[str, str], is_only_server: bool
 ) -> Edit:
-    """Return the edit that gives a server new variables, unless one of `evaluation_flags`, such as `A=true`, is set."""
+    """Return the edit that gives a server new variables, unless a variable of `evaluation_flags` has its value there."""
     assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
     command = server.call.command.span.origin
     if command is None:
@@ -37,16 +42,21 @@ def with_variables(
         options = [word for name, value in variables.items() for word in ("-e", f"{name}={value}")]
         return after_word(server.call.words[words.index("run")].span(), options)
 
+    for name in variables:
+        wrapper = server.wrapper_that_drops(name)
+        if wrapper:
+            raise Refusal(f"`{wrapper}` does not pass {name} on, so the server would run real")
+
     text = command.holder.text
     line_start = text.rfind("\n", 0, command.start) + 1
     indent = text[line_start : command.start]
-    has_own_line = not indent.strip() and not re.search(CONTINUED, text[max(0, line_start - 80) : line_start])
+    has_own_line = not indent.strip() and not re.search(CONTINUED, text_before(text, line_start))
     if not has_own_line or len(command.quotes) > 1 or not (is_only_server or evaluation_flags):
         return as_code(command._replace(end=command.start), " ".join(assignments) + " ")
 
     lines = [f"export {assignment}" for assignment in assignments]
     if evaluation_flags:
-        tests = ['[ "${{{}:-}}" != {} ]'.format(*flag.split("=")) for flag in evaluation_flags]
+        tests = ['[ "${' + name + f':-}}" != {value} ]' for name, value in evaluation_flags.items()]
         lines = [f"if {' && '.join(tests)}; then", *(INDENT + line for line in lines), "fi"]
     newline = "\r\n" if "\r\n" in text else "\n"
     return Edit(command.holder, Splice(line_start, line_start, "".join(indent + line + newline for line in lines)))
@@ -71,8 +81,8 @@ def _whole_word(assignment: Origin) -> tuple[int, int]:
     """Return the span of the word that spells `NAME=value`, with any quotes around it."""
     text = assignment.holder.text
     start = assignment.start
-    if assignment.quotes[:1] in (("'",), ('"',)):
-        if text[start - 1] != assignment.quotes[0]:
+    if assignment.quote in ("'", '"'):
+        if text[start - 1] != assignment.quote:
             raise NotExact
         start -= 1
 
@@ -94,26 +104,34 @@ def _joined(text: str, spans: Sequence[tuple[int, int]], between: str) -> list[t
 
 def _removal(text: str, start: int, end: int) -> Splice:
     """Return the splice that removes some words of one command, or all of the command if it has no others."""
-    line_start = text.rfind("\n", 0, start) + 1
-    before = text[line_start:start]
-    option = re.search(rf"({BLANKS})?(-e|--env|-x) \Z", text[max(0, start - 200) : start])
+    before = text_before(text, start)
+    option = re.search(ENVIRONMENT_OPTION, before)
     if option:
         return Splice(start - len(option[0]), end)
 
-    following = re.compile(r"(?:[ \t]|\\\r?\n)+(?=[^\s;&|#)])").match(text, end)
-    if following:
-        return Splice(start, following.end())
+    further_word = re.compile(FURTHER_WORD).match(text, end)
+    if further_word:
+        return Splice(start, further_word.end())
 
-    head = re.search(rf"{STATEMENT_START}(?P<export>export +|declare -x +)?\Z", before)
-    if not head or re.search(r"\\\r?\n\Z", text[:line_start][-3:]):  # it is the last of several words
-        blanks = re.search(rf"{BLANKS}\Z", text[max(0, start - 200) : start])
-        return Splice(start - len(blanks[0]) if blanks else start, end)
+    head = re.search(rf"(?m){STATEMENT_START}(?P<export>export +|declare -x +)?\Z", before)
+    if head and not re.search(r"\\\r?\n\Z", before[: head.start()]):
+        return _removal_of_statement(text, start - len(head["export"] or ""), end)
+    blanks = re.search(rf"({BLANKS})?\Z", before)
+    assert blanks is not None  # it matches even the empty string
+    return Splice(start - len(blanks[0]), end)
 
-    start -= len(head["export"] or "")
-    rest = re.compile(r"[ \t]*(\r?\n|\Z)").match(text, end)
-    if rest and not text[line_start:start].strip():
-        return Splice(line_start, rest.end())
-    next_statement = re.compile(r" *(;|&&) *(?=[^\s;])").match(text, end)
+
+def _removal_of_statement(text: str, start: int, end: int) -> Splice:
+    """Where a statement is a part of a larger one, as in `test && statement`, a `:` takes its place."""
+    if re.search(CONTINUED, text_before(text, start)):
+        return Splice(start, end, ":")
+
+    line_start = text.rfind("\n", 0, start) + 1
+    line_end = re.compile(r"[ \t]*(\r?\n|\Z)").match(text, end)
+    if line_end and not text[line_start:start].strip():
+        return Splice(line_start, line_end.end())
+
+    next_statement = re.compile(NEXT_STATEMENT).match(text, end)
     if next_statement and not re.match(CLOSES_A_BLOCK, text[next_statement.end() :]):
         return Splice(start, next_statement.end())
     return Splice(start, end, ":")

@@ -16,15 +16,16 @@ from synthaccept.shell.limits import NotFollowed
 from synthaccept.shell.parser import parse
 from synthaccept.shell.state import Variable
 from synthaccept.shell.syntax import Statement
-from synthaccept.shell.values import Origin, Text
+from synthaccept.shell.values import MASK, Origin, Text, Unknown
 from synthaccept.text.textfile import TextFile
 
 DEFINITION = r"(?:--env=|-e)?(?P<name>[A-Za-z_]\w*)="
 """Matches the start of a word with which `env` or `docker run` gives a program a variable."""
+SOME_FOLDER = Text([Unknown("$PWD", "is not known")])
 
 
 class Surroundings:
-    """Those of a script about which nothing more is known. It is an `Observer` of the interpreter."""
+    """An `Observer` for the interpreter. A subclass finds the files."""
 
     image: str | None = None
 
@@ -55,11 +56,11 @@ class Surroundings:
         return environment
 
     def sourced(self, path: Text, folder: Text) -> Statement | None:
-        return None
+        raise NotImplementedError
 
     def config(self, path: Text, folder: Text) -> Text | None:
         """Return the text of a config file that the script has not written, or None if it is not at hand."""
-        return None
+        raise NotImplementedError
 
 
 class Checkout(Surroundings):
@@ -91,7 +92,7 @@ class Checkout(Surroundings):
         if not path.shown.startswith(("/", "$")):
             path = folder + Text.of("/") + path
 
-        below_unknown_folder = re.fullmatch(r"\ue000+(/[^\ue000]+)", path.masked)
+        below_unknown_folder = re.fullmatch(f"{MASK}+(/[^{MASK}]+)", path.masked)
         candidates = [path.known] if path.known else []
         if below_unknown_folder:
             candidates = [parent + below_unknown_folder[1] for parent in parents]
@@ -107,6 +108,17 @@ class Checkout(Surroundings):
 def parsed(source: str, file: str) -> Statement:
     """Return the statements of a file. Many scripts source the same library, which is then parsed only once."""
     return parse(Code.of_file(TextFile(source, file)))
+
+
+def from_sbatch(text: str) -> dict[str, Variable]:
+    """Return the variables that sbatch gives a script for its `#SBATCH` lines, as far as they bear on a server."""
+    values = {}
+    for export in re.findall(r"(?m)^#SBATCH\s+--export[ =](\S+)", text):  # `srun` then passes on only these
+        values["SLURM_EXPORT_ENV"] = Text.of(export)
+    if re.search(r"(?m)^#SBATCH\s+(--array|-a)\b", text):  # so that no default is assumed for it
+        index = Unknown("$SLURM_ARRAY_TASK_ID", "is given by Slurm", input="SLURM_ARRAY_TASK_ID")
+        values[index.input] = Text([index._replace(is_given=True)])
+    return {name: Variable((value,), is_exported=True) for name, value in values.items()}
 
 
 def text_of_file(file: TextFile) -> Text:

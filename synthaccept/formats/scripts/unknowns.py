@@ -9,7 +9,7 @@ from typing import NamedTuple
 from synthaccept.engine_api import registry
 from synthaccept.formats import flags
 from synthaccept.formats.scripts import vocabulary
-from synthaccept.shell.values import CLOSE, OPEN, OR, Text, Unknown
+from synthaccept.shell.values import CLOSE, MASK, OPEN, OR, Text, Unknown
 
 NAME_BEFORE_A_VALUE = r"""([\w.-]+)["']?[ \t]*:[ \t]*(?:\[[^]\n]*|["']?[^\s"',]*)\Z"""
 """Matches JSON or YAML up to a point within a value. The group is that value's name."""
@@ -54,9 +54,9 @@ def that_may_be_flags(
     found = []
     for index in range(first_argument, len(words)):
         word = words[index]
-        is_in_flag_name = re.match(r"--?[^=]*\ue000", word.masked) is not None
+        is_in_flag_name = re.match(rf"--?[^=]*{MASK}", word.masked) is not None
         for unknown in word.unknowns:
-            stands_alone = index in loose and word.masked.startswith("\ue000") and index != model_index
+            stands_alone = index in loose and word.masked.startswith(MASK) and index != model_index
             if not unknown.hint:
                 may_be_flags = stands_alone or is_in_flag_name or _is_named_like_flags(unknown, word)
                 may_be_flags = may_be_flags and not (unknown.input and _is_scripts_own(unknown.text, script))

@@ -3,47 +3,66 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 from synthaccept.engine_api import registry
 from synthaccept.errors import Refusal
-from synthaccept.formats.scripts.paths import Start
+from synthaccept.formats.scripts.reading import Start
 from synthaccept.formats.scripts.servers import ScriptServer
 from synthaccept.model import Variant
 
 
-def distinct(starts: Sequence[Start]) -> list[list[Start]]:
-    """Group the starts that are of the same command, draft alike, and have their values from the same places."""
-    groups: dict[Hashable, list[Start]] = {}
+class StartGroup(NamedTuple):
+    """The starts of one command that draft alike, and have their values from the same places. They are one worker."""
+
+    starts: list[Start]
+
+    @property
+    def first(self) -> Start:
+        return self.starts[0]
+
+    @property
+    def name(self) -> str:
+        """The conditions that all of them share."""
+        shared = self.first.conditions
+        for start in self.starts:
+            shared = [condition for condition in shared if condition in start.conditions]
+        return ",".join(shared)
+
+
+class ScriptVariants(NamedTuple):
+    variants: list[Variant]
+    groups: dict[str, StartGroup]
+    """What each worker stands for, by its label."""
+
+
+def distinct(starts: Sequence[Start]) -> list[StartGroup]:
+    groups: dict[Hashable, StartGroup] = {}
     for start in starts:
-        groups.setdefault(_signature(start), []).append(start)
+        groups.setdefault(_signature(start), StartGroup([])).starts.append(start)
     return list(groups.values())
 
 
-def of_starts(starts: Sequence[Start]) -> tuple[list[Variant], dict[str, list[Start]]]:
-    """Return the variants, and the starts that each worker stands for by its label."""
-    groups = distinct(starts)
-    members = [[group] for group in groups if group[0].server.worker.generates]
-    for group in groups:
-        if not group[0].server.worker.generates:
-            _join_prefill(members, group)
+def of_starts(starts: Sequence[Start]) -> ScriptVariants:
+    result = ScriptVariants([], {})
+    for leader, *followers in _with_prefill_joined(distinct(starts)):
+        variant = Variant(leader.name, workers=(), accuracy=leader.first.accuracy)
+        namesakes = [other for other in result.variants if re.sub(r"#\d+$", "", other.name) == leader.name]
+        if namesakes:
+            variant = variant._replace(name=f"{leader.name}#{len(namesakes) + 1}")
 
-    variants: list[Variant] = []
-    starts_by_label = {}
-    for its_groups in members:
-        variant = Variant(_name(its_groups[0]), workers=(), accuracy=its_groups[0][0].accuracy)
-        while any(other.name == variant.name for other in variants):
-            variant = variant._replace(name=(variant.name or "server") + "'")
-
-        for group in its_groups:
-            worker = group[0].server.worker
-            while variant.label(worker) in starts_by_label:
+        for group in [leader, *followers]:
+            worker = group.first.server.worker
+            while variant.label(worker) in result.groups:
                 worker = worker._replace(name=f"{worker.name}'")
-            starts_by_label[variant.label(worker)] = group
-            doubts = tuple(dict.fromkeys((*variant.doubts, *group[0].doubts)))
+            result.groups[variant.label(worker)] = group
+
+            doubts = tuple(dict.fromkeys((*variant.doubts, *group.first.doubts)))
             variant = variant._replace(workers=(*variant.workers, worker), doubts=doubts).also_called(worker.models)
-        variants.append(variant)
-    return variants, starts_by_label
+        result.variants.append(variant)
+    return result
 
 
 def drafting_of(server: ScriptServer) -> Hashable:
@@ -56,32 +75,41 @@ def drafting_of(server: ScriptServer) -> Hashable:
 
 
 def _signature(start: Start) -> Hashable:
-    server = start.server
-    worker = server.worker
-    try:
-        speculation = server.injector.speculation(worker)
-        switch = server.injector.switch(worker)
-        keys = [speculation.key] if speculation else []
-        keys += switch.keys if switch else []
-        verifier = str(speculation.drafting.verifier) if speculation else None
-        how: Hashable = (drafting_of(server), verifier, switch, tuple(worker.locate(key) for key in keys))
-    except Refusal as refusal:
-        how = (refusal.cause, refusal.place)
-
+    worker = start.server.worker
     models = frozenset(os.path.basename(name.rstrip("/")) for name in worker.models)
-    return server.call.command, start.is_evaluation_path, start.accuracy, worker.role, how, models, tuple(start.doubts)
+    kind_of_job = (start.is_evaluation_path, start.accuracy)
+    return start.server.call.command, kind_of_job, worker.role, models, tuple(start.doubts), _settings(start.server)
 
 
-def _join_prefill(members: list[list[list[Start]]], prefill: list[Start]) -> None:
-    """Add a prefill server to the first variant that generates in the same kind of job, whose length it then follows."""
-    for its_groups in members:
-        first = its_groups[0][0]
-        if first.server.worker.generates and first.is_evaluation_path == prefill[0].is_evaluation_path:
-            its_groups.append(prefill)
-            return
-    members.append([prefill])
+def _settings(server: ScriptServer) -> Hashable:
+    """Return a server's speculation and switch, with the places that they come from."""
+    try:
+        speculation = server.injector.speculation(server.worker)
+        switch = server.injector.switch(server.worker)
+    except Refusal as refusal:
+        return refusal.cause, refusal.place
+
+    keys = []
+    verifier = None
+    if speculation:
+        keys.append(speculation.key)
+        verifier = str(speculation.drafting.verifier)
+    if switch:
+        keys += switch.keys
+    return drafting_of(server), verifier, switch, tuple(server.worker.locate(key) for key in keys)
 
 
-def _name(group: list[Start]) -> str:
-    shared = [condition for condition in group[0].conditions if all(condition in each.conditions for each in group)]
-    return ",".join(shared)
+def _with_prefill_joined(groups: list[StartGroup]) -> list[list[StartGroup]]:
+    """Return the groups of each variant. Prefill follows the first server that generates in the same kind of job."""
+    generating = [[group] for group in groups if group.first.server.worker.generates]
+    alone = []
+    for group in groups:
+        if group.first.server.worker.generates:
+            continue
+        for members in generating:
+            if members[0].first.is_evaluation_path == group.first.is_evaluation_path:
+                members.append(group)
+                break
+        else:
+            alone.append([group])
+    return generating + alone

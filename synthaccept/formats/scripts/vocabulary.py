@@ -31,28 +31,12 @@ EVALUATORS = r"(?<![\w.-])(run_eval|run_lm_eval|lm[-_]eval|\w+\.test\.(run_eval|
 INJECTORS = r"inject_synthetic_acceptance\.py|\bsynthaccept (inject|hook|strip)\b"
 LAUNCHERS = r"(?<![\w.-])(srtctl|sbatch|srun|kubectl)(?![\w.-])"
 FORCING_WRAPPER = r"\bsynthaccept exec\b"
-WORDS_THAT_MATTER = (
-    *(
-        "speculative",
-        "draft",
-        "DRAFT",
-        "_SPEC",
-        "SPEC_NUM",
-        "--spec",
-        "-sc ",
-        "-sc=",
-        "-sc.",
-        "--method",
-        "--config",
-        "_api_options",
-        ".yaml",
-        ".yml",
-        "THINKING",
-    ),
-    *("disaggregation-mode", "kv_consumer", "kv_producer", "-prefill-worker", "-decode-worker", "DYN_"),
-    *("run_eval", "lm_eval", "lm-eval", "few_shot", "llm-eval"),
-    *("srtctl", "sbatch", "srun", "kubectl", "docker run", "podman run"),
-)
+DRAFTING_WORDS = ("speculative", "draft", "DRAFT", "_SPEC", "SPEC_NUM", "--spec", "-sc ", "-sc=", "-sc.", "--method")
+CONFIG_WORDS = ("--config", "_api_options", ".yaml", ".yml", "THINKING")
+ROLE_WORDS = ("disaggregation-mode", "kv_consumer", "kv_producer", "-prefill-worker", "-decode-worker", "DYN_")
+EVALUATOR_WORDS = ("run_eval", "lm_eval", "lm-eval", "few_shot", "llm-eval")
+LAUNCHER_WORDS = ("srtctl", "sbatch", "srun", "EXPORT_ENV", "kubectl", "docker run", "podman run")
+WORDS_THAT_MATTER = DRAFTING_WORDS + CONFIG_WORDS + ROLE_WORDS + EVALUATOR_WORDS + LAUNCHER_WORDS
 """A statement is followed if it has one of these, a server's command or a switch."""
 STARTS_NOTHING = (
     "pkill",
@@ -112,7 +96,7 @@ def _server_commands(injectors: Injectors) -> list[tuple[str, re.Pattern[str]]]:
 def _forcing_words(injectors: Injectors) -> list[tuple[str, re.Pattern[str]]]:
     variables = [name for injector in injectors for name in injector.variables]
     patterns = [(name, name) for name in (*variables, "inject_synthetic", "synthaccept ", "_AL=")]
-    patterns += [("_ACC_", r"_ACC_\w*="), ("ACCEPT", r"ACCEPT\w*=")]
+    patterns += [("ACC_", r"_ACC_\w*=|ACC_LEN\w*="), ("ACCEPT", r"ACCEPT\w*=")]
     for injector in injectors:
         for name in (*injector.switch_arguments, *injector.switch_values):
             value = injector.switch_values.get(name)

@@ -277,3 +277,25 @@ def test_a_variable_that_would_override_the_edit_is_refused(run):
     path = save_service(command=f"vllm serve dsv4 -sc '{vllm()['speculative-config']}' ${{MORE}}")
 
     assert "would override the edit" in run("inject", path, status=1).stderr
+
+
+def test_a_script_sees_the_variables_of_an_env_file(run_json):
+    save("K=3\n", "server.env")
+    script = "sglang serve dsv4 --speculative-algo EAGLE --speculative-num-steps $${K:-2}"
+    path = save_service(env_file="server.env", command=["bash", "-c", script])
+
+    (change,) = run_json("inject", path, "--json")["changes"]
+
+    assert change["acceptance_length"] == 2.49
+
+
+def test_a_script_within_a_string_is_forced_and_stripped(run):
+    config = '{\\"method\\":\\"mtp\\",\\"num_speculative_tokens\\":2}'
+    path = save_service(command=f"""bash -c "vllm serve dsv4 --port $$PORT -sc '{config}'" """)
+    original = path.read_bytes()
+
+    run("inject", path)
+    assert '\\"synthetic_acceptance_length\\":2.27' in load(path)["services"]["server"]["command"]
+
+    run("strip", path)
+    assert path.read_bytes() == original

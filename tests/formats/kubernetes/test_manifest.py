@@ -288,6 +288,16 @@ def test_a_variable_that_the_script_sets_is_stripped_there(run, script, stripped
     assert load_container(path)["command"][-1] == stripped
 
 
+def test_a_switch_that_only_the_evaluation_path_has_is_found_and_stripped(run):
+    real_script = FORCED_SCRIPT.replace(FORCED_CONFIG, REAL_CONFIG)
+    path = save_pod(command=["sh", "-c", f'if [ "$EVAL_ONLY" = true ]; then {FORCED_SCRIPT}; else {real_script}; fi'])
+
+    run("check", path, status=1)
+    run("strip", path)
+
+    assert "synthetic" not in path.read_text()
+
+
 def test_a_variable_that_the_script_sets_is_mended_there(run):
     path = save_pod(command=["sh", "-c", f"AL=2.9\nexport {SGLANG_LENGTH}=$AL\n{SGLANG_SCRIPT}"])
 

@@ -93,7 +93,7 @@ class Bench:
 def starts_with(script, inputs):
     """Return the starts of a script that may run with some inputs, or None if the reader cannot tell."""
     is_evaluation = inputs.get("EVAL_ONLY") == "true"
-    starts = script._reading.starts if script._reading else []
+    starts = script._reading.starts
     if not any(start.is_evaluation_path for start in starts):  # it runs an evaluation as it does any other job
         is_evaluation = False
         inputs = inputs | {"EVAL_ONLY": "false"}

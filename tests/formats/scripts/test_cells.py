@@ -86,3 +86,11 @@ def test_a_fixed_length_cell_may_run_real():
     result = check(save_master(scenario="fixed-seq-len"))
 
     assert (result.findings, result.cannot_tell) == ([], [])
+
+
+def test_a_fixed_length_script_that_hands_on_to_another_leaves_its_cell_in_doubt():
+    save("bash inner.sh\n", "benchmarks/single_node/fixed_seq_len/dsv4_fp4_b200_mtp.sh")
+
+    (doubt,) = check(save_master(scenario="fixed-seq-len")).cannot_tell
+
+    assert "cannot be followed all the way to its server" in doubt.reason

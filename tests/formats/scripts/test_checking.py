@@ -29,6 +29,20 @@ NUMBER_ON_THE_FIRST_LINE = {
     "two assignments on a line": ["K=3 N=AL  # the drafts, and their length", f"{EXPORT}=$N", SGLANG],
     "a redirection that the grammar lacks": [f"{EXPORT}=AL", "exec 9<>lock", SGLANG],
     "JSON as a default": [f"{EXPORT}=AL", 'LIMITS=${LIMITS:-{"image":1}}', SGLANG],
+    "an option's default": [
+        "N=AL",
+        "while getopts n: o; do case $o in n) N=$OPTARG;; esac; done",
+        f"{EXPORT}=$N",
+        SGLANG,
+    ],
+    "a long option's default": [
+        "N=AL M=",
+        "while [ $# -gt 0 ]; do case $1 in --n) N=$2;; --m) M=$2;; esac; shift 2; done",
+        '[ -n "$M" ] || exit 1',
+        f"{EXPORT}=$N",
+        SGLANG,
+    ],
+    "a case without a catch-all": ["case ${K:=3} in 2) N=2.27;; 3) N=AL;; esac", f"{EXPORT}=$N", f"{SGLANG[:-1]}$K"],
     "a table": ["declare -A T=([2]=2.27 [3]=AL)", "K=3", f"{EXPORT}=${{T[$K]}}", SGLANG],
     "a function's output": ["length() { echo AL; }", f"{EXPORT}=$(length)", SGLANG],
     "escaped JSON": ["N=AL", f'vllm serve dsv4 -sc "{{{ESCAPED}, \\"synthetic_acceptance_length\\": $N}}"'],
@@ -120,6 +134,29 @@ def test_a_number_that_another_path_needs_is_not_fixed():
     assert path.read_text() == script
 
 
+def test_a_number_that_another_command_reads_is_not_fixed():
+    script = f"N=3\n{EXPORT}=$N\n{SGLANG} &\nbenchmark --rounds $N\n"
+    path = save(script, "serve.sh")
+
+    assert check(path, fix=True).failed
+    assert path.read_text() == script
+
+
+def test_a_switch_in_a_config_file_is_held_against_the_scripts_model():
+    save(f"speculative-config: {{{FORCED}, synthetic_acceptance_length: 2.62}}\n", "vllm.yaml")
+
+    (finding,) = check(save("vllm serve dsv4 --config vllm.yaml\n", "serve.sh")).findings
+
+    assert (finding.rule, finding.file) == ("al-not-reference", "vllm.yaml")
+
+
+def test_a_script_that_cannot_be_read_does_not_hide_the_others():
+    save(f"# synthaccept: forced {{{{\n{EXPORT}=2.49\n{SGLANG}\n", "a.sh")
+    save(f"{EXPORT}=2.62\n{SGLANG}\n", "b.sh")
+
+    assert [finding.rule for finding in check(".").findings] == ["invalid-config", "al-not-reference"]
+
+
 def test_a_sourced_file_gets_the_finding_but_no_fix():
     library = save(f"{EXPORT}=2.62\n", "lib/forcing.sh")
     save(f'source "$(dirname "$0")/../lib/forcing.sh"\n{SGLANG}\n', "bin/serve.sh")
@@ -170,6 +207,8 @@ EVALUATE = 'if [ "$EVAL_ONLY" = true ]; then run_eval; else benchmark; fi'
         [f"{EXPORT}=2.49", f"{SGLANG} &", EVALUATE],
         [f"{EXPORT}=2.49", f"{SGLANG} &", "lm_eval --tasks gsm8k"],
         [f'[ "$EVAL_ONLY" = 1 ] || {EXPORT}=2.49', f"{SGLANG} &", EVALUATE],
+        [f'[ "$EVAL_ONLY" = true ] || {EXPORT}=2.49', f"{SGLANG} &", '[ "$RUN_EVAL" = true ] && lm_eval'],
+        [f"{EXPORT}=2.49", f"{SGLANG} &", "$EVAL_ONLY && python own_evaluation.py"],
         [f"EVAL_ONLY=true; {EXPORT}=2.49", f"{SGLANG} &", EVALUATE],
     ],
 )
@@ -183,6 +222,7 @@ def test_an_evaluation_on_a_forced_server_is_an_error(lines):
         [f'[ "$EVAL_ONLY" = true ] || {EXPORT}=2.49', f"{SGLANG} &", EVALUATE],
         [f'[ "${{EVAL_ONLY:-0}}" = 1 ] || {EXPORT}=2.49', f"{SGLANG} &", '[ "$EVAL_ONLY" = 1 ] && lm_eval'],
         [f"{SGLANG_LENGTH}=2.49 {SGLANG} &", "benchmark; kill $!", f"{SGLANG} &", "lm_eval --tasks gsm8k"],
+        [f'[ "$EVAL_ONLY" = yes ] || {EXPORT}=2.49', f"{SGLANG} &", '[ "$EVAL_ONLY" = yes ] && lm_eval'],
         [f"{EXPORT}=2.49", "pip install lm_eval", SGLANG],
     ],
 )
@@ -195,6 +235,9 @@ def test_an_evaluation_on_a_real_server_is_clean(lines):
     [
         [f"{SGLANG_LENGTH}=2.49", SGLANG],
         ["SYNTHETIC_ACCEPT_LEN=2.49", SGLANG],
+        ["ACC_LEN=2.49", SGLANG],
+        [f"{EXPORT}=2.49", "D=docker", f"$D run image {SGLANG}"],
+        [f"{EXPORT}=2.49", "#SBATCH --export=NONE", f"srun {SGLANG}"],
         [f"({EXPORT}=2.49)", SGLANG],
         [f"{EXPORT}=2.49", f"sudo {SGLANG}"],
         [f"{EXPORT}=2.49", f"docker run image {SGLANG}"],
@@ -236,6 +279,10 @@ def test_any_other_script_may_run_real():
         ([f"{EXPORT}=2.49", f"{SGLANG} $MORE"], 2, "$MORE may stand for further arguments"),
         ([f"{EXPORT}=2.49", ". ./absent.sh", SGLANG], 2, "is not found in the repository"),
         ([f"{EXPORT}=2.49", f'ssh node "{SGLANG}"'], 2, "is not read as a known server"),
+        ([f"{EXPORT}=2.49", "source /opt/model_profile.sh", SGLANG], 2, "is not found in the repository"),
+        ([f"{EXPORT}=2.49", f"$RUNTIME run image {SGLANG}"], 2, "may start a container"),
+        (["#SBATCH --array=1-3", f"{EXPORT}=2.49", f"{SGLANG[:-1]}${{SLURM_ARRAY_TASK_ID:-3}}"], 3, "given by Slurm"),
+        ([f"docker run --env-file forced.env image {SGLANG}"], 1, "the variables of forced.env are not read"),
         ([f"{EXPORT}=2.49", "./start-server"], 1, "stands where it is not read"),
     ],
 )

@@ -37,6 +37,7 @@ REAL_SCRIPTS = {
     "escaped JSON": f'K=3\nJ="{ESCAPED}"\nCMD=(vllm serve dsv4 -sc "$J")\n"${{CMD[@]}}"\n',
     "JSON from printf": f"J=$(printf '{JSON.replace('3', '%d')}' 3)\nvllm serve dsv4 -sc \"$J\"\n",
     "JSON in a here-document": f'J=$(cat <<EOF\n{JSON}\nEOF\n)\nvllm serve dsv4 -sc "$J"\n',
+    "JSON on several lines": 'J=\'{\n  "method": "mtp",\n  "num_speculative_tokens": 3\n}\'\nvllm serve dsv4 -sc "$J"\n',
     "JSON in a string of flags": f"FLAGS='-sc {JSON}'\nvllm serve dsv4 $FLAGS\n",
     "JSON within bash -c": f"K=3\nbash -c \"vllm serve dsv4 -sc '{ESCAPED}'\"\n",
     "a flag": f"{ATOM} \\\n  --method mtp \\\n  --num-speculative-tokens 3 \\\n  --port 1\n",
@@ -97,9 +98,11 @@ def test_a_container_gets_the_variables_as_options():
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        (f"vllm serve dsv4 -sc '{JSON}' &\n{EVALUATE}\n", "evaluation path shares this text"),
+        (f"vllm serve dsv4 -sc '{JSON}' &\n{EVALUATE}\n", "a path that evaluates shares the text"),
         (f'K=3\n[ "$CONC" -gt 8 ] && K=1\nvllm serve dsv4 -sc "{ESCAPED}"\n', "cannot be edited exactly"),
-        (f"sudo {SGLANG}\n", "cannot be edited exactly"),
+        (f"sudo {SGLANG}\n", "`sudo` does not pass"),
+        (f"S=sudo\n$S {SGLANG}\n", "`sudo` does not pass"),
+        (f"#SBATCH --export=NONE\nsrun {SGLANG}\n", "`srun` does not pass"),
         (f"source flags.sh\n{ATOM} $FLAGS\n", "cannot be edited exactly"),
         (f'eval "{SGLANG}"\n', "`eval` is not followed"),
     ],
@@ -113,6 +116,15 @@ def test_what_cannot_be_edited_exactly_is_refused_with_the_way_out(script, cause
 
     assert cause in refusal.value.cause
     assert path.read_text() == script
+
+
+def test_a_copy_can_be_run_as_the_original_can(run):
+    path = save(f"{SGLANG}\n", "serve.sh")
+    path.chmod(0o755)
+
+    run("inject", path, "-o", "forced.sh")
+
+    assert os.access("forced.sh", os.X_OK)
 
 
 def test_a_selector_picks_a_path(run_json):
@@ -137,6 +149,10 @@ EXPORT = f"export {SGLANG_LENGTH}=2.49"
             'if [ "$EVAL_ONLY" = true ]; then\n  A=1\nfi\n',
         ),
         (f"if forcing; then\n  # why\n  {EXPORT}\nfi\n", "if forcing; then\n  # why\n  :\nfi\n"),
+        (f"true && {EXPORT}; A=1\n", "true && :; A=1\n"),
+        (f"true &&\n  {EXPORT}\n", "true &&\n  :\n"),
+        (f"if [ 1 ] && cd . && [ 1 ]; then\n  {EXPORT}\nfi\n", "if [ 1 ] && cd . && [ 1 ]; then\n  :\nfi\n"),
+        (f"export ACCEPT_LEN=2.49\nexport {SGLANG_LENGTH}=$ACCEPT_LEN\n", "export ACCEPT_LEN=2.49\n"),
         (f"if true; then {EXPORT}; fi\n", "if true; then :; fi\n"),
         (f"export A=1 {SGLANG_LENGTH}=2.49\n", "export A=1\n"),
         (f'export "{SGLANG_LENGTH}=2.49" A=1\n', "export A=1\n"),

@@ -30,7 +30,7 @@ class ContainerScript(Surroundings):
     Attributes:
         reading: It is empty if the script holds nothing that matters.
         arguments: The words after the script, by their expanded text.
-        mounted: The config files that its servers load, by their text.
+        mounted: The files that it sources, or that its servers load, by their text.
     """
 
     def __init__(self, container: Container, index: int, framework: str | None) -> None:
@@ -67,6 +67,9 @@ class ContainerScript(Surroundings):
         file = self.container.mounted(path.shown)
         if file is None:
             return None
+        for text, earlier in self.mounted.items():  # each path must get the same text, to ask the same questions
+            if earlier == file:
+                return text
         text = traced.of_file(self.container, file)
         self.mounted[text] = file
         return text

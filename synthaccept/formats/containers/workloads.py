@@ -84,7 +84,7 @@ class WorkloadFile(YamlDocument):
             container_servers += script.servers()
         if not container_servers:  # a script that starts no known server may still be known by the container's switch
             container_servers += servers.read_servers(container, self.framework)
-        if not container_servers:
+        if not container_servers and not (script and script.reading.doubts):
             self._unknown.append(container)
         return container_servers
 

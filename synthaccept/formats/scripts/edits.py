@@ -251,7 +251,7 @@ def _has_other_uses(number_origin: Origin) -> bool:
     assignment = re.search(r"""(\w+)(=["']?|:[-=])\Z""", rewriting.text_before(text, number_origin.start))
     if not assignment or re.search("(?i)acc|len|synth|sim|(^|_)al($|_)", assignment[1]):
         return False
-    readers = re.findall(rf"(?m)^(?![ \t]*(?:echo |#|{assignment[1]}=)).*\$\{{?{assignment[1]}\b", text)
+    readers = re.findall(rf"(?m)^(?![ \t]*(?:echo |#)|.*\b{assignment[1]}=).*\$\{{?{assignment[1]}\b", text)
     return len(readers) > 1
 
 

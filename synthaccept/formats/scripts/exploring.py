@@ -17,7 +17,7 @@ from synthaccept.formats.scripts.surroundings import Surroundings
 from synthaccept.model import Remark
 from synthaccept.shell.interpreter import follow
 from synthaccept.shell.limits import MAX_PATHS, Budget, NotFollowed
-from synthaccept.shell.questions import Answers, Default, Question
+from synthaccept.shell.questions import Answers, Default, InputTest, Question
 from synthaccept.shell.state import Variable
 from synthaccept.shell.syntax import Statement
 
@@ -120,12 +120,12 @@ def _without_other_values_from_the_caller(starts: list[Start]) -> list[Start]:
 
 def _replaced_defaults(start: Start) -> list[str]:
     """Return the inputs that a server needs, and that the caller has given on its path."""
-    names = []
-    for unknown in start.server.needed:
-        has_a_default = bool(unknown.default) or f"{unknown.input}!=''" in start.conditions
-        if unknown.input and has_a_default and not unknown.is_given:
-            names.append(unknown.input)
-    return names
+    with_a_default = set()
+    for question, answer in start.answers.given.items():
+        is_given = isinstance(question, InputTest) and question == InputTest(question.name, "=") and not answer
+        if isinstance(question, InputTest) and (question.default or is_given):  # `${K:-3}`, or `if [ -z "$K" ]`
+            with_a_default.add(question.name)
+    return [unknown.input for unknown in start.server.needed if unknown.input in with_a_default]
 
 
 def _drafting_settings(start: Start) -> dict[str, object]:

@@ -41,7 +41,7 @@ class Script(Document):
     def __init__(self, file: TextFile, framework: str | None = None, inputs: Mapping[str, str] | None = None) -> None:
         """`inputs` are the variables that the script's caller is known to give it."""
         super().__init__(file, framework)
-        self._has_inputs = bool(inputs)
+        self.has_inputs = bool(inputs)
 
         variables = surroundings.from_sbatch(file.text)
         for name, value in (inputs or {}).items():
@@ -123,7 +123,7 @@ class Script(Document):
 
     def can_mend(self, place: Place) -> bool:
         """A sourced file may serve other scripts too, and a cell's variables hide the script's other paths."""
-        return place.file == self.file and not self._has_inputs
+        return place.file == self.file and not self.has_inputs
 
     @functools.cached_property
     def records(self) -> Records:

@@ -31,7 +31,7 @@ NEXT_STATEMENT = r" *(;|&&) *(?=[^\s;])"
 def with_variables(
     server: ScriptServer, variables: Mapping[str, str], evaluation_flags: Mapping[str, str], is_only_server: bool
 ) -> Edit:
-    """Return the edit that gives a server new variables, unless a variable of `evaluation_flags` has its value there."""
+    """Return the edit that gives a server new variables, unless one of `evaluation_flags` has its value."""
     assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
     command = server.call.command.span.origin
     if command is None:

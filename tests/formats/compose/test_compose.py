@@ -289,6 +289,16 @@ def test_a_script_sees_the_variables_of_an_env_file(run_json):
     assert change["acceptance_length"] == 2.49
 
 
+def test_a_mounted_file_that_a_script_sources_is_followed(run_json):
+    save("if nvidia-smi | grep -q B200; then K=3; else K=3; fi\n", "drafts.sh")
+    script = "source /app/drafts.sh; sglang serve dsv4 --speculative-algo EAGLE --speculative-num-steps $$K"
+    path = save_service(volumes=["./drafts.sh:/app/drafts.sh"], command=["bash", "-c", script])
+
+    changes = run_json("inject", path, "--json")["changes"]
+
+    assert {change["acceptance_length"] for change in changes} == {2.49}
+
+
 def test_a_script_within_a_string_is_forced_and_stripped(run):
     config = '{\\"method\\":\\"mtp\\",\\"num_speculative_tokens\\":2}'
     path = save_service(command=f"""bash -c "vllm serve dsv4 --port $$PORT -sc '{config}'" """)

@@ -37,7 +37,7 @@ REAL_SCRIPTS = {
     "escaped JSON": f'K=3\nJ="{ESCAPED}"\nCMD=(vllm serve dsv4 -sc "$J")\n"${{CMD[@]}}"\n',
     "JSON from printf": f"J=$(printf '{JSON.replace('3', '%d')}' 3)\nvllm serve dsv4 -sc \"$J\"\n",
     "JSON in a here-document": f'J=$(cat <<EOF\n{JSON}\nEOF\n)\nvllm serve dsv4 -sc "$J"\n',
-    "JSON on several lines": 'J=\'{\n  "method": "mtp",\n  "num_speculative_tokens": 3\n}\'\nvllm serve dsv4 -sc "$J"\n',
+    "JSON on many lines": 'J=\'{\n  "method": "mtp",\n  "num_speculative_tokens": 3\n}\'\nvllm serve dsv4 -sc "$J"\n',
     "JSON in a string of flags": f"FLAGS='-sc {JSON}'\nvllm serve dsv4 $FLAGS\n",
     "JSON within bash -c": f"K=3\nbash -c \"vllm serve dsv4 -sc '{ESCAPED}'\"\n",
     "a flag": f"{ATOM} \\\n  --method mtp \\\n  --num-speculative-tokens 3 \\\n  --port 1\n",

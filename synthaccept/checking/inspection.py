@@ -73,6 +73,8 @@ class Inspection:
                 with self._refusal_as_hit(path):
                     self._inspect_script(self._repository.script(path))
                 continue
+            if textfiles.is_script(path):
+                self.cannot_tell += [CannotTell(gap.place, gap.text) for gap in self._screen.signs(path).doubts]
             if textfiles.is_searched_as_text(path) or (is_stray_json and not self._may_hold_a_switch(path)):
                 self._search_text(path)
                 continue

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections import Counter
 from collections.abc import Iterator
 
@@ -16,9 +15,6 @@ from synthaccept.forcing.pair import pair
 from synthaccept.messages import Message, note, warning
 from synthaccept.values import counted
 from synthaccept.workspace.settings import SETTINGS_FILE
-
-OBJECTS_BETWEEN_COLLECTIONS = 5_000_000
-"""Nearly all that `check` reads lives to its end, so a collection of garbage would only walk it in vain."""
 
 
 @click.command("check")
@@ -45,7 +41,6 @@ def check_command(
       synthaccept check configs
       synthaccept check . --format github
     """
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     outcome = run_check(paths, reference=reference, fix=fix, add_ignores=add_ignores)
     result = outcome.result
     if outcome.excluded:

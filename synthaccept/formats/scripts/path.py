@@ -14,12 +14,6 @@ from synthaccept.shell.questions import Question
 from synthaccept.shell.trace import Call, Gap, Trace
 from synthaccept.shell.values import joined
 
-SETS_UP_TOOLS = r"""(?x)
-      (?<![\w.-]) (activate|conda\.sh|\.?bashrc|\.?(bash_)?profile|profile\.d|setvars\.sh|setup-env\.sh) (?![\w.-])
-    | /\.(cargo|local/bin)/env | /(lmod|[Mm]odules)/init/
-    | \b (conda|mamba|micromamba|pyenv|direnv|modulecmd) \s+ (shell|init|hook|bash) \b
-"""
-"""Matches a `source` or `eval` that sets up a virtual environment or the like, and so is taken to force nothing."""
 LONGEST_COMMAND_SHOWN = 60
 
 
@@ -27,7 +21,7 @@ class Path:
     def __init__(self, trace: Trace, surroundings: Surroundings, framework: str | None) -> None:
         """`framework` names the engine behind a program of the user's own."""
         self.trace = trace
-        self._gaps = [gap for gap in trace.gaps if not re.search(SETS_UP_TOOLS, gap.hint)]
+        self._gaps = [gap for gap in trace.gaps if not re.search(vocabulary.SETS_UP_TOOLS, gap.hint)]
         self._servers: dict[int, ScriptServer] = {}  # by the index of the call
         self._other_calls: dict[int, Call] = {}
 

@@ -31,6 +31,13 @@ EVALUATORS = r"(?<![\w.-])(run_eval|run_lm_eval|lm[-_]eval|\w+\.test\.(run_eval|
 INJECTORS = r"inject_synthetic_acceptance\.py|\bsynthaccept (inject|hook|strip)\b"
 LAUNCHERS = r"(?<![\w.-])(srtctl|sbatch|srun|kubectl)(?![\w.-])"
 FORCING_WRAPPER = r"\bsynthaccept exec\b"
+SETS_UP_TOOLS = r"""(?x)
+      (?<![\w.-]) (activate|conda\.sh|\.?bashrc|\.?(bash_)?profile|profile\.d|setvars\.sh|setup-env\.sh) (?![\w.-])
+    | /\.(cargo|local/bin)/env | /(lmod|[Mm]odules)/init/
+    | \b (conda|mamba|micromamba|pyenv|direnv|modulecmd) \s+ (shell|init|hook|bash) \b
+"""
+"""Matches a `source` or `eval` that sets up a virtual environment or the like, and so is taken to force nothing."""
+
 DRAFTING_WORDS = ("speculative", "draft", "DRAFT", "_SPEC", "SPEC_NUM", "--spec", "-sc ", "-sc=", "-sc.", "--method")
 CONFIG_WORDS = ("--config", "_api_options", ".yaml", ".yml", "THINKING")
 ROLE_WORDS = ("disaggregation-mode", "kv_consumer", "kv_producer", "-prefill-worker", "-decode-worker", "DYN_")

@@ -283,6 +283,8 @@ def test_any_other_script_may_run_real():
         ([f"{EXPORT}=2.49", f"$RUNTIME run image {SGLANG}"], 2, "may start a container"),
         (["#SBATCH --array=1-3", f"{EXPORT}=2.49", f"{SGLANG[:-1]}${{SLURM_ARRAY_TASK_ID:-3}}"], 3, "given by Slurm"),
         ([f"docker run --env-file forced.env image {SGLANG}"], 1, "the variables of forced.env are not read"),
+        (["source /opt/site.sh", SGLANG], 1, "is not found in the repository"),
+        (['eval "$SETUP"', SGLANG], 1, "`eval` is not followed"),
         ([f"{EXPORT}=2.49", "./start-server"], 1, "stands where it is not read"),
     ],
 )

@@ -8,13 +8,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from synthaccept import files
-from synthaccept.checking import excusing, search
+from synthaccept.checking import both_inspections, excusing, search
 from synthaccept.checking.exclusion import ExcludingRepository
 from synthaccept.checking.findings import Finding, Hit
 from synthaccept.checking.fixes import Fix, mended_text
-from synthaccept.checking.inspection import Inspection
 from synthaccept.checking.output import Findings
-from synthaccept.checking.rule import Rule
+from synthaccept.checking.rule import Rule, all_rules
 from synthaccept.checking.rules import unread_switch
 from synthaccept.curves.loading import References
 from synthaccept.engine_api import registry
@@ -120,14 +119,16 @@ class _Checker:
         paths, self.excluded = search.files_to_check(named, self._repository.excludes)
         by_real_path = {self._repository.real_path(path): path for path in paths}  # a file may be named twice
         self._file_count = len(by_real_path)
-        inspection = Inspection(self._repository, list(by_real_path.values()), set(named))
+        inspections = both_inspections.inspect(self._repository, list(by_real_path.values()), set(named), reference)
 
         # An excluded file is still read where a checked one names it.
-        doubts = dict.fromkeys(inspection.cannot_tell)
+        doubts = dict.fromkeys(doubt for inspected in inspections for doubt in inspected.cannot_tell)
         self._cannot_tell = [doubt for doubt in doubts if not self._repository.excludes(doubt.place.file)]
-        for rule, hit in inspection.hits:
-            if not self._repository.excludes(hit.place.file):
-                self._add_finding(rule, hit)
+        rules = {rule.name: rule for rule in all_rules()}
+        for inspected in inspections:
+            for rule_name, hit in inspected.hits:
+                if not self._repository.excludes(hit.place.file):
+                    self._add_finding(rules[rule_name], hit)
 
     def result(self, fixed: list[str]) -> Findings:
         findings = _without_repetitions(list(self._fixes_by_finding))

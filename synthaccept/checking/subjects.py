@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from synthaccept.curves.curve import ReferenceValue
 from synthaccept.engine_api.injector import Injector
@@ -23,12 +23,14 @@ from synthaccept.formats.document import Document
 from synthaccept.formats.inferencex.launch import LENGTH, OPT_IN
 from synthaccept.formats.inferencex.master import RECIPE, TWIN_SUFFIX, Cell
 from synthaccept.formats.record import InjectionRecord
-from synthaccept.formats.scripts.script import Script
 from synthaccept.model import ARGUMENTS, EVAL_ONLY, Limit, Speculation, Switch, Variant, Worker
 from synthaccept.text.yamltree import Tree
 from synthaccept.values import number
 from synthaccept.workspace.repository import CellRecipe, Repository
 from synthaccept.workspace.settings import RepositorySettings
+
+if TYPE_CHECKING:
+    from synthaccept.formats.scripts.script import Script
 
 STAND_IN_LENGTH = Decimal(2)
 """The length for which an engine's limits are asked, when the one at launch cannot be known."""

@@ -199,14 +199,18 @@ class Repository:
 
     def unread_masters_near(self, recipe_files: Iterable[str]) -> Iterator[Tree]:
         """Yield the master configs that may name some recipes, and that have not been read yet."""
-        for path in self._yaml_files_near(recipe_files):
-            if self.real_path(path) in self._trees or not os.path.isfile(path):
-                continue
+        near = self._yaml_files_near(recipe_files)
+        unread = [path for path in near if self.real_path(path) not in self._trees and os.path.isfile(path)]
+        return self.masters_among(os.path.relpath(path) for path in unread)
+
+    def masters_among(self, paths: Iterable[str]) -> Iterator[Tree]:
+        """Yield those of some files that are master configs."""
+        for path in sorted({self.real_path(path): path for path in paths}.values()):
             try:
                 if "search-space" not in files.read(path):  # which saves parsing it
                     continue
-                tree = self.tree(os.path.relpath(path))
-            except Refusal:  # nobody asked about this file
+                tree = self.tree(path)
+            except Refusal:  # it gets its finding if it is checked by itself
                 continue
             if master.is_master(tree.data):
                 yield tree

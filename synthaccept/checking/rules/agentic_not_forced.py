@@ -8,7 +8,6 @@ from synthaccept.checking.subjects import CheckedCell, CheckedScript
 from synthaccept.engine_api.registry import injector_of, switch_of, verifying_workers
 from synthaccept.formats.inferencex.launch import LENGTH
 from synthaccept.formats.inferencex.master import TWIN_SUFFIX
-from synthaccept.formats.scripts import screening
 from synthaccept.model import EVAL_ONLY
 from synthaccept.workspace.repository import CellRecipe
 
@@ -38,7 +37,7 @@ def runs_real(checked: CheckedCell) -> RuleOutput:
 @RULE.on(CheckedScript)
 def script_runs_real(checked: CheckedScript) -> RuleOutput:
     script, variants, cell = checked
-    is_agentic = screening.is_agentic(script.file, script.text_file.text)
+    is_agentic = script.is_agentic
     if cell:
         is_agentic = cell.agentic and not cell.key.endswith(TWIN_SUFFIX)
     if not is_agentic or not script.runs_real(variants):

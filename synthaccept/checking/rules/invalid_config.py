@@ -1,6 +1,6 @@
 """A config that its own program would reject, or would not read as it was meant.
 
-Besides the checks here, inspection.py reports under this rule each refusal that it meets in resolving a file.
+Besides the checks here, each inspection reports under this rule the refusals that it meets in resolving a file.
 """
 
 from __future__ import annotations

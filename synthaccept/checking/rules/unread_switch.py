@@ -1,4 +1,4 @@
-"""A switch that belongs to no worker cannot be judged or stripped. inspection.py reports this rule for each file."""
+"""A switch that belongs to no worker cannot be judged or stripped. Each inspection reports this rule."""
 
 from __future__ import annotations
 

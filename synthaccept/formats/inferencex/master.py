@@ -276,6 +276,10 @@ def has_recipe_fields(content: Any) -> bool:
     return False
 
 
+def keys(tree: Tree) -> list[str]:
+    return [key for key in tree.data if isinstance(key, str)]
+
+
 def cells(tree: Tree, key: str) -> list[Cell]:
     return [Cell(tree, key, (key, *path)) for path in _cell_paths(tree.data[key])]
 

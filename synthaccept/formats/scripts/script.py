@@ -20,6 +20,7 @@ from synthaccept.formats.scripts import (
     exploring,
     injector_calls,
     records,
+    screening,
     stranded,
     surroundings,
     variants,
@@ -55,6 +56,10 @@ class Script(Document):
         self.variants = [self._with_model_of_file_name(variant) for variant in all_variants]
 
     # What the rules ask.
+
+    @property
+    def is_agentic(self) -> bool:
+        return screening.is_agentic(self.file, self.text_file.text)
 
     def place_of_setting(self, variant: Variant, worker: Worker, key: SettingKey) -> Place:
         return self._groups[variant.label(worker)].first.server.place_of_setting(key)

@@ -1,7 +1,11 @@
 """What `check` finds in a script. DeepSeek-V4-Pro's reference values for 1, 2 and 3 drafts are 1.79, 2.27 and 2.49."""
 
+import json
+import subprocess
+from pathlib import Path
+
 import pytest
-from support import SGLANG_LENGTH, TRT_TOKENS, save
+from support import PROGRAM, SGLANG_LENGTH, TRT_TOKENS, job, save, vllm
 
 from synthaccept import check
 
@@ -334,3 +338,19 @@ def test_an_injector_whose_failure_is_ignored_is_a_warning(call):
 )
 def test_an_injector_whose_failure_stops_the_launcher_is_clean(call):
     assert found(call, "srtctl apply -f recipe.yaml") == []
+
+
+def test_a_large_folder_gives_the_same_findings_and_fixes_as_its_files_one_by_one():
+    save(f"{EXPORT}=2.62\n{SGLANG}\n", "wrong.sh")
+    save(f"{EXPORT}=$AL\n{SGLANG}\n", "open.sh")
+    save(job(args=vllm(al=2.62)))
+    expected = json.loads(subprocess.run([PROGRAM, "check", ".", "--json"], capture_output=True).stdout)
+    for index in range(200):  # enough for the scripts to get a process of their own
+        save("echo nothing\n", f"more/{index}.sh")
+
+    result = json.loads(subprocess.run([PROGRAM, "check", ".", "--json"], capture_output=True).stdout)
+    subprocess.run([PROGRAM, "check", ".", "--fix"], check=True, capture_output=True)
+
+    assert len(result["findings"]) == 2
+    assert (result["findings"], result["cannot_tell"]) == (expected["findings"], expected["cannot_tell"])
+    assert "=2.49" in Path("wrong.sh").read_text()

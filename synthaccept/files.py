@@ -12,6 +12,7 @@ from typing import NamedTuple
 from synthaccept.errors import Place, Refusal
 
 MAX_BYTES = 8 * 1024 * 1024
+USUAL_BYTES = 64 * 1024
 
 Target = str | os.PathLike[str]
 """A path as the public functions take it."""
@@ -64,7 +65,9 @@ def refusing(action: str, path: Target) -> Iterator[None]:
 def read(path: str) -> str:
     """Return the text of a config file, with its byte order mark and its line ends as they are."""
     with refusing("read", path), open(path, "rb") as file:
-        content = file.read(MAX_BYTES + 1)
+        content = file.read(USUAL_BYTES)  # asking for the whole limit at once would be slow for each small file
+        if len(content) == USUAL_BYTES:
+            content += file.read(MAX_BYTES + 1 - USUAL_BYTES)
     if len(content) > MAX_BYTES:
         raise Refusal("the file is above the limit of 8 MB", Place(path), "split it")
 

@@ -55,6 +55,8 @@ WITHOUT_EFFECT = re.compile(r"(\{ )?set [-+]x(; \} 2>/dev/null)?|trap \w+( [A-Z]
 DEFINES_A_FUNCTION = re.compile(r"\(\)\s*[{(]|function\s+\w+\s*\{")
 FUNCTION_NAME = re.compile(r"([\w-]+) ?\(\)|function ([\w-]+)")
 BEFORE_A_VALUE = r"""(?:[="'-]|=\(|[\w"](?<!\bif)(?<!\bthen)(?<!\belse)(?<!\bdo)(?<!\bfunction) +)"""
+LOCAL = re.compile(r"\n(?:    |\t|  )local (?:-\w+ )?(\w+)")
+"""Matches a `local` at the top level of a function, which no condition guards."""
 STARTS_A_LOOP = re.compile(r"(for|while|until)\b")
 MAY_LEAVE_AN_OUTER_LOOP = re.compile(r"\b(break|continue) +[^\s;&|]|\bdone *(&&|\|\|)")
 IS_CONDITIONAL = re.compile(r"(?m)^(if|case|for|while|until)\b|&&|\|\|")
@@ -215,8 +217,15 @@ def _summary_of_text(text: str) -> Summary:
     if not words.isdisjoint(CHANGE_THE_FOLDER):
         values["PWD"] = []
 
+    # These do not outlast a call. A statement that has a `local` of its own is never passed over.
+    is_a_subshell = code.startswith("(") and code.endswith("\n)") and "\n(" not in code
+    if is_a_subshell:
+        values.clear()
+    if "local" in words:
+        for name in LOCAL.findall(code):
+            values.pop(name, None)
+
     changed = {name: _unknown(name, texts) for name, texts in values.items()}
-    is_a_subshell = code.startswith("(") and code.endswith("\n)")
     may_change_the_shell = not is_a_subshell and not words.isdisjoint(MAY_CHANGE_THE_SHELL)
     changes_the_shell = may_change_the_shell and CHANGES_THE_SHELL.search(code) is not None
     defines_a_function = ("()" in code or "function" in words) and DEFINES_A_FUNCTION.search(code) is not None

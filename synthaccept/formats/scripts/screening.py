@@ -78,17 +78,16 @@ class Screen:
         signs = Signs(server, drafting, vocabulary.is_about_forcing(code) or reads_a_file or loads_a_config)
 
         for number, line in enumerate(code.split("\n"), start=1):
-            if "source" in line or ". " in line or "eval" in line:
+            if "source " in line or ". " in line or (drafting and "eval " in line):
                 signs = signs.plus(self._of_line(line, Place(path, number, 1), drafting))
         return signs
 
     def _of_line(self, line: str, place: Place, drafting: bool) -> Signs:
         source = re.search(SOURCE, line)
-        if re.search(vocabulary.SETS_UP_TOOLS, line):
+        if not (source or (drafting and re.search(EVAL, line))) or re.search(vocabulary.SETS_UP_TOOLS, line):
             return Signs()
         if source is None:
-            is_a_gap = drafting and re.search(EVAL, line)
-            return Signs(gaps=(Remark("`eval` is not followed", place),)) if is_a_gap else Signs()
+            return Signs(gaps=(Remark("`eval` is not followed", place),))
 
         below = re.fullmatch(BELOW_A_FOLDER, source[1])
         file = below and Checkout(place.file).find(Text.of(below["path"]), SOME_FOLDER)

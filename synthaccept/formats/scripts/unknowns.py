@@ -55,13 +55,14 @@ def that_may_be_flags(
     for index in range(first_argument, len(words)):
         word = words[index]
         is_in_flag_name = re.match(rf"--?[^=]*{MASK}", word.masked) is not None
+        word_before = "--model" if index == model_index else shown[index - 1]  # the model is like a flag's value
         for unknown in word.unknowns:
             stands_alone = index in loose and word.masked.startswith(MASK) and index != model_index
             if not unknown.hint:
                 may_be_flags = stands_alone or is_in_flag_name or _is_named_like_flags(unknown, word)
                 may_be_flags = may_be_flags and not (unknown.input and _is_scripts_own(unknown.text, script))
             else:
-                may_be_flags = _hints_at_flags(unknown, shown[index - 1], stands_alone or is_in_flag_name, script)
+                may_be_flags = _hints_at_flags(unknown, word_before, stands_alone or is_in_flag_name, script)
             if may_be_flags:
                 found.append(unknown._replace(reason=f"may stand for further arguments, and {unknown.reason}"))
     return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from synthaccept.checking import cannot_tell
 from synthaccept.checking.cannot_tell import CannotTell
@@ -28,6 +28,7 @@ class ScriptInspection(Inspector):
         super().__init__(repository)
         self._screen = screening.Screen()
         self._scripts: list[Script] = []
+        self._launched: set[Hashable] = set()
 
         script_paths = [path for path in paths if textfiles.is_script(path)]
         for path in script_paths:
@@ -92,7 +93,10 @@ class ScriptInspection(Inspector):
                 reason = f"{path} cannot be followed all the way to its server"
                 self.cannot_tell.append(cannot_tell.SCRIPT_NOT_FOLLOWED.at(cell.place(), reason))
             for variant in variants:
-                self._inspect_variant(script, variant)
+                launched = (script, variant.name, variant.models, variant.workers[0].image)
+                if launched not in self._launched:  # most cells of a key differ in nothing that the rules look at
+                    self._launched.add(launched)
+                    self._inspect_variant(script, variant)
             self._apply_rules(CheckedScript(script, variants, cell))
 
 

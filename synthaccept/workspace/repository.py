@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 MASTER_FOLDERS = ("", "configs", ".github/configs")
 """Where master configs are looked for, below each folder that holds a recipe or lies above one."""
+SEARCH_SPACE = r"""search-space["']?\s*:\s*(\n|[\[&*#])"""
+"""Matches the key that only a master config has."""
 
 
 class CellRecipe(NamedTuple):
@@ -207,7 +210,7 @@ class Repository:
         """Yield those of some files that are master configs."""
         for path in sorted({self.real_path(path): path for path in paths}.values()):
             try:
-                if "search-space" not in files.read(path):  # which saves parsing it
+                if not re.search(SEARCH_SPACE, files.read(path)):  # which saves parsing it
                     continue
                 tree = self.tree(path)
             except Refusal:  # it gets its finding if it is checked by itself

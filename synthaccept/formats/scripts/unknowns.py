@@ -110,7 +110,11 @@ def _is_named_like_flags(unknown: Unknown, word: Text) -> bool:
 def _is_scripts_own(shown: str, script: str) -> bool:
     """Return whether a variable is set elsewhere in the script, so that here it is meant to be empty."""
     name = shown.removeprefix("$")
-    return name.isidentifier() and re.search(rf"(?<![\w$]){name}\+?=", script) is not None
+    return (
+        name.isidentifier()
+        and (f"{name}=" in script or f"{name}+=" in script)
+        and re.search(rf"(?<![\w$]){name}\+?=", script) is not None
+    )
 
 
 def _hints_at_flags(unknown: Unknown, word_before: str, stands_alone: bool, script: str) -> bool:

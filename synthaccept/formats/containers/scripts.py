@@ -18,8 +18,8 @@ from synthaccept.formats.scripts.servers import ScriptServer
 from synthaccept.formats.scripts.surroundings import Surroundings
 from synthaccept.model import ARGUMENTS, IMAGE, Remark, SettingKey, Shadowed, Worker
 from synthaccept.shell import state
-from synthaccept.shell.interpreter import script_index
 from synthaccept.shell.parser import parse_value
+from synthaccept.shell.programs import script_index
 from synthaccept.shell.syntax import Statement
 from synthaccept.shell.values import Text, joined
 

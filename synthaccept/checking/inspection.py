@@ -52,6 +52,8 @@ class Inspection(Inspector):
             self._repository.settings(path)  # a fault in these stops the run, since every finding depends on them
             is_stray_json = textfiles.is_json(path) and path not in self._named
             if textfiles.is_script(path):
+                with contextlib.suppress(Refusal):  # the inspection of scripts reports that
+                    self._repository.text_file(path)  # a fix is made to the text as it is now, or not at all
                 continue
             if textfiles.is_searched_as_text(path) or (is_stray_json and not self._may_hold_a_switch(path)):
                 self._search_text(path)

@@ -3,7 +3,7 @@
 import pytest
 from support import job, lengths, load, master, opted, save, vllm
 
-from synthaccept.checking import inspection
+from synthaccept.checking import inspector
 
 
 def test_fix_mends_each_kind_of_fault_in_one_run(run):
@@ -36,14 +36,29 @@ def test_fix_leaves_what_has_two_answers(run, content):
     assert load() == content
 
 
+def test_fix_does_not_touch_a_script_that_was_edited_meanwhile(run, monkeypatch):
+    script = "SGLANG_SIMULATE_ACC_LEN=2.9 sglang serve dsv4 --speculative-algo EAGLE --speculative-num-steps {}\n"
+    apply_rules = inspector.apply_rules
+
+    def edit_and_apply_rules(subject):
+        save(script.format(2), "serve.sh")
+        return apply_rules(subject)
+
+    monkeypatch.setattr(inspector, "apply_rules", edit_and_apply_rules)
+
+    refused = run("check", save(script.format(3), "serve.sh"), "--fix", status=1)
+
+    assert "changed while it was being edited" in refused.stderr
+
+
 def test_fix_does_not_overwrite_an_edit_made_meanwhile(run, monkeypatch):
-    apply_rules = inspection.apply_rules
+    apply_rules = inspector.apply_rules
 
     def edit_and_apply_rules(subject):
         save(job(name="edited"))
         return apply_rules(subject)
 
-    monkeypatch.setattr(inspection, "apply_rules", edit_and_apply_rules)
+    monkeypatch.setattr(inspector, "apply_rules", edit_and_apply_rules)
 
     refused = run("check", save(job(args=vllm(al=2.49))), "--fix", status=1)
 

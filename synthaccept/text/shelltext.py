@@ -19,11 +19,8 @@ COMMENT_OR_STRING = r"""\\.|'[^'\r\n]*'|"(?:[^"\\\r\n]|\\.)*"|(?<!\S)(?P<comment
 ASSIGNMENT = r"(?s)([A-Za-z_]\w*)=(.*)"
 """`NAME=value`, with the name and the value as groups."""
 
-SPECIAL_IN_DOUBLE_QUOTES = r'["\\$`]'
-"""A character that needs a backslash in double quotes."""
-
-SPECIAL_OUTSIDE_QUOTES = r"[^\w.:/=-]"
-"""A character that may need a backslash outside quotes."""
+SPECIAL_IN = {"": r"[^\w.:/=-]", '"': r'["\\$`]', "<<": r"[\\$`]"}
+"""The characters that may need a backslash outside quotes, in double quotes, and in a here-document that expands."""
 
 LINE_CONTINUATION = "\\\n"
 
@@ -58,7 +55,7 @@ class Word(NamedTuple):
             quote_at[char.start] = char.quote
             quote_at[char.end] = char.quote
 
-        return edited.carried(spans, lambda new_text, offset: _escaped(new_text, quote_at[offset]))
+        return edited.carried(spans, lambda new_text, offset: escaped(new_text, quote_at[offset]))
 
 
 def split(command: str) -> list[Word]:
@@ -115,10 +112,10 @@ def _is_escape(script: str, backslash: int, quote: str) -> bool:
     return True
 
 
-def _escaped(text: str, quote: str) -> str:
+def escaped(text: str, quote: str) -> str:
     """Return the text as it must be written inside the given quote, or outside quotes if that is empty."""
     if quote == "'":
         return text.replace("'", "'\\''")
-    if quote == '"':
-        return re.sub(SPECIAL_IN_DOUBLE_QUOTES, r"\\\g<0>", text)
-    return re.sub(SPECIAL_OUTSIDE_QUOTES, r"\\\g<0>", text)
+    if quote in SPECIAL_IN:
+        return re.sub(SPECIAL_IN[quote], r"\\\g<0>", text)
+    return text  # a here-document that expands nothing

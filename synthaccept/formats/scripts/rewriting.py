@@ -9,10 +9,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from synthaccept.shell.values import Holder, Origin, Piece, Text
+from synthaccept.text import shelltext
 from synthaccept.text.splice import Splice
-
-SPECIAL_IN = {"": r"[^\w.:/=-]", '"': r'["\\$`]', "<<": r"[\\$`]"}
-"""The characters that need a backslash in each kind of quoting."""
 
 BLANKS = r"(?:[ \t\r\n]|\\\r?\n)+"
 EXPANSION = r"""\$\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\) | \$\{[^{}]*\} | `[^`]*`"""
@@ -40,7 +38,9 @@ def replacement(origin: Origin, text: str) -> Edit:
     start, end = (offset - written.startswith("\r\n", max(0, offset - 1)) for offset in (origin.start, origin.end))
     if "\r\n" in written:
         text = text.replace("\n", "\r\n")
-    return Edit(origin.holder, Splice(start, end, _escaped(text, origin.quotes)))
+    for quote in origin.quotes:
+        text = shelltext.escaped(text, quote)
+    return Edit(origin.holder, Splice(start, end, text))
 
 
 def carried(value: Text, splice: Splice) -> Edit:
@@ -148,12 +148,3 @@ def _required(origin: Origin | None) -> Origin:
     if origin is None:
         raise NotExact
     return origin
-
-
-def _escaped(text: str, quotes: Sequence[str]) -> str:
-    for quote in quotes:
-        if quote == "'":
-            text = text.replace("'", "'\\''")
-        elif quote in SPECIAL_IN:
-            text = re.sub(SPECIAL_IN[quote], r"\\\g<0>", text)
-    return text
